@@ -1,0 +1,32 @@
+# libweft: everything but the MPI_ names.
+lib_LTLIBRARIES += libweft.la
+libweft_la_SOURCES =
+libweft_la_LIBADD = -lltdl
+libweft_la_LDFLAGS = -version-info 1 -Wl,-Bsymbolic-functions
+
+weftincludedir = $(includedir)/weft
+weftinclude_HEADERS = \
+    %D%/include/weft/btl.h \
+    %D%/include/weft/collectives.h \
+    %D%/include/weft/comm.h \
+    %D%/include/weft/component.h \
+    %D%/include/weft/datatype.h \
+    %D%/include/weft/error.h \
+    %D%/include/weft/node.h \
+    %D%/include/weft/object.h \
+    %D%/include/weft/pml.h \
+    %D%/include/weft/process.h \
+    %D%/include/weft/request.h \
+    %D%/include/weft/wait.h
+
+include framework/base/Makefile.inc
+include framework/runtime/Makefile.inc
+include framework/datatype/Makefile.inc
+include framework/boot/Makefile.inc
+include framework/pml/Makefile.inc
+include framework/btl/Makefile.inc
+include framework/coll/Makefile.inc
+include framework/osc/Makefile.inc
+include framework/sharedfp/Makefile.inc
+include framework/io/Makefile.inc
+include framework/objects/Makefile.inc

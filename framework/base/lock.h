@@ -1,0 +1,44 @@
+/* The library's one lock. It is biased: the first thread to call MPI takes it with plain stores,
+   until a second thread arrives and turns it into a mutex for good. So every thread level is safe,
+   and a program pays for threads only once it uses them. */
+#ifndef WEFT_BASE_LOCK_H
+#define WEFT_BASE_LOCK_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <weft/error.h>
+
+typedef struct weft_bias {
+    void *_Atomic thread; /* the favoured thread; NULL before the first and after the second */
+    atomic_bool inside;   /* written by that thread alone */
+    bool mutex_held;      /* how the present holder got in */
+} weft_bias;
+
+extern weft_bias weft_lock_bias;
+
+void weft_enter_shared(void);
+void weft_leave_shared(void);
+
+static inline void weft_enter(void)
+{
+    weft_bias *bias = &weft_lock_bias;
+    void *self = __builtin_thread_pointer();
+    if (WEFT_LIKELY(atomic_load_explicit(&bias->thread, memory_order_relaxed) == self)) {
+        atomic_store_explicit(&bias->inside, true, memory_order_relaxed);
+        atomic_signal_fence(memory_order_seq_cst); /* the second thread supplies the real one */
+        if (WEFT_LIKELY(atomic_load_explicit(&bias->thread, memory_order_relaxed) == self))
+            return;
+        atomic_store_explicit(&bias->inside, false, memory_order_release);
+    }
+    weft_enter_shared();
+}
+
+static inline void weft_leave(void)
+{
+    if (WEFT_LIKELY(!weft_lock_bias.mutex_held))
+        atomic_store_explicit(&weft_lock_bias.inside, false, memory_order_release);
+    else
+        weft_leave_shared();
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* Joining the memory that a job's processes on one node share. */
+#ifndef WEFT_BASE_NODE_H
+#define WEFT_BASE_NODE_H
+
+#include <weft/node.h>
+
+/* Waits for no process that has not started. After an error the process stands alone:
+   weft_node_token is 0, and weft_node_area and the segments give that error. */
+int weft_node_join(uint64_t job, int local_rank, int local_size);
+
+/* At exit. */
+void weft_node_leave(void);
+
+#endif

@@ -1,0 +1,12 @@
+/* Short-lived text for messages. */
+#ifndef WEFT_BASE_TEXT_H
+#define WEFT_BASE_TEXT_H
+
+#include <weft/error.h>
+
+enum { WEFT_MESSAGE_BYTES = 2048 };
+
+/* Formats a few words, which last until this thread has asked for four more. */
+const char *weft_label(const char *format, ...) WEFT_PRINTF(1, 2);
+
+#endif

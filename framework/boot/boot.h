@@ -1,0 +1,9 @@
+/* The boot framework's selection. */
+#ifndef WEFT_BOOT_BOOT_H
+#define WEFT_BOOT_BOOT_H
+
+/* Chooses a boot component, and starts the runtime on it: fills weft_our_job, tells the log the
+   rank, and joins the node. */
+int weft_boot_start(void);
+
+#endif

@@ -1,0 +1,59 @@
+/* The pml framework: matched messages. One component serves the whole job. */
+#ifndef WEFT_PML_H
+#define WEFT_PML_H
+
+#include <weft/component.h>
+#include <weft/request.h>
+
+enum { weft_pml_version = 1 };
+
+typedef struct weft_pml_limits {
+    uint32_t contexts; /* context ids are below this; each has WEFT_LANES lanes */
+    int ranks;         /* the size of the largest group */
+    int largest_tag;
+    uint32_t wire_version; /* must be equal in processes that talk */
+} weft_pml_limits;
+
+/* Arguments are checked, and no peer is WEFT_PROC_NULL. A message matches on the receiver's
+   context id, the lane, the sender's comm->rank and the tag, in MPI's order. It may arrive before
+   its communicator exists. A receive that is too short is filled, and ends in WEFT_ERR_TRUNCATE. */
+typedef struct weft_pml_ops {
+    /* Starts up, adds its sources and its addresses, and fills `limits`; or declines. */
+    int (*open)(weft_pml_limits *limits);
+    /* At exit, if MPI was ended properly. */
+    void (*close)(void);
+    /* These two block, in weft_wait. `status` is never NULL. */
+    int (*send)(const weft_transfer *transfer);
+    int (*receive)(const weft_transfer *transfer, weft_status *status);
+    /* These start request->transfer, and end it with weft_request_complete, perhaps at once.
+       Until then request->scratch is the component's, and the transfer's objects stay alive. */
+    void (*start_send)(weft_request *request);
+    void (*start_receive)(weft_request *request);
+    /* Looks among the messages that have arrived, without making progress: WEFT_AGAIN if none
+       matches. Given `claim`, it takes the message out of matching for start_claimed. */
+    int (*probe)(const weft_transfer *pattern, weft_status *status, void **claim);
+    void (*start_claimed)(weft_request *request, void *claim);
+    /* Tries to end a started request with status.cancelled set. */
+    void (*cancel)(weft_request *request);
+    /* Optional. Drops unreceived messages for a context id, which will be used again. */
+    void (*forget)(uint32_t context);
+    /* Optional. False while something that was sent would be lost if this process ended. */
+    bool (*flushed)(void);
+} weft_pml_ops;
+
+/* For the components of other frameworks: messages through the chosen pml. The peer may be
+   WEFT_PROC_NULL, and `status` may be NULL. */
+int weft_pml_send(const weft_transfer *transfer);
+int weft_pml_receive(const weft_transfer *transfer, weft_status *status);
+int weft_pml_probe(const weft_transfer *pattern, weft_status *status, void **claim);
+
+/* These initialise and start a request in the caller's memory, whose `transfer` the caller has
+   filled, and whose objects it keeps alive. They leave `context` alone. */
+void weft_pml_start_send(weft_request *request);
+void weft_pml_start_receive(weft_request *request);
+void weft_pml_start_claimed(weft_request *request, void *claim);
+void weft_pml_cancel(weft_request *request);
+
+const weft_pml_limits *weft_pml_get_limits(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* The chosen pml: its start and its end. */
+#ifndef WEFT_PML_SELECT_H
+#define WEFT_PML_SELECT_H
+
+#include <weft/pml.h>
+
+/* A copy of the chosen component's table. */
+extern weft_pml_ops weft_pml;
+
+/* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. */
+int weft_pml_start(void);
+
+/* At the end of a session: waits until all that was sent can arrive without this process, the
+   sends whose requests were freed included. */
+void weft_pml_drain(void);
+
+/* At exit. */
+void weft_pml_stop(void);
+
+#endif

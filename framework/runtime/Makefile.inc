@@ -1,0 +1,3 @@
+libweft_la_SOURCES += \
+    %D%/comm.h \
+    %D%/runtime.h

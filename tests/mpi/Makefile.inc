@@ -1,0 +1,6 @@
+include tests/mpi/messages/Makefile.inc
+include tests/mpi/objects/Makefile.inc
+include tests/mpi/datatypes/Makefile.inc
+include tests/mpi/collectives/Makefile.inc
+include tests/mpi/windows/Makefile.inc
+include tests/mpi/files/Makefile.inc
