@@ -58,4 +58,8 @@ int weft_framework_select(weft_framework *framework, const char *subject,
    components that settings name. Rank 0 warns of unknown names. */
 int weft_settings_check(void);
 
+/* For tools: opens every component, the excluded ones too, so that the registry of parameters is
+   complete. */
+int weft_components_open_all(void);
+
 #endif
