@@ -1,0 +1,14 @@
+/* The choice of one component by all the ranks of a communicator. */
+#ifndef WEFT_OSC_TOGETHER_H
+#define WEFT_OSC_TOGETHER_H
+
+#include "base/loader.h"
+
+#include <weft/comm.h>
+
+/* weft_framework_open, as a blocking collective call. It succeeds only where every rank has the
+   same components in the same order, so that they can ask each in turn and weft_agree. */
+int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
+                                 const weft_candidate **ranked);
+
+#endif
