@@ -1,13 +1,21 @@
 libweft_la_SOURCES += \
+    %D%/abstract.h \
     %D%/arguments.h \
     %D%/audit.c \
+    %D%/clock.h \
+    %D%/doorbell.c \
+    %D%/doorbell.h \
+    %D%/handover.c \
+    %D%/handover.h \
     %D%/installation.c \
     %D%/installation.h \
     %D%/loader.c \
     %D%/loader.h \
+    %D%/lock.c \
     %D%/lock.h \
     %D%/log.c \
     %D%/log.h \
+    %D%/node.c \
     %D%/node.h \
     %D%/param.c \
     %D%/param.h \
@@ -15,12 +23,22 @@ libweft_la_SOURCES += \
     %D%/plugin.h \
     %D%/pool.c \
     %D%/pool.h \
+    %D%/progress.c \
+    %D%/progress.h \
+    %D%/quota.c \
+    %D%/quota.h \
+    %D%/report.c \
+    %D%/report.h \
+    %D%/roster.h \
+    %D%/segment.c \
     %D%/selection.c \
     %D%/setting.c \
     %D%/setting.h \
+    %D%/single_copy.c \
     %D%/text.c \
     %D%/text.h \
     %D%/value.c \
     %D%/value.h \
+    %D%/wait.c \
     %D%/words.c \
     %D%/words.h

@@ -16,6 +16,14 @@ typedef struct weft_bias {
 
 extern weft_bias weft_lock_bias;
 
+/* Lets the other threads that want the lock have it first. */
+void weft_lock_offer(void);
+
+/* These go around the sleep of the thread that polls. Another thread may change what it waits
+   for, so the first to leave meanwhile writes to the eventfd `wake`. */
+void weft_leave_to_sleep(int wake);
+void weft_enter_from_sleep(void);
+
 void weft_enter_shared(void);
 void weft_leave_shared(void);
 

@@ -24,7 +24,8 @@ static inline weft_proc weft_group_proc(const weft_group *group, int rank)
 typedef enum weft_lane {
     WEFT_LANE_USER,
     WEFT_LANE_COLLECTIVE,
-    WEFT_LANE_PARTITIONED,
+    WEFT_LANE_PAIRING, /* of partitioned requests */
+    WEFT_LANE_PARTITIONS,
     WEFT_LANE_SETUP, /* constructors in which not every rank takes part */
     WEFT_LANES,
 } weft_lane;

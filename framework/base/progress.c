@@ -1,0 +1,69 @@
+/* One round of progress: poll every source, then run the deferred tasks. */
+#include "base/progress.h"
+
+#include <stddef.h>
+
+weft_source *weft_sources;
+
+static bool polling;
+static weft_task *first_task, **end_of_tasks = &first_task;
+
+void weft_source_add(weft_source *source)
+{
+    weft_source **place = &weft_sources;
+    while (*place)
+        place = &(*place)->next;
+    source->next = NULL;
+    *place = source;
+}
+
+/* source->next stays as it is, for a round that is under way. */
+void weft_source_remove(weft_source *source)
+{
+    for (weft_source **place = &weft_sources; *place; place = &(*place)->next)
+        if (*place == source) {
+            *place = source->next;
+            return;
+        }
+}
+
+void weft_defer(weft_task *task)
+{
+    task->next = NULL;
+    *end_of_tasks = task;
+    end_of_tasks = &task->next;
+}
+
+/* A task may release the lock, so each leaves the list before it runs. The number is bounded, so
+   that tasks which defer each other cannot starve the sources. */
+static void run_tasks(void)
+{
+    enum { MOST_A_ROUND = 256 };
+    for (int count = 0; first_task && count < MOST_A_ROUND; count++) {
+        weft_task *task = first_task;
+        first_task = task->next;
+        if (!first_task)
+            end_of_tasks = &first_task;
+        task->run(task);
+    }
+}
+
+bool weft_is_polling(void)
+{
+    return polling;
+}
+
+bool weft_progress(void)
+{
+    if (WEFT_UNLIKELY(polling))
+        return false;
+    bool worked = false;
+    polling = true;
+    for (weft_source *source = weft_sources; source; source = source->next)
+        worked |= source->poll();
+    polling = false;
+    if (WEFT_LIKELY(!first_task))
+        return worked;
+    run_tasks();
+    return true;
+}

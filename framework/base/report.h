@@ -1,0 +1,18 @@
+/* What a waiter waits for, as text. */
+#ifndef WEFT_BASE_REPORT_H
+#define WEFT_BASE_REPORT_H
+
+#include <weft/wait.h>
+
+enum { WEFT_REPORT_ITEMS = 8 };
+
+/* Start it zeroed. */
+struct weft_report {
+    int count; /* of all that were added; only the first few are kept */
+    struct {
+        int process;
+        char text[256];
+    } items[WEFT_REPORT_ITEMS];
+};
+
+#endif

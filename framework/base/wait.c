@@ -1,0 +1,231 @@
+/* The one function that waits: poll, spin, yield, arm, check again, sleep. Of the threads that
+   wait, one polls for all, and the others follow: they sleep until it wakes them. */
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/doorbell.h"
+#include "base/lock.h"
+#include "base/param.h"
+#include "base/progress.h"
+
+enum { POLLS_A_CLOCK_READING = 128 };
+
+/* A yield that lasts this long gave the core to something that computes. Yielding again would
+   cost a whole time slice each time, whereas a sleeper gets the core back as soon as it is woken.
+ */
+static const int64_t SLOW_YIELD_NS = 500 * WEFT_MICROSECOND;
+static const int64_t NO_YIELDS_FOR_NS = 20 * WEFT_MILLISECOND;
+
+static int64_t spin_us, yield_us;
+
+WEFT_CORE_PARAMS({"wait_spin_us", WEFT_PARAM_INT, "30", &spin_us,
+                  "Microseconds that a waiting rank spins, where each rank has a core",
+                  .most = INT32_MAX},
+                 {"wait_yield_us", WEFT_PARAM_INT, "1000", &yield_us,
+                  "Microseconds that it then goes on polling, offering its core, before it sleeps",
+                  .most = INT32_MAX})
+
+typedef struct waiter {
+    const weft_condition *condition;
+    void *subject;
+    bool satisfied;
+    sem_t woken;
+    struct waiter *next;
+} waiter;
+
+static waiter *poller, *followers;
+static int64_t no_yields_until;
+
+static void wake_satisfied_followers(void)
+{
+    for (waiter **place = &followers; *place;) {
+        waiter *follower = *place;
+        if (follower->condition->holds(follower->subject)) {
+            *place = follower->next;
+            follower->satisfied = true;
+            sem_post(&follower->woken);
+        } else {
+            place = &follower->next;
+        }
+    }
+}
+
+/* One round for every waiter. Tells whether anything happened. */
+static inline bool poll_once(waiter *self)
+{
+    bool worked = weft_progress();
+    if (WEFT_UNLIKELY(followers))
+        wake_satisfied_followers();
+    self->satisfied = self->condition->holds(self->subject);
+    return worked || self->satisfied;
+}
+
+static void yield(void)
+{
+    weft_leave();
+    sched_yield();
+    weft_enter();
+}
+
+static bool spin(waiter *self)
+{
+    if (weft_node_is_crowded())
+        return false;
+    /* The clock is first read late, since most waits are over by then. */
+    for (int64_t end = 0;;) {
+        for (int turn = 0; turn < POLLS_A_CLOCK_READING; turn++) {
+            if (poll_once(self))
+                return true;
+            weft_lock_offer();
+        }
+        int64_t now = weft_now();
+        if (!end)
+            end = now + spin_us * WEFT_MICROSECOND;
+        if (now >= end)
+            return false;
+        weft_relax();
+    }
+}
+
+static bool poll_and_yield(waiter *self)
+{
+    if (poll_once(self))
+        return true;
+    int64_t now = weft_now();
+    int64_t end = now + yield_us * WEFT_MICROSECOND;
+    while (now < end && now >= no_yields_until) {
+        int64_t before = now;
+        yield();
+        now = weft_now();
+        if (now - before > SLOW_YIELD_NS)
+            no_yields_until = now + NO_YIELDS_FOR_NS;
+        if (poll_once(self))
+            return true;
+    }
+    return false;
+}
+
+typedef struct alarms {
+    struct pollfd *descriptors;
+    nfds_t count;
+    int by_threads; /* first among the descriptors, if it is one */
+    bool must_poll, busy;
+} alarms;
+
+static void add_alarm(alarms *set, int armed)
+{
+    if (armed >= 0)
+        set->descriptors[set->count++] = (struct pollfd){.fd = armed, .events = POLLIN};
+    set->must_poll |= armed == WEFT_ARM_POLL_ME;
+    set->busy |= armed == WEFT_ARM_BUSY;
+}
+
+/* The descriptor by which other threads wake the poller. */
+static int thread_alarm(void)
+{
+    static int descriptor = -1;
+    if (descriptor < 0)
+        descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return descriptor < 0 ? WEFT_ARM_POLL_ME : descriptor;
+}
+
+static bool sleep_on(alarms *set, int milliseconds)
+{
+    weft_leave_to_sleep(set->by_threads);
+    int ready = poll(set->descriptors, set->count, milliseconds);
+    weft_enter_from_sleep();
+    if (set->by_threads >= 0 && set->descriptors[0].revents)
+        eventfd_read(set->by_threads, &(eventfd_t){0});
+    return ready > 0;
+}
+
+static size_t count_sources(void)
+{
+    size_t count = 0;
+    for (const weft_source *source = weft_sources; source; source = source->next)
+        count++;
+    return count;
+}
+
+/* Doorbells are rung without a fence, so a store may race with our falling asleep. Hence the first
+   sleep is short, and we look again before the long one. */
+static bool arm_and_sleep(waiter *self)
+{
+    struct pollfd descriptors[count_sources() + 2];
+    alarms set = {.descriptors = descriptors, .by_threads = thread_alarm()};
+    add_alarm(&set, set.by_threads);
+    add_alarm(&set, weft_doorbell_arm());
+    for (const weft_source *source = weft_sources; source; source = source->next)
+        add_alarm(&set, source->arm ? source->arm() : WEFT_ARM_DOORBELL);
+
+    bool stirred = poll_once(self) || set.busy ||
+                   sleep_on(&set, (int)(WEFT_STORES_LAND_NS / WEFT_MILLISECOND));
+    if (!stirred && !set.must_poll)
+        stirred = poll_once(self) || sleep_on(&set, -1);
+    weft_doorbell_disarm();
+    return stirred;
+}
+
+static void lead(waiter *self)
+{
+    while (!self->satisfied) {
+        if (spin(self) || poll_and_yield(self))
+            weft_lock_offer();
+        else
+            while (!arm_and_sleep(self)) {
+            }
+    }
+}
+
+/* Returns once the condition holds, or this thread has been made the poller. */
+static void follow(waiter *self)
+{
+    sem_init(&self->woken, 0, 0);
+    self->next = followers;
+    followers = self;
+    weft_leave();
+    while (sem_wait(&self->woken) != 0) {
+    }
+    weft_enter();
+    sem_destroy(&self->woken);
+}
+
+static void hand_over(void)
+{
+    poller = followers;
+    if (WEFT_UNLIKELY(poller)) {
+        followers = poller->next;
+        sem_post(&poller->woken);
+    }
+}
+
+void weft_wait(const weft_condition *condition, void *subject)
+{
+    if (condition->holds(subject))
+        return;
+    waiter self;
+    self.condition = condition;
+    self.subject = subject;
+    self.satisfied = false;
+    if (WEFT_UNLIKELY(poller)) {
+        follow(&self);
+        if (self.satisfied)
+            return;
+    }
+    poller = &self;
+    lead(&self);
+    hand_over();
+}
+
+void weft_progress_or_yield(void)
+{
+    if (weft_progress())
+        return;
+    if (weft_node_is_crowded())
+        yield();
+    else
+        weft_lock_offer();
+}
