@@ -6,6 +6,7 @@ libweft_la_LDFLAGS = -version-info 1 -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 
 weftincludedir = $(includedir)/weft
 weftinclude_HEADERS = \
+    %D%/include/weft/boot.h \
     %D%/include/weft/btl.h \
     %D%/include/weft/collectives.h \
     %D%/include/weft/comm.h \

@@ -1,0 +1,9 @@
+component_LTLIBRARIES += components/boot_singleton.la components/boot_pmi1.la
+
+components_boot_singleton_la_SOURCES = %D%/singleton/singleton.c
+components_boot_singleton_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_boot_singleton_la_LIBADD = libweft.la
+
+components_boot_pmi1_la_SOURCES = %D%/pmi1/pmi1.c %D%/pmi1/wire.c %D%/pmi1/wire.h
+components_boot_pmi1_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_boot_pmi1_la_LIBADD = libweft.la

@@ -1,2 +1,3 @@
 libweft_la_SOURCES += \
-    %D%/boot.h
+    %D%/boot.h \
+    %D%/select.c

@@ -2,7 +2,11 @@
 #ifndef WEFT_RUNTIME_RUNTIME_H
 #define WEFT_RUNTIME_RUNTIME_H
 
+#include <weft/boot.h>
 #include <weft/process.h>
+
+/* Fills weft_our_job from an opened boot component, tells the log the rank, and joins the node. */
+int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place);
 
 /* Publishes our card, once the pml and the btls have put their addresses on it. */
 int weft_card_publish(const char *pml, uint32_t wire_version);
@@ -14,10 +18,11 @@ void weft_runtime_set_active(bool active);
 int weft_runtime_appnum(void);
 int weft_runtime_universe_size(void);
 
-/* Ends the whole job, with `message` shown once if it is not NULL. Works at any time. */
+/* Ends the whole job, with `message` shown once if it is not NULL. Works at any time. The
+   message gets "weft: rank 2 on n1: " in front. */
 _Noreturn void weft_runtime_abort(int status, const char *message);
 
-/* At exit: takes leave of the launcher. */
+/* At exit: leaves the node, and takes leave of the launcher. Does nothing in a forked child. */
 void weft_runtime_stop(void);
 
 #endif

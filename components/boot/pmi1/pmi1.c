@@ -1,0 +1,281 @@
+/* PMI-1 over an inherited socket: our mpiexec, Hydra, and srun --mpi=pmi2.
+
+   Our mpiexec extends it. Its answer to init has weft=1 and all that we would ask next, a get with
+   weft_from=RANK waits for that rank's put, and weft_active, which has no answer, stands in for
+   finalize. */
+#include "wire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <weft/boot.h>
+
+enum {
+    LINE_BYTES = 2048,
+    NAME_BYTES = 257,
+    MOST_PIECE_BYTES = 320, /* Slurm reads requests of 1,024 bytes, job name and key included */
+    PIECE_COUNT_BYTES = 12, /* "TOTAL:" in front of each piece */
+};
+
+static int launcher = -1;
+static bool launcher_is_ours;
+static int our_rank, job_size;
+static char job_name[NAME_BYTES];
+static size_t piece_bytes = MOST_PIECE_BYTES;
+static pmi_line answer; /* to the latest question */
+
+static int send_line(const char *format, va_list arguments)
+{
+    char line[LINE_BYTES];
+    int length = vsnprintf(line, sizeof line - 1, format, arguments);
+    line[length++] = '\n';
+    for (int done = 0; done < length;) {
+        ssize_t sent = send(launcher, line + done, (size_t)(length - done), MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return weft_error(WEFT_ERR_OTHER, "cannot write to the launcher: %m");
+        done += sent > 0 ? (int)sent : 0;
+    }
+    return WEFT_SUCCESS;
+}
+
+/* There is one answer to a question, so nothing follows its newline. */
+static int receive_answer(void)
+{
+    static char text[LINE_BYTES];
+    size_t length = 0;
+    while (length == 0 || text[length - 1] != '\n') {
+        if (length == sizeof text)
+            return weft_error(WEFT_ERR_OTHER, "the launcher sent a line of over %d bytes",
+                              LINE_BYTES);
+        ssize_t got = recv(launcher, text + length, sizeof text - length, 0);
+        if (got == 0)
+            return weft_error(WEFT_ERR_OTHER, "the launcher has closed its connection");
+        if (got < 0 && errno != EINTR)
+            return weft_error(WEFT_ERR_OTHER, "cannot read from the launcher: %m");
+        length += got > 0 ? (size_t)got : 0;
+    }
+    if (!pmi_parse_line(text, length - 1, &answer))
+        return weft_error(WEFT_ERR_OTHER, "the launcher's answer is not PMI-1");
+    return WEFT_SUCCESS;
+}
+
+WEFT_PRINTF(1, 2) static int tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int result = send_line(format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+static bool was_refused(void)
+{
+    return pmi_value(&answer, "rc") && !pmi_value_is(&answer, "rc", "0");
+}
+
+WEFT_PRINTF(2, 3) static int ask(const char *expected, const char *format, ...)
+{
+    va_list arguments;
+    answer.count = 0;
+    va_start(arguments, format);
+    int result = send_line(format, arguments);
+    va_end(arguments);
+    WEFT_TRY(result);
+    WEFT_TRY(receive_answer());
+    if (!pmi_value_is(&answer, "cmd", expected))
+        return weft_error(WEFT_ERR_OTHER, "the launcher did not answer with cmd=%s", expected);
+    if (was_refused()) {
+        const char *reason = pmi_value(&answer, "msg");
+        return weft_error(WEFT_ERR_OTHER, "the launcher's %s is a refusal: %s", expected,
+                          reason ? reason : "it gives no reason");
+    }
+    return WEFT_SUCCESS;
+}
+
+static int adopt_socket(void)
+{
+    const char *setting = getenv("PMI_FD");
+    struct stat file;
+    if (!setting)
+        return weft_decline("PMI_FD is not set");
+    if (!pmi_parse_int(setting, &launcher) || fstat(launcher, &file) != 0 ||
+        !S_ISSOCK(file.st_mode))
+        return weft_error(WEFT_ERR_OTHER,
+                          "PMI_FD is \"%s\", which is no open socket. A wrapper must pass that "
+                          "descriptor on; a program that a rank starts needs "
+                          "WEFT_MCA_boot=singleton",
+                          setting);
+    if (!pmi_parse_int(getenv("PMI_RANK"), &our_rank) ||
+        !pmi_parse_int(getenv("PMI_SIZE"), &job_size))
+        return weft_error(WEFT_ERR_OTHER, "PMI_FD is set, but PMI_RANK or PMI_SIZE is no number");
+    /* Our children are not ranks, and an exec shows the launcher that we are gone. */
+    fcntl(launcher, F_SETFD, FD_CLOEXEC);
+    return WEFT_SUCCESS;
+}
+
+static int note_job_name(void)
+{
+    const char *name = pmi_value(&answer, "kvsname");
+    if (!name || snprintf(job_name, sizeof job_name, "%s", name) >= NAME_BYTES)
+        return weft_error(WEFT_ERR_OTHER, "the launcher gave no job name of up to 256 bytes");
+    return WEFT_SUCCESS;
+}
+
+static int ask_for_place(weft_boot_place *place)
+{
+    int value_bytes;
+    WEFT_TRY(ask("maxes", "cmd=get_maxes"));
+    if (!pmi_parse_int(pmi_value(&answer, "vallen_max"), &value_bytes) ||
+        value_bytes < 2 * PIECE_COUNT_BYTES)
+        return weft_error(WEFT_ERR_OTHER, "the launcher gave no usable vallen_max");
+    if ((value_bytes - PIECE_COUNT_BYTES) / 2 < MOST_PIECE_BYTES)
+        piece_bytes = (size_t)(value_bytes - PIECE_COUNT_BYTES) / 2;
+    WEFT_TRY(ask("appnum", "cmd=get_appnum"));
+    pmi_parse_int(pmi_value(&answer, "appnum"), &place->appnum);
+    WEFT_TRY(ask("universe_size", "cmd=get_universe_size"));
+    pmi_parse_int(pmi_value(&answer, "size"), &place->universe_size);
+    return ask("my_kvsname", "cmd=get_my_kvsname");
+}
+
+static int open_launcher(weft_boot_place *place)
+{
+    WEFT_TRY(adopt_socket());
+    WEFT_TRY(ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"));
+    launcher_is_ours = pmi_value_is(&answer, "weft", "1");
+    if (launcher_is_ours) {
+        pmi_parse_int(pmi_value(&answer, "appnum"), &place->appnum);
+        pmi_parse_int(pmi_value(&answer, "universe_size"), &place->universe_size);
+    } else {
+        WEFT_TRY(ask_for_place(place));
+    }
+    place->job_name = job_name;
+    place->rank = our_rank;
+    place->size = job_size;
+    place->gets_wait = launcher_is_ours;
+    return note_job_name();
+}
+
+static int map_nodes(int32_t *node_of_rank)
+{
+    if (launcher_is_ours) {
+        memset(node_of_rank, 0, (size_t)job_size * sizeof *node_of_rank);
+        return WEFT_SUCCESS;
+    }
+    int result = ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", job_name);
+    if (result != WEFT_SUCCESS)
+        return was_refused() ? WEFT_DECLINED : result;
+    const char *mapping = pmi_value(&answer, "value");
+    if (!mapping || !pmi_parse_mapping(mapping, job_size, node_of_rank))
+        return weft_decline("the launcher has no readable PMI_process_mapping");
+    for (int rank = 0; rank < job_size; rank++)
+        if (node_of_rank[rank] >= job_size)
+            return weft_decline("PMI_process_mapping numbers nodes that the job does not use");
+    return WEFT_SUCCESS;
+}
+
+/* A value is stored in pieces: the key KEY-RANK-OFFSET holds TOTAL_BYTES:DIGITS. */
+static int put(const char *key, const void *value, size_t bytes)
+{
+    size_t offset = 0;
+    do {
+        char digits[2 * MOST_PIECE_BYTES + 1];
+        size_t count = bytes - offset < piece_bytes ? bytes - offset : piece_bytes;
+        pmi_encode((const char *)value + offset, count, digits);
+        WEFT_TRY(ask("put_result", "cmd=put kvsname=%s key=%s-%d-%zu value=%zu:%s", job_name, key,
+                     our_rank, offset, bytes, digits));
+        offset += count;
+    } while (offset < bytes);
+    return WEFT_SUCCESS;
+}
+
+static int fence(void)
+{
+    return ask("barrier_out", "cmd=barrier_in");
+}
+
+static int ask_for_piece(int rank, const char *key, size_t offset)
+{
+    char wait[32] = "";
+    if (launcher_is_ours)
+        snprintf(wait, sizeof wait, " weft_from=%d", rank);
+    int result =
+        ask("get_result", "cmd=get kvsname=%s key=%s-%d-%zu%s", job_name, key, rank, offset, wait);
+    if (pmi_value_is(&answer, "msg", "rank_has_ended"))
+        return weft_error(WEFT_ERR_PROC_ABORTED, "rank %d has ended without starting MPI", rank);
+    if (result != WEFT_SUCCESS)
+        return weft_error(result, "cannot get the %s of rank %d: %s", key, rank, weft_message());
+    return WEFT_SUCCESS;
+}
+
+/* Adds the piece in the answer to a value, which the first piece allocates. */
+static int take_piece(char **value, size_t *bytes, size_t *offset)
+{
+    const char *text = pmi_value(&answer, "value");
+    char *colon = NULL;
+    size_t total = text ? strtoull(text, &colon, 10) : 0;
+    if (colon && *colon == ':' && total <= INT32_MAX && (!*value || total == *bytes)) {
+        size_t count = strlen(colon + 1) / 2;
+        *bytes = total;
+        *value = *value ? *value : malloc(total + 1);
+        if (!*value)
+            return weft_out_of_memory();
+        if ((count > 0 || total == 0) && count <= total - *offset &&
+            pmi_decode(colon + 1, count, *value + *offset)) {
+            *offset += count;
+            return WEFT_SUCCESS;
+        }
+    }
+    return weft_error(WEFT_ERR_OTHER, "the launcher returned a damaged value");
+}
+
+static int get(int rank, const char *key, void **value, size_t *bytes)
+{
+    char *whole = NULL;
+    size_t offset = 0;
+    int result;
+    do {
+        result = ask_for_piece(rank, key, offset);
+        if (result == WEFT_SUCCESS)
+            result = take_piece(&whole, bytes, &offset);
+    } while (result == WEFT_SUCCESS && offset < *bytes);
+    if (result == WEFT_SUCCESS)
+        *value = whole;
+    else
+        free(whole);
+    return result;
+}
+
+static void set_active(bool active)
+{
+    if (launcher_is_ours)
+        tell("cmd=weft_active value=%d", active);
+}
+
+static void abort_job(int status)
+{
+    tell("cmd=abort exitcode=%d", status);
+}
+
+static void close_launcher(void)
+{
+    if (launcher_is_ours)
+        set_active(false);
+    else
+        ask("finalize_ack", "cmd=finalize");
+}
+
+WEFT_COMPONENT(boot, pmi1, .summary = "PMI-1: Weft's mpiexec, Hydra and srun --mpi=pmi2",
+               .priority = 50,
+               .ops = &(const weft_boot_ops){.open = open_launcher,
+                                             .map_nodes = map_nodes,
+                                             .put = put,
+                                             .fence = fence,
+                                             .get = get,
+                                             .set_active = set_active,
+                                             .abort = abort_job,
+                                             .close = close_launcher});

@@ -1,0 +1,54 @@
+/* A job of one process, which no launcher started. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <weft/boot.h>
+
+/* How launchers tell a task that it has siblings, and what lets Weft reach those. */
+static const struct {
+    const char *variable, *remedy;
+} signs_of_siblings[] = {
+    {"PMI_SIZE", "allow boot/pmi1 in WEFT_MCA_boot, and let the launcher pass PMI_FD (Hydra does "
+                 "without -pmi-port)"},
+    {"OMPI_COMM_WORLD_SIZE", "install boot/pmix, and allow it in WEFT_MCA_boot"},
+    {"SLURM_STEP_NUM_TASKS", "add --mpi=pmi2 to srun, or --mpi=pmix where boot/pmix is installed"},
+};
+
+static int check_alone(void)
+{
+    for (size_t i = 0; i < sizeof signs_of_siblings / sizeof *signs_of_siblings; i++) {
+        const char *tasks = getenv(signs_of_siblings[i].variable);
+        if (tasks && strtol(tasks, NULL, 10) > 1)
+            return weft_error(WEFT_ERR_OTHER,
+                              "this is one of %s tasks (%s), which cannot find each other: %s. To "
+                              "run each as a job of its own, set WEFT_MCA_boot=singleton",
+                              tasks, signs_of_siblings[i].variable, signs_of_siblings[i].remedy);
+    }
+    const char *pmix_job = getenv("PMIX_NAMESPACE");
+    if (pmix_job)
+        return weft_error(WEFT_ERR_OTHER,
+                          "a PMIx launcher started this task (PMIX_NAMESPACE is \"%s\"): install "
+                          "boot/pmix, and allow it in WEFT_MCA_boot. To run it as a job of its "
+                          "own, set WEFT_MCA_boot=singleton",
+                          pmix_job);
+    return WEFT_SUCCESS;
+}
+
+static int open_alone(weft_boot_place *place)
+{
+    static char name[32];
+    uint64_t chance;
+    if (!weft_component_requested(&weft_this_component))
+        WEFT_TRY(check_alone());
+    if (getrandom(&chance, sizeof chance, 0) != sizeof chance)
+        return weft_error(WEFT_ERR_OTHER, "cannot draw a name for the job: %m");
+    snprintf(name, sizeof name, "alone-%016" PRIx64, chance);
+    place->job_name = name;
+    place->rank = 0;
+    place->size = 1;
+    return WEFT_SUCCESS;
+}
+
+WEFT_COMPONENT(boot, singleton, .summary = "One process, started without a launcher", .priority = 1,
+               .ops = &(const weft_boot_ops){.open = open_alone});

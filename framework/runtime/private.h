@@ -1,0 +1,26 @@
+/* What the runtime's own files share. */
+#ifndef WEFT_RUNTIME_PRIVATE_H
+#define WEFT_RUNTIME_PRIVATE_H
+
+#include "runtime/runtime.h"
+
+/* The launcher's store. A get blocks until that rank has published the key. */
+int weft_store_publish(const char *key, const void *value, size_t bytes);
+int weft_store_get(int rank, const char *key, void **value, size_t *bytes);
+
+/* Fills weft_our_job, but for what it says of nodes. */
+int weft_procs_start(const weft_boot_place *place);
+
+/* Fills the rest. Takes over the array, which is as the boot operation map_nodes leaves it. */
+int weft_procs_place(int32_t *node_of_rank);
+
+/* The host on a fetched card, or NULL. */
+const char *weft_card_host(weft_proc proc);
+
+/* Whether our own mpiexec started this process. */
+bool weft_mpiexec_is_ours(void);
+
+/* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed. */
+bool weft_mpiexec_abort(int status, const char *message);
+
+#endif
