@@ -1,23 +1,55 @@
 # One Makefile for the whole tree. Each folder adds its part in a Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 
+# generated/ is in the build tree of a checkout, and in the source tree of a release.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/framework \
-    -I$(srcdir)/tests -Igenerated/include
+    -I$(srcdir)/tests -Igenerated/include -I$(srcdir)/generated/include
 AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fno-plt -fno-semantic-interposition
+AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
+
+# An installed library or program finds ours from its own place, so that an installation can move.
+# Told that libdir is searched anyway, libtool adds no absolute run path of its own.
+LIBRARY_LDFLAGS = -Wl,-rpath,'$$ORIGIN'
+TOOL_LDFLAGS = -Wl,-rpath,'$$ORIGIN/$(BIN_TO_LIB)'
+LIBTOOL = LT_SYS_LIBRARY_PATH='$(libdir):' @LIBTOOL@
 
 bin_PROGRAMS =
 bin_SCRIPTS =
+dist_man_MANS =
 lib_LTLIBRARIES =
 check_LTLIBRARIES =
 check_PROGRAMS =
 TESTS =
+TOOL_TESTS =
 LONG_TESTS =
 BUILT_SOURCES =
 CLEANFILES =
+MAINTAINERCLEANFILES =
 EXTRA_DIST = autogen.sh
+
+# Each is a name in bindir and the program that it stands for, as in mpirun:mpiexec.
+PROGRAM_LINKS =
 
 include framework/Makefile.inc
 include components/Makefile.inc
 include bindings/Makefile.inc
 include tools/Makefile.inc
 include tests/Makefile.inc
+
+# libtool's .la files hold absolute paths, so none stays installed. Its uninstall needs them.
+INSTALLED_LIBRARIES = $(addprefix '$(DESTDIR)$(libdir)'/,$(notdir $(lib_LTLIBRARIES:.la=)))
+INSTALLED_COMPONENTS = \
+    $(addprefix '$(DESTDIR)$(componentdir)'/,$(notdir $(component_LTLIBRARIES:.la=)))
+
+install-exec-hook:
+	rm -f $(addsuffix .la,$(INSTALLED_LIBRARIES))
+	for link in $(PROGRAM_LINKS); do \
+	    $(LN_S) -f "$${link#*:}" '$(DESTDIR)$(bindir)'/"$${link%:*}" || exit; \
+	done
+
+install-data-hook:
+	rm -f $(addsuffix .la,$(INSTALLED_COMPONENTS))
+
+uninstall-hook:
+	rm -f $(addsuffix .so*,$(INSTALLED_LIBRARIES) $(INSTALLED_COMPONENTS))
+	for link in $(PROGRAM_LINKS); do rm -f '$(DESTDIR)$(bindir)'/"$${link%:*}"; done

@@ -6,14 +6,39 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_LN_S
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
-AM_PATH_PYTHON([3.9], [], [:])
+# Our libraries find each other by $ORIGIN, in the build tree as in an installation. So libtool
+# need not write folders into them, nor link them again to install them.
+hardcode_into_libs=no
+hardcode_automatic=yes
+
+AC_ARG_VAR([CXX], [the C++ compiler that mpicxx runs])
+AC_CHECK_PROGS([CXX], [g++ c++ clang++], [c++])
+AC_ARG_VAR([PYTHON], [Python 3.9 or later, which a build from a release tarball does not need])
+AC_CHECK_PROGS([PYTHON], [python3], [false])
+AS_IF([test ! -d "$srcdir/generated" && ! $PYTHON -c 'import sys; sys.exit(sys.version_info < (3, 9))'],
+      [AC_MSG_ERROR([a git checkout of Weft needs Python 3.9 or later (Debian: python3)])])
 PKG_PROG_PKG_CONFIG
 
-AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([Weft needs libltdl (libltdl-dev)])])
-PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
-AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AC_CHECK_HEADER([ltdl.h], [AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [have_ltdl=yes])])
+AS_IF([test "$have_ltdl" != yes], [AC_MSG_ERROR([Weft needs libltdl (Debian: libltdl-dev)])])
+
+WEFT_TABLE_INIT
+WEFT_OPTIONAL_LIBRARY([hwloc], [hwloc >= 2.0], [libhwloc-dev], [], [binding to cores])
+WEFT_OPTIONAL_LIBRARY([libfabric], [libfabric >= 1.17], [libfabric-dev], [btl/ofi])
+WEFT_OPTIONAL_LIBRARY([ucx], [ucx >= 1.13], [libucx-dev], [btl/ucx pml/ucx])
+WEFT_OPTIONAL_LIBRARY([pmix], [pmix >= 4.2], [libpmix-dev], [boot/pmix])
+WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [])
+WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
+
+WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])
+WEFT_RELATIVE_PATH([LIB_TO_INCLUDE], [$libdir], [$includedir])
+WEFT_RELATIVE_PATH([LIB_TO_PREFIX], [$libdir], [$prefix])
+WEFT_RELATIVE_PATH([LIB_TO_SYSCONF], [$libdir], [$sysconfdir])
+AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+WEFT_TABLE

@@ -1,7 +1,7 @@
 # Each component is components/FRAMEWORK_NAME.la, built from components/FRAMEWORK/NAME/.
 componentdir = $(libdir)/weft
 component_LTLIBRARIES =
-COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic
+COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN/..'
 
 include components/boot/Makefile.inc
 include components/pml/Makefile.inc

@@ -1,15 +1,42 @@
-# A program in tests/ links the MPI library unless it says otherwise.
+# A program in tests/ links the MPI library unless it says otherwise. Since it is never installed,
+# it needs no wrapper script.
 LDADD = libmpi_abi.la
-AM_LDFLAGS =
+AM_LDFLAGS = -no-install
 UNIT_LDADD = libweft.la $(CHECK_LIBS)
 
+# For a component in check_LTLIBRARIES. Every test finds those named tests/components/*.la.
+TEST_COMPONENT_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath $(componentdir)
+
+STAGE = $(abs_builddir)/stage
 AM_TESTS_ENVIRONMENT = \
     export WEFT_MCA_component_path='$(abs_builddir)/components/.libs'; \
-    export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)';
+    export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)'; \
+    export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)';
 LOG_COMPILER = $(srcdir)/tests/run-test
-EXTRA_DIST += %D%/run-test %D%/expect.h
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+EXTRA_DIST += %D%/run-test %D%/expect.h %D%/tools/common.sh $(TOOL_TESTS)
 
 include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/tools/Makefile.inc
+
+# Tool tests are scripts that use an installation. It is staged away from its prefix, so they all
+# show that a moved one works.
+TESTS += $(TOOL_TESTS)
+$(TOOL_TESTS:.sh=.log): stage/stamp
+stage/stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) $(DATA) \
+        $(HEADERS) $(MANS)
+	$(AM_V_GEN)rm -rf stage && $(MAKE) install DESTDIR='$(STAGE)' >stage.log 2>&1 || \
+	    { cat stage.log; exit 1; }
+	@touch $@
+
+CLEANFILES += stage.log
+clean-local:
+	rm -rf stage
+
+# Adds the slow, large and privileged tests.
+.PHONY: check-long
+check-long:
+	$(MAKE) check LONG=1 TESTS='$(TESTS) $(LONG_TESTS)'

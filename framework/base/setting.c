@@ -138,7 +138,7 @@ static int read_file(weft_setting_source source, const char *path)
 static int read_sources(void)
 {
     char path[PATH_MAX];
-    WEFT_TRY(weft_installation_path("../etc/weft-mca-params.conf", path));
+    WEFT_TRY(weft_installation_path(WEFT_LIB_TO_SYSCONF "/weft-mca-params.conf", path));
     WEFT_TRY(read_file(WEFT_FROM_INSTALLATION_FILE, path));
     const char *home = getenv("HOME");
     if (home && *home && snprintf(path, PATH_MAX, "%s/.weft/mca-params.conf", home) < PATH_MAX)
