@@ -34,15 +34,16 @@ include framework/Makefile.inc
 include components/Makefile.inc
 include bindings/Makefile.inc
 include tools/Makefile.inc
+include examples/Makefile.inc
 include tests/Makefile.inc
 
 # libtool's .la files hold absolute paths, so none stays installed. Its uninstall needs them.
-INSTALLED_LIBRARIES = $(addprefix '$(DESTDIR)$(libdir)'/,$(notdir $(lib_LTLIBRARIES:.la=)))
+INSTALLED_LIBS = $(addprefix '$(DESTDIR)$(libdir)'/,$(notdir $(lib_LTLIBRARIES:.la=)))
 INSTALLED_COMPONENTS = \
     $(addprefix '$(DESTDIR)$(componentdir)'/,$(notdir $(component_LTLIBRARIES:.la=)))
 
 install-exec-hook:
-	rm -f $(addsuffix .la,$(INSTALLED_LIBRARIES))
+	rm -f $(addsuffix .la,$(INSTALLED_LIBS))
 	for link in $(PROGRAM_LINKS); do \
 	    $(LN_S) -f "$${link#*:}" '$(DESTDIR)$(bindir)'/"$${link%:*}" || exit; \
 	done
@@ -51,5 +52,5 @@ install-data-hook:
 	rm -f $(addsuffix .la,$(INSTALLED_COMPONENTS))
 
 uninstall-hook:
-	rm -f $(addsuffix .so*,$(INSTALLED_LIBRARIES) $(INSTALLED_COMPONENTS))
+	rm -f $(addsuffix .so*,$(INSTALLED_LIBS) $(INSTALLED_COMPONENTS))
 	for link in $(PROGRAM_LINKS); do rm -f '$(DESTDIR)$(bindir)'/"$${link%:*}"; done

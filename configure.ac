@@ -35,10 +35,11 @@ WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
 
 WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])
 WEFT_RELATIVE_PATH([LIB_TO_INCLUDE], [$libdir], [$includedir])
-WEFT_RELATIVE_PATH([LIB_TO_PREFIX], [$libdir], [$prefix])
 WEFT_RELATIVE_PATH([LIB_TO_SYSCONF], [$libdir], [$sysconfdir])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile weft.pc:tools/mpicc/weft.pc.in
+                 weft-component.pc:tools/mpicc/weft-component.pc.in])
+AC_CONFIG_FILES([mpicc:tools/mpicc/mpicc.in], [chmod +x mpicc])
 AC_OUTPUT
 WEFT_TABLE

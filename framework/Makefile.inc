@@ -2,7 +2,7 @@
 lib_LTLIBRARIES += libweft.la
 libweft_la_SOURCES =
 libweft_la_LIBADD = -lltdl
-libweft_la_LDFLAGS = -version-info 1 -Wl,-Bsymbolic-functions -Wl,-z,nodelete
+libweft_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1 -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 
 weftincludedir = $(includedir)/weft
 weftinclude_HEADERS = \

@@ -7,15 +7,16 @@ UNIT_LDADD = libweft.la $(CHECK_LIBS)
 # For a component in check_LTLIBRARIES. Every test finds those named tests/components/*.la.
 TEST_COMPONENT_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath $(componentdir)
 
+BUILT_COMPONENTS = $(abs_builddir)/components/.libs:$(abs_builddir)/tests/components/.libs
 STAGE = $(abs_builddir)/stage
 AM_TESTS_ENVIRONMENT = \
-    export WEFT_MCA_component_path='$(abs_builddir)/components/.libs'; \
+    export WEFT_MCA_component_path='$(BUILT_COMPONENTS)'; \
     export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)'; \
     export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)';
 LOG_COMPILER = $(srcdir)/tests/run-test
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
-EXTRA_DIST += %D%/run-test %D%/expect.h %D%/tools/common.sh $(TOOL_TESTS)
+EXTRA_DIST += %D%/run-test %D%/expect.h %D%/tools/common.sh $(TOOL_TESTS) $(LONG_TESTS)
 
 include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
@@ -25,7 +26,7 @@ include tests/tools/Makefile.inc
 # Tool tests are scripts that use an installation. It is staged away from its prefix, so they all
 # show that a moved one works.
 TESTS += $(TOOL_TESTS)
-$(TOOL_TESTS:.sh=.log): stage/stamp
+$(TOOL_TESTS:.sh=.log) $(LONG_TESTS:.sh=.log): stage/stamp
 stage/stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) $(DATA) \
         $(HEADERS) $(MANS)
 	$(AM_V_GEN)rm -rf stage && $(MAKE) install DESTDIR='$(STAGE)' >stage.log 2>&1 || \
@@ -36,7 +37,13 @@ CLEANFILES += stage.log
 clean-local:
 	rm -rf stage
 
-# Adds the slow, large and privileged tests.
+# What a single test needs, as in: make check-prepare tests/mpi/messages/probe.log
+.PHONY: check-prepare
+check-prepare: $(check_LTLIBRARIES)
+
+# The slow, large and privileged tests: the scripts in LONG_TESTS, and the long parts of the others.
 .PHONY: check-long
 check-long:
-	$(MAKE) check LONG=1 TESTS='$(TESTS) $(LONG_TESTS)'
+	tests=$$(cd $(srcdir) && grep -lsE '^// long: |^long_test_|\<LONG\>' \
+	    $(patsubst %.sh.c,%.sh,$(TESTS:=.c)) | sed 's/\.c$$//' | tr '\n' ' '); \
+	$(MAKE) check LONG=1 TEST_SUITE_LOG=test-suite-long.log TESTS="$$tests $(LONG_TESTS)"

@@ -66,12 +66,13 @@ expect_lacks() {
     [[ $1 != *"$2"* ]] || fail "expected no '$2' in '$1'"
 }
 
-# Runs every case, or those that $CASES names.
+# Runs every case, or those that $CASES names. Under LONG, any named long_test_* run in their place.
 run_cases() {
     local name verdict=77
     scratch=$(realpath "$(mktemp -d)")
     trap 'rm -rf "$scratch"' EXIT
-    for name in ${CASES:-$(compgen -A function test_)}; do
+    for name in ${CASES:-$({ [[ ${LONG:-} ]] && compgen -A function long_test_; } ||
+        compgen -A function test_)}; do
         mkdir "$scratch/$name"
         (
             set -eE

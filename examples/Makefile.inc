@@ -1,0 +1,7 @@
+EXTRA_DIST += %D%/components/btl_unix/Makefile
+
+# The tests run over the example transport, too.
+check_LTLIBRARIES += tests/components/btl_unix.la
+tests_components_btl_unix_la_SOURCES = %D%/components/btl_unix/btl_unix.c
+tests_components_btl_unix_la_LDFLAGS = $(TEST_COMPONENT_LDFLAGS)
+tests_components_btl_unix_la_LIBADD = libweft.la
