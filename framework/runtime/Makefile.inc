@@ -1,8 +1,11 @@
 libweft_la_SOURCES += \
     %D%/card.c \
+    %D%/comm.c \
     %D%/comm.h \
+    %D%/group.c \
     %D%/mpiexec.c \
     %D%/private.h \
     %D%/process.c \
     %D%/runtime.c \
-    %D%/runtime.h
+    %D%/runtime.h \
+    %D%/topology.h

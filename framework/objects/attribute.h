@@ -1,0 +1,43 @@
+/* Attributes and names of communicators, datatypes and windows. */
+#ifndef WEFT_OBJECTS_ATTRIBUTE_H
+#define WEFT_OBJECTS_ATTRIBUTE_H
+
+#include "base/arguments.h"
+
+/* The language in which a value is set or read. A Fortran integer travels in the bits of a void *.
+   C reads an integer that Fortran has set through a pointer to it. */
+typedef enum weft_attribute_form {
+    WEFT_ATTRIBUTE_POINTER, /* C */
+    WEFT_ATTRIBUTE_ADDRESS, /* INTEGER(KIND=MPI_ADDRESS_KIND) */
+    WEFT_ATTRIBUTE_INT,     /* the INTEGER of MPI_ATTR_PUT */
+} weft_attribute_form;
+
+/* `form` is that of the callbacks. A closure with no `call` stands for the null callback. */
+int weft_keyval_new(weft_kind kind, weft_attribute_form form, weft_copy_closure copy,
+                    weft_delete_closure erase, void *state, int *keyval);
+int weft_keyval_release(weft_kind kind, int *keyval);
+
+int weft_attribute_store(weft_object *object, int keyval, void *value, weft_attribute_form form);
+int weft_attribute_load(weft_object *object, int keyval, void **value, bool *flag,
+                        weft_attribute_form form);
+int weft_attribute_delete(weft_object *object, int keyval);
+
+/* Gives a new window a predefined attribute: WEFT_WIN_BASE as a pointer, WEFT_WIN_SIZE as an
+   address, the others as ints. */
+int weft_attribute_preset(weft_object *object, int keyval, intptr_t value,
+                          weft_attribute_form form);
+
+/* For a dup: runs the copy callbacks, the oldest first. After an error `to` has no attributes. */
+int weft_attributes_copy(weft_object *from, weft_object *to);
+
+/* For a free, while the handle is still valid: runs the delete callbacks, the newest first. After
+   an error the remaining attributes stay, and the object must not be freed. */
+int weft_attributes_clear(weft_object *object);
+
+/* Frees the list of an object that is destroyed, with no callbacks. */
+struct weft_attribute;
+void weft_attributes_drop(struct weft_attribute *newest);
+
+int weft_object_set_name(weft_object *object, const char *name);
+
+#endif
