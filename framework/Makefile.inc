@@ -8,6 +8,7 @@ weftincludedir = $(includedir)/weft
 weftinclude_HEADERS = \
     %D%/include/weft/boot.h \
     %D%/include/weft/btl.h \
+    %D%/include/weft/coll.h \
     %D%/include/weft/collectives.h \
     %D%/include/weft/comm.h \
     %D%/include/weft/component.h \

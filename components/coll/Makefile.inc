@@ -1,0 +1,14 @@
+component_LTLIBRARIES += components/coll_p2p.la
+
+components_coll_p2p_la_SOURCES = \
+    %D%/p2p/algorithms.h \
+    %D%/p2p/choice.c \
+    %D%/p2p/exchange.c \
+    %D%/p2p/inter.c \
+    %D%/p2p/partial.h \
+    %D%/p2p/pieces.h \
+    %D%/p2p/reduce.c \
+    %D%/p2p/rooted.c \
+    %D%/p2p/scan.c
+components_coll_p2p_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_coll_p2p_la_LIBADD = libweft.la

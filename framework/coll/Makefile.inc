@@ -1,2 +1,14 @@
 libweft_la_SOURCES += \
-    %D%/select.h
+    %D%/agree.c \
+    %D%/collectives.h \
+    %D%/dispatch.h \
+    %D%/engine.c \
+    %D%/levels.c \
+    %D%/movement.c \
+    %D%/neighbours.c \
+    %D%/plan.c \
+    %D%/plan.h \
+    %D%/reductions.c \
+    %D%/select.c \
+    %D%/select.h \
+    %D%/stages.c

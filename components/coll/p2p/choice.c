@@ -1,0 +1,153 @@
+/* Collectives as point-to-point messages, on any communicator: the choice of an algorithm. */
+#include "algorithms.h"
+
+enum {
+    FEW_MEMBERS = 4,        /* among whom a message to each is as quick as any tree */
+    SHORT_BLOCK = 2 << 10,  /* worth copying to save a message */
+    TINY_BLOCK = 256,       /* worth sending several times to save a message */
+    LONG_DATA = 16 << 10,   /* worth twice the rounds to send it only once */
+    LONG_SHARE = 32 << 10,  /* worth a message of its own to each member */
+    CHAIN_SHARE = 256 << 10 /* fills a pipeline through all members */
+};
+
+/* By kind: 0 for "auto", or else the place of the parameter's word. */
+static int forced[WEFT_COLL_KINDS];
+static bool two_levels;
+
+static algorithm *const named[WEFT_COLL_KINDS][3] = {
+    [WEFT_COLL_BCAST] = {bcast_tree, bcast_ring},
+    [WEFT_COLL_GATHER] = {gather_tree, gather_direct},
+    [WEFT_COLL_SCATTER] = {scatter_tree, scatter_direct},
+    [WEFT_COLL_ALLGATHER] = {allgather_doubling, allgather_ring, allgather_direct},
+    [WEFT_COLL_ALLTOALL] = {alltoall_doubling, alltoall_direct},
+    [WEFT_COLL_REDUCE] = {reduce_tree, reduce_halving, reduce_direct},
+    [WEFT_COLL_ALLREDUCE] = {allreduce_doubling, allreduce_halving, allreduce_direct},
+    [WEFT_COLL_REDUCE_SCATTER] = {reduce_scatter_halving, reduce_scatter_direct},
+    [WEFT_COLL_SCAN] = {scan_doubling, scan_chain},
+    [WEFT_COLL_EXSCAN] = {scan_doubling, scan_chain},
+};
+
+#define ALGORITHMS(name, kind, words)                                                              \
+    {                                                                                              \
+        name, WEFT_PARAM_CHOICE, "auto", &forced[WEFT_COLL_##kind],                                \
+            .help = "The algorithm of " name, .choices = "auto," words                             \
+    }
+
+static const weft_param params[] = {
+    ALGORITHMS("bcast", BCAST, "tree,ring"),
+    ALGORITHMS("gather", GATHER, "tree,direct"),
+    ALGORITHMS("scatter", SCATTER, "tree,direct"),
+    ALGORITHMS("allgather", ALLGATHER, "doubling,ring,direct"),
+    ALGORITHMS("alltoall", ALLTOALL, "doubling,direct"),
+    ALGORITHMS("reduce", REDUCE, "tree,halving,direct"),
+    ALGORITHMS("allreduce", ALLREDUCE, "doubling,halving,direct"),
+    ALGORITHMS("reduce_scatter", REDUCE_SCATTER, "halving,direct"),
+    ALGORITHMS("scan", SCAN, "doubling,chain"),
+    ALGORITHMS("exscan", EXSCAN, "doubling,chain"),
+    {"two_levels", WEFT_PARAM_BOOL, "true", &two_levels,
+     .help = "Across nodes, work within each node and then among one leader a node"},
+    {0},
+};
+
+static bool gathers_by_tree(const weft_collective *call)
+{
+    return call->team->size > FEW_MEMBERS && weft_span_bytes(own_block(call)) <= SHORT_BLOCK;
+}
+
+static algorithm *choose_allgather(const weft_collective *call)
+{
+    int size = call->team->size;
+    if (size <= FEW_MEMBERS)
+        return allgather_direct;
+    return bytes_in(&call->receive, 0, size) / size < LONG_DATA ? allgather_doubling
+                                                                : allgather_ring;
+}
+
+/* Of the algorithms for short data, for long data, and for long shares. */
+static algorithm *choose_reduction(const weft_collective *call)
+{
+    int size = call->team->size;
+    int64_t bytes = weft_span_bytes(call->send.span);
+    bool halves_evenly = (size & (size - 1)) == 0;
+    if (bytes < LONG_DATA * (size == 2 ? 4 : 1) || call->send.span.count < size)
+        return named[call->kind][0];
+    return named[call->kind][halves_evenly || bytes / size < LONG_SHARE ? 1 : 2];
+}
+
+static algorithm *choose(const weft_collective *call)
+{
+    int size = call->team->size;
+    switch (call->kind) {
+    case WEFT_COLL_BARRIER:
+        return barrier_doubling;
+    case WEFT_COLL_BCAST:
+        return size > 2 && weft_span_bytes(call->send.span) / size >= LONG_SHARE ? bcast_ring
+                                                                                 : bcast_tree;
+    case WEFT_COLL_GATHER:
+        return gathers_by_tree(call) ? gather_tree : gather_direct;
+    case WEFT_COLL_SCATTER:
+        return gathers_by_tree(call) ? scatter_tree : scatter_direct;
+    case WEFT_COLL_ALLGATHER:
+        return choose_allgather(call);
+    case WEFT_COLL_ALLTOALL:
+        return size > 2 * FEW_MEMBERS && weft_span_bytes(call->receive.span) <= TINY_BLOCK
+                   ? alltoall_doubling
+                   : alltoall_direct;
+    case WEFT_COLL_REDUCE:
+    case WEFT_COLL_ALLREDUCE:
+        return choose_reduction(call);
+    case WEFT_COLL_REDUCE_SCATTER:
+        return size <= FEW_MEMBERS || bytes_in(&call->send, 0, size) / size >= LONG_SHARE
+                   ? reduce_scatter_direct
+                   : reduce_scatter_halving;
+    default:
+        return weft_span_bytes(call->send.span) / size >= CHAIN_SHARE ? scan_chain : scan_doubling;
+    }
+}
+
+static void alone(weft_plan *plan, const weft_collective *call)
+{
+    if (call->kind != WEFT_COLL_EXSCAN)
+        weft_plan_copy(plan, weft_block(&call->receive, 0), weft_block(&call->send, 0));
+}
+
+static void in_stages(weft_plan *plan, const weft_collective *call)
+{
+    void *room = weft_stages_need_room(call) ? room_like(plan, call->send.span).buffer : NULL;
+    weft_stages stages;
+    weft_coll_stage(call, room, &stages);
+    for (int i = 0; i < stages.count; i++)
+        plan_call(plan, &stages.stage[i]);
+}
+
+static algorithm *algorithm_for(const weft_collective *call)
+{
+    if (call->neighbours)
+        return neighbours_direct;
+    if (call->remote)
+        return between_groups;
+    if (call->team->size == 1)
+        return alone;
+    if (call->levels && two_levels && weft_coll_has_stages(call))
+        return in_stages;
+    /* Only the two ends know the length of these blocks, so nobody else can pass them on. */
+    if (call->varying && !call->op && call->kind != WEFT_COLL_ALLGATHER)
+        return named[call->kind][1];
+    return forced[call->kind] ? named[call->kind][forced[call->kind] - 1] : choose(call);
+}
+
+void plan_call(weft_plan *plan, const weft_collective *call)
+{
+    algorithm_for(call)(plan, call);
+    weft_plan_wait(plan);
+}
+
+static int plan(void *state, const weft_collective *call, weft_plan *steps)
+{
+    (void)state;
+    plan_call(steps, call);
+    return WEFT_SUCCESS;
+}
+
+WEFT_COMPONENT(coll, p2p, .summary = "Collectives as point-to-point messages", .priority = 10,
+               .params = params, .ops = &(const weft_coll_ops){.plan = plan});

@@ -1,0 +1,97 @@
+/* Ways to cut data into a piece for each member of a team. */
+#ifndef COLL_P2P_PIECES_H
+#define COLL_P2P_PIECES_H
+
+#include <weft/coll.h>
+
+typedef struct pieces {
+    enum { BLOCKS, WHOLE, SHARES } cut;
+    weft_blocks data;
+    int members;
+} pieces;
+
+/* The call's own blocks. */
+static inline pieces blocks_of(const weft_blocks *blocks)
+{
+    return (pieces){BLOCKS, *blocks, 0};
+}
+
+/* The same data for everyone. */
+static inline pieces whole_of(weft_span data)
+{
+    return (pieces){WHOLE, {data, NULL}, 0};
+}
+
+/* Parts that differ by one item at most. */
+static inline pieces shares_of(weft_span data, int members)
+{
+    return (pieces){SHARES, {data, NULL}, members};
+}
+
+static inline int64_t smaller(int64_t one, int64_t other)
+{
+    return one < other ? one : other;
+}
+
+static inline int64_t share_start(int64_t count, int members, int member)
+{
+    return count / members * member + smaller(member, count % members);
+}
+
+static inline weft_span piece(const pieces *all, int member)
+{
+    weft_span data = all->data.span;
+    if (all->cut == BLOCKS)
+        return weft_block(&all->data, member);
+    if (all->cut == WHOLE)
+        return data;
+    int64_t start = share_start(data.count, all->members, member);
+    return weft_span_slice(data, start, share_start(data.count, all->members, member + 1) - start);
+}
+
+/* `count` blocks that are alike, as one span. */
+static inline weft_span run_of(weft_span block, int first, int count)
+{
+    return weft_span_slice(block, first * block.count, count * block.count);
+}
+
+/* The items in the blocks of `count` members, which have one datatype. */
+static inline int64_t items_in(const weft_blocks *blocks, int first, int count)
+{
+    if (!blocks->table)
+        return count * blocks->span.count;
+    int64_t items = 0;
+    for (int member = first; member < first + count; member++)
+        items += weft_block(blocks, member).count;
+    return items;
+}
+
+static inline int64_t bytes_in(const weft_blocks *blocks, int first, int count)
+{
+    return items_in(blocks, first, count) * blocks->span.type->size;
+}
+
+static inline weft_span no_data(void)
+{
+    return (weft_span){NULL, 0, WEFT_TYPE(BYTE)};
+}
+
+/* Ranks may differ in their datatypes, so data is cut up and passed on as packed bytes. */
+static inline weft_span packed_room(weft_plan *plan, int64_t bytes)
+{
+    return weft_plan_scratch(plan, bytes, WEFT_TYPE(BYTE));
+}
+
+static inline weft_span room_like(weft_plan *plan, weft_span data)
+{
+    return weft_plan_scratch(plan, data.count, data.type);
+}
+
+/* The member `distance` places on, round the team; it may be negative, down to -size. */
+static inline int ahead(int member, int distance, int size)
+{
+    int64_t place = (int64_t)member + distance;
+    return (int)(place < 0 ? place + size : place >= size ? place - size : place);
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* Broadcast, gather and scatter. */
+#include "algorithms.h"
+
+enum { ROOT_WINDOW = 64 }; /* messages that a root has under way */
+
+/* A member, and the run of members that it stands for. */
+typedef struct branch {
+    int member, first, count;
+} branch;
+
+/* One member's place in a binomial tree whose branches are runs of members, whatever the root. */
+typedef struct tree {
+    int parent; /* -1 at the root */
+    int count;  /* the members that we stand for; but for the root, we are the first of them */
+    int child_count;
+    branch children[32]; /* the largest first */
+} tree;
+
+static void find_place(tree *place, const weft_team *team, int root)
+{
+    branch at = {root, 0, team->size};
+    place->parent = -1;
+    place->count = team->size;
+    place->child_count = 0;
+    while (at.count > 1) {
+        int middle = at.first + (at.count + 1) / 2, end = at.first + at.count;
+        branch low = {at.first, at.first, middle - at.first}, high = {middle, middle, end - middle};
+        branch kept = at.member < middle ? low : high, given = at.member < middle ? high : low;
+        kept.member = at.member;
+        if (at.member == team->rank)
+            place->children[place->child_count++] = given;
+        if (given.member == team->rank) {
+            place->parent = at.member;
+            place->count = given.count;
+        }
+        at = (team->rank < middle) == (at.member < middle) ? kept : given;
+    }
+}
+
+void bcast_tree(weft_plan *plan, const weft_collective *call)
+{
+    tree place;
+    find_place(&place, call->team, call->root);
+    if (place.parent >= 0)
+        weft_plan_receive(plan, call->team, place.parent, call->receive.span);
+    weft_plan_wait(plan);
+    for (int i = 0; i < place.child_count; i++)
+        weft_plan_send(plan, call->team, place.children[i].member, call->send.span);
+}
+
+void bcast_ring(weft_plan *plan, const weft_collective *call)
+{
+    const weft_team *team = call->team;
+    weft_span data = call->receive.span;
+    weft_cursor cursor = weft_span_cursor(data);
+    weft_span packed = cursor.type ? packed_room(plan, cursor.end)
+                                   : (weft_span){cursor.base, cursor.end, WEFT_TYPE(BYTE)};
+    pieces shares = shares_of(packed, team->size);
+    if (team->rank != call->root) {
+        weft_plan_receive(plan, team, call->root, piece(&shares, team->rank));
+    } else {
+        if (cursor.type)
+            weft_plan_copy(plan, packed, data);
+        send_to_each(plan, team, shares, call->root);
+    }
+    weft_plan_wait(plan);
+    circulate(plan, team, shares, call->root);
+    if (cursor.type && team->rank != call->root)
+        weft_plan_copy(plan, data, packed);
+}
+
+typedef void message_step(weft_plan *plan, const weft_team *team, int member, weft_span data);
+
+static void with_each(weft_plan *plan, message_step *step, const weft_team *team,
+                      const pieces *data, int except)
+{
+    for (int member = 0; member < team->size; member++) {
+        if (member != except)
+            step(plan, team, member, piece(data, member));
+        if ((member + 1) % ROOT_WINDOW == 0)
+            weft_plan_wait(plan);
+    }
+}
+
+void receive_from_each(weft_plan *plan, const weft_team *team, pieces data, int except)
+{
+    with_each(plan, weft_plan_receive, team, &data, except);
+}
+
+void send_to_each(weft_plan *plan, const weft_team *team, pieces data, int except)
+{
+    with_each(plan, weft_plan_send, team, &data, except);
+}
+
+void gather_direct(weft_plan *plan, const weft_collective *call)
+{
+    if (call->team->rank != call->root) {
+        weft_plan_send(plan, call->team, call->root, call->send.span);
+        return;
+    }
+    receive_from_each(plan, call->team, blocks_of(&call->receive), call->root);
+    weft_plan_copy(plan, weft_block(&call->receive, call->root), call->send.span);
+}
+
+void scatter_direct(weft_plan *plan, const weft_collective *call)
+{
+    if (call->team->rank != call->root) {
+        weft_plan_receive(plan, call->team, call->root, call->receive.span);
+        return;
+    }
+    send_to_each(plan, call->team, blocks_of(&call->send), call->root);
+    weft_plan_copy(plan, call->receive.span, weft_block(&call->send, call->root));
+}
+
+/* Where the blocks of our branch lie: the span of member 0's, even if that is not among them. */
+static weft_span branch_blocks(weft_plan *plan, const weft_collective *call, const tree *place)
+{
+    if (place->parent < 0)
+        return call->kind == WEFT_COLL_GATHER ? call->receive.span : call->send.span;
+    weft_span block = own_block(call);
+    if (place->count > 1) {
+        int64_t bytes = weft_span_bytes(block);
+        block = weft_span_slice(packed_room(plan, place->count * bytes), 0, bytes);
+    }
+    return run_of(block, -call->team->rank, 1);
+}
+
+static void with_children(weft_plan *plan, message_step *step, const weft_team *team,
+                          const tree *place, weft_span blocks)
+{
+    for (const branch *child = place->children; child < place->children + place->child_count;
+         child++)
+        step(plan, team, child->member, run_of(blocks, child->first, child->count));
+}
+
+void gather_tree(weft_plan *plan, const weft_collective *call)
+{
+    const weft_team *team = call->team;
+    tree place;
+    find_place(&place, team, call->root);
+    weft_span blocks = branch_blocks(plan, call, &place);
+    weft_plan_copy(plan, run_of(blocks, team->rank, 1), call->send.span);
+    with_children(plan, weft_plan_receive, team, &place, blocks);
+    weft_plan_wait(plan);
+    if (place.parent >= 0)
+        weft_plan_send(plan, team, place.parent, run_of(blocks, team->rank, place.count));
+}
+
+void scatter_tree(weft_plan *plan, const weft_collective *call)
+{
+    const weft_team *team = call->team;
+    tree place;
+    find_place(&place, team, call->root);
+    weft_span blocks = branch_blocks(plan, call, &place);
+    if (place.parent >= 0)
+        weft_plan_receive(plan, team, place.parent, run_of(blocks, team->rank, place.count));
+    weft_plan_wait(plan);
+    with_children(plan, weft_plan_send, team, &place, blocks);
+    weft_plan_copy(plan, call->receive.span, run_of(blocks, team->rank, 1));
+}

@@ -1,0 +1,60 @@
+/* Scans. An exclusive one first moves each operand on by a rank, and then scans ranks 1 and up. */
+#include "algorithms.h"
+#include "partial.h"
+
+enum { SEGMENT_BYTES = 256 << 10 };
+
+/* Returns the first member that has a result. */
+static int begin(partial *sum, weft_plan *plan, const weft_collective *call)
+{
+    const weft_team *team = call->team;
+    *sum = (partial){plan, team, call->send.span, call->receive.span, {0}};
+    if (call->kind == WEFT_COLL_SCAN)
+        return 0;
+    if (team->rank + 1 < team->size)
+        weft_plan_send(plan, team, team->rank + 1, sum->held);
+    if (team->rank > 0) {
+        sum->held = sum->held.buffer == sum->work.buffer ? room_like(plan, sum->work) : sum->work;
+        weft_plan_receive(plan, team, team->rank - 1, sum->held);
+    }
+    weft_plan_wait(plan);
+    return 1;
+}
+
+void scan_doubling(weft_plan *plan, const weft_collective *call)
+{
+    int rank = call->team->rank, size = call->team->size;
+    partial sum;
+    int first = begin(&sum, plan, call);
+    if (rank < first)
+        return;
+    for (int64_t distance = 1; distance < size - first; distance *= 2) {
+        if (rank + distance < size)
+            weft_plan_send(plan, call->team, rank + (int)distance, sum.held);
+        if (rank - distance >= first)
+            take_in_all(&sum, rank - (int)distance);
+    }
+    weft_plan_copy(plan, sum.work, sum.held);
+}
+
+void scan_chain(weft_plan *plan, const weft_collective *call)
+{
+    int rank = call->team->rank;
+    partial sum;
+    int first = begin(&sum, plan, call);
+    if (rank < first)
+        return;
+    int64_t total = sum.held.count, most = SEGMENT_BYTES / (sum.held.type->size + 1) + 1;
+    for (int64_t done = 0; done < total; done += most) {
+        int64_t count = smaller(most, total - done);
+        weft_span result = weft_span_slice(sum.work, done, count);
+        if (rank > first)
+            take_in(&sum, rank - 1, done, count);
+        else
+            weft_plan_copy(plan, result, weft_span_slice(sum.held, done, count));
+        if (rank == first)
+            weft_plan_wait(plan);
+        if (rank + 1 < call->team->size)
+            weft_plan_send(plan, call->team, rank + 1, result);
+    }
+}

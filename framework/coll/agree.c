@@ -1,0 +1,26 @@
+/* One outcome for all ranks of a set-up that may have failed on some. */
+#include <stdio.h>
+#include <weft/collectives.h>
+
+int weft_agree(int result, weft_comm *comm)
+{
+    struct {
+        int result;
+        char message[512];
+    } outcome = {0};
+    if (result != WEFT_SUCCESS) {
+        outcome.result = result;
+        snprintf(outcome.message, sizeof outcome.message, "%s", weft_message());
+    }
+
+    /* The gravest result wins, and among equals that of the lowest rank. */
+    int64_t gravity = result == WEFT_SUCCESS ? 0 : result == WEFT_DECLINED ? 1 : 2;
+    int64_t last = comm->size - 1, claim = gravity * comm->size + last - comm->rank;
+    WEFT_TRY(
+        weft_allreduce(WEFT_IN_PLACE, &claim, 1, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
+    if (claim <= last)
+        return WEFT_SUCCESS;
+    int speaker = (int)(last - claim % comm->size);
+    WEFT_TRY(weft_bcast(&outcome, sizeof outcome, WEFT_TYPE(BYTE), speaker, comm, NULL));
+    return weft_error(outcome.result, "%s", outcome.message);
+}

@@ -1,0 +1,41 @@
+/* From a described call to the component that serves it. */
+#ifndef WEFT_COLL_DISPATCH_H
+#define WEFT_COLL_DISPATCH_H
+
+#include "base/arguments.h"
+#include <weft/coll.h>
+#include <weft/collectives.h>
+
+/* The arrays of a v or w variant. With `types`, displacements are in bytes. */
+typedef struct weft_block_table {
+    weft_integers counts, displacements;
+    weft_datatype *const *types;
+} weft_block_table;
+
+static inline weft_blocks weft_alike(const void *buffer, int64_t count, weft_datatype *type)
+{
+    return (weft_blocks){{(void *)buffer, count, type}, NULL};
+}
+
+static inline weft_blocks weft_listed(const void *buffer, weft_datatype *type,
+                                      const weft_block_table *table)
+{
+    return (weft_blocks){{(void *)buffer, 0, type}, table};
+}
+
+static inline weft_collective weft_describe(weft_coll_kind kind, weft_blocks send,
+                                            weft_blocks receive)
+{
+    return (weft_collective){.kind = kind, .send = send, .receive = receive};
+}
+
+/* Every collective passes through here. Fills in the call's teams and tag, and has it served in the
+ * form asked for. */
+int weft_coll_dispatch(weft_collective *call, weft_comm *comm, weft_call *form);
+
+/* How a communicator lies on nodes, in memory that the caller frees; NULL where it has one level
+   or spans jobs. `node_of_rank` gives a number below `node_count`, or -1. */
+int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *comm, int rank),
+                    int node_count, weft_levels **levels);
+
+#endif

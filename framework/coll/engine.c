@@ -1,0 +1,212 @@
+/* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
+   goes on to the last step, so that no other rank is left waiting. */
+#include "coll/plan.h"
+#include <inttypes.h>
+#include <weft/pml.h>
+
+static void note(weft_plan *plan, int result)
+{
+    if (WEFT_UNLIKELY(result != WEFT_SUCCESS))
+        weft_request_set_error(plan->request, result);
+}
+
+static int check_length(const weft_plan *plan, int sender, int64_t sent, int64_t expected)
+{
+    if (WEFT_LIKELY(sent == expected) || (sent < expected && !plan->short_is_error))
+        return WEFT_SUCCESS;
+    return weft_error(sent > expected ? WEFT_ERR_TRUNCATE : WEFT_ERR_NOT_SAME,
+                      "the counts and datatypes of the %s disagree: rank %d sent %" PRId64
+                      " bytes where %" PRId64 " were expected",
+                      weft_coll_name(plan->kind), sender, sent, expected);
+}
+
+static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int result, int64_t bytes)
+{
+    if (WEFT_LIKELY(result == WEFT_SUCCESS))
+        result = check_length(plan, transfer->peer, bytes, transfer->count * transfer->type->size);
+    note(plan, result);
+}
+
+static void copy(weft_plan *plan, const weft_step *step)
+{
+    weft_cursor to = weft_span_cursor(step->data), from = weft_span_cursor(step->from);
+    int64_t room = weft_cursor_left(&to), bytes = weft_cursor_left(&from);
+    note(plan, check_length(plan, plan->rank, bytes, room));
+    weft_cursor_copy(&to, &from, bytes < room ? bytes : room);
+}
+
+static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_transfer *transfer)
+{
+    *transfer = (weft_transfer){.buffer = step->data.buffer,
+                                .count = step->data.count,
+                                .type = step->data.type,
+                                .comm = step->comm,
+                                .peer = step->peer,
+                                .tag = plan->tag,
+                                .lane = WEFT_LANE_COLLECTIVE};
+}
+
+static void start_message(weft_plan *plan, const weft_step *step)
+{
+    weft_request *message = &plan->messages[plan->started++];
+    fill_transfer(plan, step, &message->transfer);
+    message->context = (void *)step;
+    if (step->kind == WEFT_STEP_SEND)
+        weft_pml_start_send(message);
+    else
+        weft_pml_start_receive(message);
+}
+
+/* The pml's blocking calls are its lightest, and serve for the last message before a wait. */
+static void carry_message(weft_plan *plan, const weft_step *step)
+{
+    weft_transfer transfer;
+    fill_transfer(plan, step, &transfer);
+    if (step->kind == WEFT_STEP_SEND) {
+        note(plan, weft_pml_send(&transfer));
+        return;
+    }
+    weft_status status = {0};
+    int result = weft_pml_receive(&transfer, &status);
+    note_receipt(plan, &transfer, result, status.bytes);
+}
+
+static void collect_messages(weft_plan *plan)
+{
+    for (int i = 0; i < plan->started; i++) {
+        weft_request *message = &plan->messages[i];
+        const weft_step *step = message->context;
+        int result = weft_request_wait(message);
+        if (step->kind == WEFT_STEP_RECEIVE)
+            note_receipt(plan, &message->transfer, result, message->status.bytes);
+        else
+            note(plan, result);
+    }
+    plan->started = 0;
+}
+
+static void advance(weft_plan *plan, bool blocking);
+static void message_ended(weft_request *message);
+
+/* Tells whether all have ended. If not, the first that has not will advance the plan. */
+static bool watch_messages(weft_plan *plan)
+{
+    for (; plan->awaited < plan->started; plan->awaited++) {
+        weft_request *message = &plan->messages[plan->awaited];
+        if (!message->done) {
+            weft_request_then(message, message_ended);
+            return false;
+        }
+    }
+    plan->awaited = 0;
+    return true;
+}
+
+static void message_ended(weft_request *message)
+{
+    const weft_step *step = message->context;
+    advance(step->plan, false);
+}
+
+static void advance(weft_plan *plan, bool blocking)
+{
+    for (; plan->next_step < plan->step_count; plan->next_step++) {
+        const weft_step *step = &plan->steps[plan->next_step];
+        switch (step->kind) {
+        case WEFT_STEP_SEND:
+        case WEFT_STEP_RECEIVE:
+            if (blocking && step[1].kind == WEFT_STEP_WAIT)
+                carry_message(plan, step);
+            else
+                start_message(plan, step);
+            break;
+        case WEFT_STEP_WAIT:
+            if (!blocking && !watch_messages(plan))
+                return;
+            collect_messages(plan);
+            break;
+        case WEFT_STEP_COPY:
+            copy(plan, step);
+            break;
+        case WEFT_STEP_REDUCE:
+            note(plan, weft_op_apply(plan->op, step->left, step->right, step->data.buffer,
+                                     step->data.count, step->data.type));
+            break;
+        }
+    }
+    weft_request_complete(plan->request);
+}
+
+/* The program may free its datatypes and operator while a request still needs them. */
+static void visit_objects(weft_plan *plan, void (*visit)(weft_object *object))
+{
+    if (plan->op)
+        visit(&plan->op->object);
+    for (const weft_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
+        if (step->kind != WEFT_STEP_WAIT)
+            visit(&step->data.type->object);
+        if (step->kind == WEFT_STEP_COPY)
+            visit(&step->from.type->object);
+    }
+}
+
+static int start(weft_request *request)
+{
+    weft_plan *plan = request->context;
+    plan->next_step = 0;
+    advance(plan, false);
+    return WEFT_SUCCESS;
+}
+
+static int destroy(weft_request *request)
+{
+    visit_objects(request->context, weft_release);
+    weft_plan_free(request->context);
+    return WEFT_SUCCESS;
+}
+
+static void describe(weft_request *request, weft_report *report)
+{
+    const weft_plan *plan = request->context;
+    for (int i = 0; i < plan->started; i++) {
+        const weft_transfer *transfer = &plan->messages[i].transfer;
+        if (!plan->messages[i].done)
+            weft_report_add(report, weft_group_proc(transfer->comm->peers, transfer->peer),
+                            "rank %d in a nonblocking %s on %s", transfer->peer,
+                            weft_coll_name(plan->kind), weft_object_label(request->owner));
+    }
+}
+
+static const weft_request_ops request_ops = {
+    .start = start, .destroy = destroy, .describe = describe};
+
+static int run_blocking(weft_plan *plan)
+{
+    weft_request outcome;
+    weft_request_init(&outcome, &request_ops);
+    plan->request = &outcome;
+    plan->next_step = 0;
+    advance(plan, true);
+    plan->request = NULL;
+    weft_plan_free(plan);
+    return weft_request_result(&outcome);
+}
+
+int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form)
+{
+    if (!form)
+        return run_blocking(plan);
+    weft_request *request = weft_request_new(&request_ops, &comm->object);
+    if (!request) {
+        weft_plan_free(plan);
+        return WEFT_ERR_NO_MEM;
+    }
+    visit_objects(plan, weft_retain);
+    request->context = plan;
+    form->request = plan->request = request;
+    if (!form->persistent)
+        return start(request);
+    request->persistent = request->done = true;
+    request->active = false;
+    return WEFT_SUCCESS;
+}

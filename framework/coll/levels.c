@@ -1,0 +1,108 @@
+/* The two levels of a communicator that spans nodes. Every rank comes to the same view alone. */
+#include "coll/dispatch.h"
+#include <stdlib.h>
+
+/* Lists of ranks, while they are worked out. */
+typedef struct survey {
+    int *place_of_node; /* one more than its leader's place; 0 until the node is met */
+    int *node_of, *leaders, *neighbours;
+    int leader_count, neighbour_count, our_place;
+    bool consecutive;
+} survey;
+
+static bool take_survey(survey *found, const weft_team *team,
+                        int (*node_of_rank)(const weft_comm *comm, int rank))
+{
+    int our_node = node_of_rank(team->comm, team->rank);
+    for (int rank = 0; rank < team->size; rank++) {
+        int node = node_of_rank(team->comm, rank);
+        if (node < 0)
+            return false;
+        if (!found->place_of_node[node]) {
+            found->leaders[found->leader_count++] = rank;
+            found->place_of_node[node] = found->leader_count;
+        }
+        found->node_of[rank] = found->place_of_node[node] - 1;
+        found->consecutive &= found->place_of_node[node] == found->leader_count;
+        if (rank == team->rank)
+            found->our_place = found->neighbour_count;
+        if (node == our_node)
+            found->neighbours[found->neighbour_count++] = rank;
+    }
+    return found->leader_count > 1 && found->leader_count < team->size;
+}
+
+static weft_team team_of(weft_comm *comm, const int *ranks, int size, int our_place)
+{
+    weft_team team = {comm, our_place, size, NULL, ranks[0], size > 1 ? ranks[1] - ranks[0] : 1};
+    for (int member = 2; member < size; member++)
+        if (ranks[member] - ranks[member - 1] != team.stride)
+            team.ranks = ranks;
+    return team;
+}
+
+/* Keeps only the lists that no rule replaces, so that a regular layout takes constant room. */
+static weft_levels *keep(weft_levels draft, int size)
+{
+    const int **lists[] = {&draft.node.ranks, &draft.leaders.ranks, &draft.node_of};
+    const int lengths[] = {draft.node.size, draft.leaders.size, size};
+    size_t total = 0;
+    for (int i = 0; i < 3; i++)
+        total += *lists[i] ? (size_t)lengths[i] : 0;
+    weft_levels *levels = malloc(sizeof *levels + total * sizeof(int));
+    if (!levels)
+        return NULL;
+    int *room = (int *)(levels + 1);
+    for (int i = 0; i < 3; i++) {
+        if (*lists[i]) {
+            *lists[i] = memcpy(room, *lists[i], (size_t)lengths[i] * sizeof(int));
+            room += lengths[i];
+        }
+    }
+    *levels = draft;
+    return levels;
+}
+
+int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *comm, int rank),
+                    int node_count, weft_levels **levels)
+{
+    size_t size = (size_t)team->size;
+    int *room = calloc(3 * size + (size_t)node_count, sizeof *room);
+    if (!room)
+        return weft_out_of_memory();
+    survey found = {.node_of = room,
+                    .leaders = room + size,
+                    .neighbours = room + 2 * size,
+                    .place_of_node = room + 3 * size,
+                    .consecutive = true};
+    *levels = NULL;
+    bool two_levels = take_survey(&found, team, node_of_rank);
+    if (two_levels) {
+        int as_leader = found.our_place == 0 ? found.node_of[team->rank] : WEFT_UNDEFINED;
+        weft_levels draft = {
+            .node = team_of(team->comm, found.neighbours, found.neighbour_count, found.our_place),
+            .leaders = team_of(team->comm, found.leaders, found.leader_count, as_leader),
+            .node_of = found.consecutive ? NULL : found.node_of};
+        *levels = keep(draft, team->size);
+    }
+    free(room);
+    return two_levels && !*levels ? weft_out_of_memory() : WEFT_SUCCESS;
+}
+
+int weft_levels_node_of(const weft_levels *levels, int member)
+{
+    return levels->node_of ? levels->node_of[member] : weft_team_find(&levels->leaders, member);
+}
+
+int weft_team_find(const weft_team *team, int rank)
+{
+    int low = 0, high = team->size;
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        if (weft_team_rank_of(team, middle) <= rank)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,70 @@
+/* A plan: the steps of one collective on one rank, and the engine that carries them out. */
+#ifndef WEFT_COLL_PLAN_H
+#define WEFT_COLL_PLAN_H
+
+#include <weft/coll.h>
+#include <weft/collectives.h>
+
+typedef enum weft_step_kind {
+    WEFT_STEP_SEND,
+    WEFT_STEP_RECEIVE,
+    WEFT_STEP_WAIT,
+    WEFT_STEP_COPY,
+    WEFT_STEP_REDUCE,
+} weft_step_kind;
+
+typedef struct weft_step {
+    weft_step_kind kind;
+    int peer;
+    weft_span data; /* what is sent, or where the result goes */
+    union {
+        struct {
+            weft_comm *comm;
+            weft_plan *plan;
+        };
+        weft_span from;
+        struct {
+            const void *left, *right;
+        };
+    };
+} weft_step;
+
+enum { WEFT_PLAN_NEAR_BYTES = 1024 };
+
+struct weft_plan {
+    weft_step *steps;
+    size_t step_count, step_capacity;
+    int width, widest; /* messages since the last wait, and the most between any two */
+    bool starved;      /* of memory */
+
+    struct weft_scratch *scratch;
+    int64_t scratch_bytes; /* in all, `near` included */
+    size_t near_used;
+
+    weft_coll_kind kind;
+    int tag, rank;
+    bool short_is_error; /* a block that is shorter than its receiver said */
+    weft_op *op;
+
+    /* The engine's. */
+    weft_request *request;
+    weft_request *messages;
+    int message_capacity, started, awaited;
+    size_t next_step;
+    struct weft_plan *next_spare;
+
+    _Alignas(max_align_t) char near[WEFT_PLAN_NEAR_BYTES]; /* scratch that needs no allocation */
+};
+
+/* An empty plan for a call. NULL, with the message set, where memory has run out. */
+weft_plan *weft_plan_new(const weft_collective *call);
+
+/* After the last step has been added. */
+int weft_plan_finish(weft_plan *plan);
+
+void weft_plan_free(weft_plan *plan);
+
+/* Carries out a finished plan in the form that `form` asks for, and frees it in the end. */
+int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form);
+
+#endif

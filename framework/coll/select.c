@@ -1,0 +1,232 @@
+/* Which components serve a communicator, and the offer of each call to them in turn. */
+#include "coll/select.h"
+#include "base/loader.h"
+#include "base/param.h"
+#include "coll/dispatch.h"
+#include "coll/plan.h"
+#include "runtime/comm.h"
+#include <stdlib.h>
+#include <weft/pml.h>
+
+WEFT_FRAMEWORK(coll, "Collective operations")
+
+static int64_t attach_after;
+
+WEFT_CORE_PARAMS({"coll_base_attach_after", WEFT_PARAM_INT, "32", &attach_after,
+                  .help = "Collectives on a communicator before components such as sm "
+                          "set it up"})
+
+/* The low bits of a tag keep apart the sequences that share a lane. Persistent collectives keep
+   their tags for long, and an intercommunicator's also use its local communicator. */
+enum { TAG_PERSISTENT = 1, TAG_INTER = 2, TAG_STEP = 4 };
+
+typedef struct server {
+    const weft_coll_ops *ops; /* NULL until it is attached */
+    void *state;
+} server;
+
+typedef struct weft_coll_state {
+    weft_team team, remote;
+    weft_levels *levels;
+    bool surveyed;
+    int64_t calls_to_attach; /* negative once that is over */
+    unsigned next_tag[2];    /* by whether the call is persistent */
+    server servers[];        /* one a candidate */
+} weft_coll_state;
+
+static const weft_candidate *ranked;
+static int candidate_count;
+static unsigned tag_mask;
+static int64_t fingerprint; /* of the candidates' names, in order */
+
+const char *weft_coll_name(weft_coll_kind kind)
+{
+    static const char *const names[WEFT_COLL_KINDS] = {
+        "barrier",          "bcast",    "gather", "scatter",
+        "allgather",        "alltoall", "reduce", "allreduce",
+        "reduce_scatter",   "scan",     "exscan", "neighbor_allgather",
+        "neighbor_alltoall"};
+    return names[kind];
+}
+
+static void detach(weft_comm *comm)
+{
+    weft_coll_state *state = comm->coll;
+    if (!state)
+        return;
+    for (server *each = state->servers; each < state->servers + candidate_count; each++)
+        if (each->ops && each->ops->attach && each->ops->detach)
+            each->ops->detach(each->state);
+    free(state->levels);
+    free(state);
+    comm->coll = NULL;
+}
+
+static uint32_t hash_name(uint32_t hash, const char *name)
+{
+    do
+        hash = hash * 31 + (unsigned char)*name;
+    while (*name++);
+    return hash;
+}
+
+int weft_coll_start(void)
+{
+    WEFT_TRY(weft_framework_open(&weft_coll_framework, &ranked));
+    bool any_ready = false;
+    candidate_count = 0;
+    for (const weft_candidate *each = ranked; each; each = each->next) {
+        candidate_count++;
+        fingerprint = hash_name((uint32_t)fingerprint, each->component->name);
+        if (((const weft_coll_ops *)each->ops)->attach) {
+            weft_set_message("it serves a communicator only after its first collectives");
+            weft_candidate_declined(each);
+        } else {
+            weft_candidate_chosen(each);
+            any_ready = true;
+        }
+    }
+    if (!any_ready)
+        return weft_framework_none(&weft_coll_framework, "a new communicator");
+    weft_framework_explain(&weft_coll_framework, "a new communicator");
+    unsigned tags = (unsigned)weft_pml_get_limits()->largest_tag + 1;
+    tag_mask = (1U << (31 - __builtin_clz(tags))) - 1;
+    weft_comm_on_destroy(detach);
+    return WEFT_SUCCESS;
+}
+
+int weft_coll_attach(weft_comm *comm)
+{
+    weft_coll_state *state = malloc(sizeof *state + (size_t)candidate_count * sizeof(server));
+    if (!state)
+        return weft_out_of_memory();
+    state->levels = NULL;
+    state->surveyed = false;
+    state->calls_to_attach = attach_after;
+    state->next_tag[0] = state->next_tag[1] = 0;
+    server *next = state->servers;
+    for (const weft_candidate *each = ranked; each; each = each->next) {
+        const weft_coll_ops *ops = each->ops;
+        *next++ = (server){.ops = ops->attach ? NULL : ops};
+    }
+    comm->coll = state;
+    return WEFT_SUCCESS;
+}
+
+static int node_of_rank(const weft_comm *comm, int rank)
+{
+    return weft_proc_node(weft_group_proc(comm->group, rank));
+}
+
+/* Left to the first collective, which many communicators never see. */
+static int survey(weft_comm *comm)
+{
+    weft_coll_state *state = comm->coll;
+    state->team =
+        (weft_team){comm->local ? comm->local : comm, comm->rank, comm->size, .stride = 1};
+    state->remote = (weft_team){comm, WEFT_UNDEFINED, comm->peer_count, .stride = 1};
+    if (comm->local || comm->size == 1)
+        state->calls_to_attach = -1;
+    if (weft_our_job->node_count > 1 && comm->size > 2)
+        WEFT_TRY(
+            weft_levels_new(&state->team, node_of_rank, weft_our_job->node_count, &state->levels));
+    state->surveyed = true;
+    return WEFT_SUCCESS;
+}
+
+static int attach_candidate(weft_coll_state *state, const weft_candidate *candidate, server *place)
+{
+    const weft_coll_ops *ops = candidate->ops;
+    int result =
+        ops->attach ? ops->attach(&state->team, state->levels, &place->state) : WEFT_SUCCESS;
+    if (result == WEFT_DECLINED) {
+        weft_candidate_declined(candidate);
+        return WEFT_SUCCESS;
+    }
+    WEFT_TRY(result);
+    place->ops = ops;
+    weft_candidate_chosen(candidate);
+    return WEFT_SUCCESS;
+}
+
+/* Ranks whose settings gave them different components keep to those that need no set-up. */
+static int attach_components(weft_comm *comm)
+{
+    int64_t bounds[] = {fingerprint, -fingerprint};
+    WEFT_TRY(
+        weft_allreduce(WEFT_IN_PLACE, bounds, 2, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
+    if (bounds[0] != -bounds[1])
+        return WEFT_SUCCESS;
+    server *place = comm->coll->servers;
+    for (const weft_candidate *each = ranked; each; each = each->next)
+        WEFT_TRY(attach_candidate(comm->coll, each, place++));
+    weft_framework_explain(&weft_coll_framework, "a long-lived communicator");
+    return WEFT_SUCCESS;
+}
+
+/* Calls of every form count towards the set-up, but only a blocking one may wait for it. */
+static int count_call(weft_comm *comm, const weft_call *form)
+{
+    if (form && comm->coll->calls_to_attach == 0)
+        return WEFT_SUCCESS;
+    return comm->coll->calls_to_attach-- == 0 ? attach_components(comm) : WEFT_SUCCESS;
+}
+
+static int plan_and_execute(const server *planner, const weft_collective *call, weft_comm *comm,
+                            weft_call *form)
+{
+    weft_plan *plan = weft_plan_new(call);
+    if (!plan)
+        return WEFT_ERR_NO_MEM;
+    int result = planner->ops->plan(planner->state, call, plan);
+    if (result == WEFT_SUCCESS)
+        result = weft_plan_finish(plan);
+    if (result == WEFT_SUCCESS)
+        return weft_plan_execute(plan, comm, form);
+    weft_plan_free(plan);
+    return result;
+}
+
+static inline int offer(const weft_collective *call, weft_comm *comm, weft_call *form,
+                        bool plans_only)
+{
+    const server *servers = comm->coll->servers;
+    for (const server *each = servers; each < servers + candidate_count; each++) {
+        const weft_coll_ops *ops = each->ops;
+        int result = WEFT_DECLINED;
+        if (!ops)
+            continue;
+        if (!form && ops->run && !plans_only)
+            result = ops->run(each->state, call);
+        else if (form && ops->start && !form->persistent)
+            result = ops->start(each->state, call, &form->request);
+        if (result == WEFT_DECLINED && ops->plan)
+            result = plan_and_execute(each, call, comm, form);
+        if (result != WEFT_DECLINED)
+            return result;
+    }
+    return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION,
+                      "no coll component serves this %s; see the parameter coll",
+                      weft_coll_name(call->kind));
+}
+
+int weft_coll_delegate(const weft_collective *part)
+{
+    return offer(part, part->team->comm, NULL, true);
+}
+
+int weft_coll_dispatch(weft_collective *call, weft_comm *comm, weft_call *form)
+{
+    weft_coll_state *state = comm->coll;
+    if (WEFT_UNLIKELY(!state->surveyed))
+        WEFT_TRY(survey(comm));
+    if (WEFT_UNLIKELY(state->calls_to_attach >= 0) && !call->neighbours)
+        WEFT_TRY(count_call(comm, form));
+    bool persistent = form && form->persistent;
+    unsigned sequence = state->next_tag[persistent]++ * TAG_STEP & tag_mask;
+    call->tag = (int)sequence | (persistent ? TAG_PERSISTENT : 0) | (comm->local ? TAG_INTER : 0);
+    call->team = &state->team;
+    call->remote = comm->local ? &state->remote : NULL;
+    call->levels = state->levels;
+    return offer(call, comm, form, false);
+}
