@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 # generated/ is in the build tree of a checkout, and in the source tree of a release.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/framework \
     -I$(srcdir)/tests -Igenerated/include -I$(srcdir)/generated/include
-AM_CFLAGS = -std=c11 -Wall -Wextra -pthread -fno-plt -fno-semantic-interposition
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -pthread -fno-plt -fno-semantic-interposition
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 
 # An installed library or program finds ours from its own place, so that an installation can move.
@@ -25,7 +25,7 @@ LONG_TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 MAINTAINERCLEANFILES =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh quickstart docs
 
 # Each is a name in bindir and the program that it stands for, as in mpirun:mpiexec.
 PROGRAM_LINKS =
@@ -54,3 +54,9 @@ install-data-hook:
 uninstall-hook:
 	rm -f $(addsuffix .so*,$(INSTALLED_LIBS) $(INSTALLED_COMPONENTS))
 	for link in $(PROGRAM_LINKS); do rm -f '$(DESTDIR)$(bindir)'/"$${link%:*}"; done
+
+# The compiler's flags, one a line, for .ci/lint and clangd.
+CLEANFILES += compile_flags.txt
+compile_flags.txt: Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) $(HWLOC_CFLAGS) $(LIBFABRIC_CFLAGS) \
+	    $(UCX_CFLAGS) $(patsubst -I%,-isystem%,$(PMIX_CFLAGS)) $(LIBDW_CFLAGS) $(CHECK_CFLAGS) >$@

@@ -1,4 +1,4 @@
-EXTRA_DIST += %D%/components/btl_unix/Makefile
+EXTRA_DIST += %D%/pi.c %D%/components/btl_unix/Makefile
 
 # The tests run over the example transport, too.
 check_LTLIBRARIES += tests/components/btl_unix.la

@@ -1,1 +1,2 @@
 include tools/mpicc/Makefile.inc
+include tools/weft-info/Makefile.inc

@@ -9,6 +9,8 @@ libweft_la_SOURCES += \
     %D%/handover.h \
     %D%/installation.c \
     %D%/installation.h \
+    %D%/instrument.c \
+    %D%/instrument.h \
     %D%/loader.c \
     %D%/loader.h \
     %D%/lock.c \

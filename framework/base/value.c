@@ -92,3 +92,19 @@ int weft_value_parse(const weft_param *row, const char *text, const char *origin
                           expected);
     return WEFT_SUCCESS;
 }
+
+const char *weft_value_text(const weft_param *row)
+{
+    if (row->type == WEFT_PARAM_STRING)
+        return *(const char **)row->value;
+    if (row->type == WEFT_PARAM_BOOL)
+        return *(bool *)row->value ? "true" : "false";
+    if (row->type == WEFT_PARAM_CHOICE)
+        return weft_word_at(row->choices, *(int *)row->value);
+    int64_t number = *(int64_t *)row->value;
+    static const char *const units[] = {"", "k", "m", "g"};
+    int power = 0;
+    for (; row->type == WEFT_PARAM_SIZE && power < 3 && number && number % 1024 == 0; power++)
+        number /= 1024;
+    return weft_label("%" PRId64 "%s", number, units[power]);
+}

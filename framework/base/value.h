@@ -8,4 +8,7 @@
    and calls the setting `origin`. */
 int weft_value_parse(const weft_param *row, const char *text, const char *origin);
 
+/* The present value, as a user would write it. A number's text is one of weft_label's. */
+const char *weft_value_text(const weft_param *row);
+
 #endif

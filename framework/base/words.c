@@ -1,6 +1,8 @@
 /* Names as people type them: in lists, in any letter case, and misspelt. */
 #include "base/words.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,6 +27,22 @@ int weft_word_find(const char *list, const char *word)
         if (strcasecmp(listed, word) == 0)
             return position;
     return -1;
+}
+
+const char *weft_word_at(const char *list, int position)
+{
+    for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word); position--)
+        if (position == 0)
+            return weft_label("%s", word);
+    return NULL;
+}
+
+int weft_word_count(const char *list)
+{
+    int count = 0;
+    for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word);)
+        count++;
+    return count;
 }
 
 const char *weft_word_after(const char *name, const char *prefix)

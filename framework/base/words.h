@@ -13,6 +13,11 @@ bool weft_word_next(const char **list, char word[WEFT_WORD_BYTES]);
 /* The word's position in the list, or -1. */
 int weft_word_find(const char *list, const char *word);
 
+/* The word at that position, as one of weft_label's texts, or NULL. */
+const char *weft_word_at(const char *list, int position);
+
+int weft_word_count(const char *list);
+
 /* What follows "PREFIX_" at the start of `name`, or NULL. */
 const char *weft_word_after(const char *name, const char *prefix);
 
