@@ -1,0 +1,210 @@
+/* Walks a type's loops from any position, to pack, to unpack or to list the runs. */
+#include "datatype/layout.h"
+
+typedef enum action { GATHER, SCATTER, LIST } action;
+
+typedef struct walker {
+    action action;
+    int64_t left; /* bytes to go; the walk ends at 0 */
+    char *packed;
+    struct iovec *segments; /* this and the rest are for LIST */
+    size_t used, capacity;
+    int64_t listed;
+} walker;
+
+static int64_t least(int64_t first, int64_t second)
+{
+    return first < second ? first : second;
+}
+
+/* Spares the division where the answer is 0, as it is for most turns of a walk. */
+static int64_t quotient(int64_t bytes, int64_t unit)
+{
+    return bytes < unit ? 0 : bytes / unit;
+}
+
+static void list_run(walker *walker, uintptr_t address, int64_t bytes)
+{
+    struct iovec *next = walker->segments + walker->used;
+    if (walker->used > 0 && (uintptr_t)next[-1].iov_base + next[-1].iov_len == address) {
+        next[-1].iov_len += (size_t)bytes;
+    } else if (walker->used < walker->capacity) {
+        *next = (struct iovec){.iov_base = (void *)address, .iov_len = (size_t)bytes};
+        walker->used++;
+    } else {
+        walker->left = 0;
+        return;
+    }
+    walker->listed += bytes;
+    walker->left -= bytes;
+}
+
+static inline void visit_run(walker *walker, uintptr_t address, int64_t bytes)
+{
+    bytes = least(bytes, walker->left);
+    if (walker->action == LIST) {
+        list_run(walker, address, bytes);
+        return;
+    }
+    char *packed = walker->packed;
+    walker->packed += bytes;
+    walker->left -= bytes;
+    if (walker->action == GATHER)
+        weft_copy(packed, (char *)address, bytes);
+    else
+        weft_copy((char *)address, packed, bytes);
+}
+
+/* How many of `count` whole runs of `bytes` are to be copied at once. */
+static int64_t batch_of(const walker *walker, int64_t count, int64_t bytes)
+{
+    if (walker->action == LIST || bytes == 0)
+        return 0;
+    return count * bytes <= walker->left ? count : quotient(walker->left, bytes);
+}
+
+static void copy_strided(walker *walker, uintptr_t address, uint64_t stride, int64_t bytes,
+                         int64_t count)
+{
+    if (walker->action == GATHER)
+        weft_gather_strided(walker->packed, (char *)address, (int64_t)stride, bytes, count);
+    else
+        weft_scatter_strided(walker->packed, (char *)address, (int64_t)stride, bytes, count);
+    walker->packed += count * bytes;
+    walker->left -= count * bytes;
+}
+
+static void copy_listed(walker *walker, uintptr_t base, const weft_step *steps, int64_t bytes,
+                        int64_t count)
+{
+    if (walker->action == GATHER)
+        weft_gather_listed(walker->packed, base, steps, bytes, count);
+    else
+        weft_scatter_listed(walker->packed, base, steps, bytes, count);
+    walker->packed += count * bytes;
+    walker->left -= count * bytes;
+}
+
+/* The last step that starts at or before `position`. */
+static const weft_step *find_step(const weft_loop *loop, int64_t position)
+{
+    const weft_step *step = loop->steps;
+    for (int64_t length = loop->length; length > 1; length -= length / 2)
+        if (step[length / 2].start <= position)
+            step += length / 2;
+    return step;
+}
+
+static void walk_runs(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
+{
+    const weft_step *step = loop->steps, *end = step + loop->length;
+    if (skip > 0) {
+        step = find_step(loop, skip);
+        visit_run(walker, base + step->offset + (uint64_t)(skip - step->start),
+                  step[1].start - skip);
+        step++;
+    }
+    int64_t batch = batch_of(walker, end - step, loop->step_bytes);
+    if (batch > 0)
+        copy_listed(walker, base, step, loop->step_bytes, batch);
+    for (step += batch; step < end && walker->left > 0; step++)
+        visit_run(walker, base + step->offset, step[1].start - step->start);
+}
+
+static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip);
+
+static void walk_turn(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
+{
+    if (loop->length == 0) {
+        visit_run(walker, base + (uint64_t)skip, loop->bytes - skip);
+    } else if (!loop->inner) {
+        walk_runs(walker, loop, base, skip);
+    } else if (!loop->steps) {
+        walk(walker, loop->inner, base, skip);
+    } else {
+        int64_t place = skip > 0 ? find_step(loop, skip) - loop->steps : 0;
+        skip -= loop->steps[place].start;
+        for (; place < loop->length && walker->left > 0; place++, skip = 0)
+            walk(walker, &loop->inner[place], base, skip);
+    }
+}
+
+/* Starts `skip` bytes into the loop's packed form. */
+static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
+{
+    int64_t turn = quotient(skip, loop->bytes);
+    skip -= turn * loop->bytes;
+    base += loop->offset;
+    if (skip > 0)
+        walk_turn(walker, loop, base + (uint64_t)turn++ * loop->stride, skip);
+    int64_t batch = loop->length == 0 ? batch_of(walker, loop->count - turn, loop->bytes) : 0;
+    if (batch > 0)
+        copy_strided(walker, base + (uint64_t)turn * loop->stride, loop->stride, loop->bytes,
+                     batch);
+    for (turn += batch; turn < loop->count && walker->left > 0; turn++)
+        walk_turn(walker, loop, base + (uint64_t)turn * loop->stride, 0);
+}
+
+static void walk_cursor(walker *walker, const weft_cursor *cursor)
+{
+    const weft_datatype *type = cursor->type;
+    if (walker->left <= 0)
+        return;
+    if (!type) {
+        visit_run(walker, (uintptr_t)weft_cursor_address(cursor), walker->left);
+        return;
+    }
+    int64_t first = quotient(cursor->position, type->size);
+    int64_t skip = cursor->position - first * type->size;
+    weft_loop loop = weft_loop_of_items(type, quotient(skip + walker->left - 1, type->size) + 1);
+    walk(walker, &loop, (uintptr_t)cursor->base + (uint64_t)first * (uint64_t)type->extent, skip);
+}
+
+weft_cursor weft_cursor_of_scattered(const void *buffer, int64_t count, const weft_datatype *type)
+{
+    const weft_loop *loop = &type->layout->loop;
+    int64_t bytes = count * type->size;
+    if (bytes == 0 || (count == 1 && loop->count == 1 && loop->length == 0))
+        return weft_cursor_of_bytes((void *)((uintptr_t)buffer + loop->offset), bytes);
+    return (weft_cursor){.base = (char *)buffer, .type = type, .end = bytes};
+}
+
+void weft_cursor_gather(const weft_cursor *cursor, void *packed, int64_t bytes)
+{
+    walk_cursor(&(walker){.action = GATHER, .left = bytes, .packed = packed}, cursor);
+}
+
+void weft_cursor_scatter(const weft_cursor *cursor, const void *packed, int64_t bytes)
+{
+    walk_cursor(&(walker){.action = SCATTER, .left = bytes, .packed = (char *)packed}, cursor);
+}
+
+size_t weft_cursor_segments(weft_cursor *cursor, struct iovec *segments, size_t capacity,
+                            int64_t bytes)
+{
+    walker walker = {.action = LIST,
+                     .left = least(bytes, weft_cursor_left(cursor)),
+                     .segments = segments,
+                     .capacity = capacity};
+    walk_cursor(&walker, cursor);
+    cursor->position += walker.listed;
+    return walker.used;
+}
+
+void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes)
+{
+    if (!from->type) {
+        weft_cursor_unpack(to, weft_cursor_address(from), bytes);
+        from->position += bytes;
+    } else if (!to->type) {
+        weft_cursor_pack(from, weft_cursor_address(to), bytes);
+        to->position += bytes;
+    } else {
+        _Alignas(64) char staging[8192]; /* stays in the first cache */
+        for (int64_t piece; bytes > 0; bytes -= piece) {
+            piece = least(bytes, sizeof staging);
+            weft_cursor_pack(from, staging, piece);
+            weft_cursor_unpack(to, staging, piece);
+        }
+    }
+}

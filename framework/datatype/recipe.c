@@ -1,0 +1,201 @@
+/* Checks a constructor's arguments, and makes a type of them. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/pool.h"
+#include "datatype/layout.h"
+
+static void destroy(weft_object *object)
+{
+    weft_layout *layout = ((weft_datatype *)object)->layout;
+    for (int64_t place = 0; place < layout->recipe.type_count; place++)
+        weft_release(&layout->recipe.types[place]->object);
+    if (layout->helper)
+        weft_release(&layout->helper->object);
+    weft_recipe_discard(&layout->recipe);
+    weft_loop_free(layout);
+    free(layout->starts);
+}
+
+typedef struct pooled_type {
+    weft_datatype type;
+    weft_layout layout;
+} pooled_type;
+
+static weft_pool pool = {
+    .kind = WEFT_KIND_DATATYPE, .object_bytes = sizeof(pooled_type), .destroy = destroy};
+
+weft_datatype *weft_datatype_new(void)
+{
+    pooled_type *pooled = weft_object_new(&pool);
+    if (!pooled)
+        return NULL;
+    pooled->type.layout = &pooled->layout;
+    return &pooled->type;
+}
+
+int weft_recipe_start(weft_recipe *recipe, int combiner, int64_t value_count, int64_t type_count)
+{
+    /* Both arrays share one allocation, which is never empty. */
+    int64_t *values = calloc((size_t)value_count + (size_t)type_count + 1, sizeof *values);
+    if (!values)
+        return weft_out_of_memory();
+    *recipe = (weft_recipe){.combiner = combiner,
+                            .values = values,
+                            .value_count = value_count,
+                            .types = (weft_datatype **)(values + value_count),
+                            .type_count = type_count};
+    return WEFT_SUCCESS;
+}
+
+void weft_recipe_discard(weft_recipe *recipe)
+{
+    free(recipe->values);
+}
+
+/* Whether there are `fixed` values, and `arrays` arrays of the length at place `counter`. */
+static bool has_values(const weft_recipe *recipe, int fixed, int arrays, int counter)
+{
+    if (arrays == 0 || recipe->value_count < fixed)
+        return recipe->value_count == fixed;
+    int64_t count = recipe->values[counter];
+    return count >= 0 && count <= recipe->value_count &&
+           recipe->value_count == fixed + arrays * count;
+}
+
+/* A recipe may have come from another process. */
+static bool is_complete(const weft_recipe *recipe)
+{
+    if (recipe->combiner == WEFT_COMBINER_STRUCT)
+        return has_values(recipe, 1, 2, 0) && recipe->type_count == recipe->values[0];
+    if (recipe->type_count != 1)
+        return false;
+    switch (recipe->combiner) {
+    case WEFT_COMBINER_DUP:
+        return has_values(recipe, 0, 0, 0);
+    case WEFT_COMBINER_CONTIGUOUS:
+        return has_values(recipe, 1, 0, 0);
+    case WEFT_COMBINER_RESIZED:
+        return has_values(recipe, 2, 0, 0);
+    case WEFT_COMBINER_VECTOR:
+    case WEFT_COMBINER_HVECTOR:
+        return has_values(recipe, 3, 0, 0);
+    case WEFT_COMBINER_INDEXED:
+    case WEFT_COMBINER_HINDEXED:
+        return has_values(recipe, 1, 2, 0);
+    case WEFT_COMBINER_INDEXED_BLOCK:
+    case WEFT_COMBINER_HINDEXED_BLOCK:
+        return has_values(recipe, 2, 1, 0);
+    case WEFT_COMBINER_SUBARRAY:
+        return has_values(recipe, 2, 3, 0);
+    case WEFT_COMBINER_DARRAY:
+        return has_values(recipe, 4, 4, 2);
+    default:
+        return false;
+    }
+}
+
+static weft_shape shape_of(const weft_recipe *recipe)
+{
+    const int64_t *values = recipe->values;
+    weft_shape shape = {.count = 1, .length = 1, .unit = 1};
+    if (recipe->combiner == WEFT_COMBINER_STRUCT)
+        shape.types = recipe->types;
+    else
+        shape.type = recipe->types[0];
+    switch (recipe->combiner) {
+    case WEFT_COMBINER_CONTIGUOUS:
+        shape.length = values[0];
+        break;
+    case WEFT_COMBINER_RESIZED:
+        shape.resized = true;
+        shape.lb = values[0];
+        shape.extent = values[1];
+        break;
+    case WEFT_COMBINER_VECTOR:
+        shape.unit = shape.type->extent;
+        __attribute__((fallthrough));
+    case WEFT_COMBINER_HVECTOR:
+        shape.count = values[0];
+        shape.length = values[1];
+        shape.stride = values[2];
+        break;
+    case WEFT_COMBINER_INDEXED:
+        shape.unit = shape.type->extent;
+        __attribute__((fallthrough));
+    case WEFT_COMBINER_HINDEXED:
+    case WEFT_COMBINER_STRUCT:
+        shape.count = values[0];
+        shape.lengths = values + 1;
+        shape.displacements = values + 1 + shape.count;
+        break;
+    case WEFT_COMBINER_INDEXED_BLOCK:
+        shape.unit = shape.type->extent;
+        __attribute__((fallthrough));
+    case WEFT_COMBINER_HINDEXED_BLOCK:
+        shape.count = values[0];
+        shape.length = values[1];
+        shape.displacements = values + 2;
+        break;
+    default:
+        break;
+    }
+    return shape;
+}
+
+static int check_lengths(const weft_shape *shape)
+{
+    if (shape->count < 0)
+        return weft_error(WEFT_ERR_COUNT, "count is %" PRId64, shape->count);
+    if (shape->length < 0)
+        return weft_error(WEFT_ERR_ARG, "blocklength is %" PRId64, shape->length);
+    for (int64_t place = 0; shape->lengths && place < shape->count; place++)
+        if (shape->lengths[place] < 0)
+            return weft_error(WEFT_ERR_ARG, "array_of_blocklengths[%" PRId64 "] is %" PRId64, place,
+                              shape->lengths[place]);
+    return WEFT_SUCCESS;
+}
+
+static int derive(weft_datatype *type)
+{
+    weft_layout *layout = type->layout;
+    int combiner = layout->recipe.combiner;
+    if (!is_complete(&layout->recipe))
+        return weft_error(WEFT_ERR_TYPE, "the arguments do not suit combiner %d", combiner);
+    if (combiner == WEFT_COMBINER_SUBARRAY || combiner == WEFT_COMBINER_DARRAY)
+        WEFT_TRY(weft_array_shape(layout));
+    else
+        layout->shape = shape_of(&layout->recipe);
+    WEFT_TRY(check_lengths(&layout->shape));
+    return weft_datatype_measure(type);
+}
+
+int weft_recipe_build(weft_recipe *recipe, weft_datatype **type)
+{
+    weft_datatype *made = weft_datatype_new();
+    if (!made) {
+        weft_recipe_discard(recipe);
+        return WEFT_ERR_NO_MEM;
+    }
+    made->layout->recipe = *recipe;
+    for (int64_t place = 0; place < recipe->type_count; place++)
+        weft_retain(&recipe->types[place]->object);
+    int result = derive(made);
+    if (result == WEFT_SUCCESS)
+        *type = made;
+    else
+        weft_release(&made->object);
+    return result;
+}
+
+int weft_datatype_make(int combiner, const int64_t *values, int64_t value_count,
+                       weft_datatype *const *types, int64_t type_count, weft_datatype **type)
+{
+    weft_recipe recipe;
+    WEFT_TRY(weft_recipe_start(&recipe, combiner, value_count, type_count));
+    for (int64_t place = 0; place < value_count; place++)
+        recipe.values[place] = values[place];
+    for (int64_t place = 0; place < type_count; place++)
+        recipe.types[place] = types[place];
+    return weft_recipe_build(&recipe, type);
+}
