@@ -1,2 +1,3 @@
 include tools/mpicc/Makefile.inc
 include tools/weft-info/Makefile.inc
+include tools/mpiexec/Makefile.inc

@@ -1,0 +1,27 @@
+# mpiexec does not link libweft: loading that would slow every launch.
+bin_PROGRAMS += mpiexec
+PROGRAM_LINKS += mpirun:mpiexec
+mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/components $(HWLOC_CFLAGS)
+mpiexec_LDFLAGS =
+mpiexec_LDADD = $(HWLOC_LIBS)
+mpiexec_SOURCES = \
+    components/boot/pmi1/wire.c \
+    framework/base/text.c \
+    framework/base/words.c \
+    %D%/binding.c %D%/binding.h \
+    %D%/ending.c %D%/ending.h \
+    %D%/job.c %D%/job.h \
+    %D%/keeper.c %D%/keeper.h \
+    %D%/loop.c %D%/loop.h \
+    %D%/main.c \
+    %D%/options.c %D%/options.h \
+    %D%/output.c %D%/output.h \
+    %D%/pmi.c %D%/pmi.h \
+    %D%/search.c \
+    %D%/support.c %D%/support.h
+
+if HAVE_HWLOC
+mpiexec_SOURCES += %D%/topology.c
+else
+mpiexec_SOURCES += %D%/no_topology.c
+endif

@@ -1,0 +1,21 @@
+/* How a run ends: what counts as a failure, the exit status, and the steps from SIGTERM to SIGKILL.
+ */
+#ifndef WEFT_MPIEXEC_ENDING_H
+#define WEFT_MPIEXEC_ENDING_H
+
+#include "job.h"
+
+/* Before the first job: listens for signals, and starts the clock of --timeout. */
+void ending_prepare(void);
+
+/* Ends every job. Returns false if they were ending already: only the first cause is worth a
+   message. Leaves errno alone. */
+bool end_job(int status);
+
+void rank_has_started(void);
+void rank_starts_mpi(rank *starter);
+
+/* Turns the loop until all is over, and gives the exit status. */
+int ending_await(void);
+
+#endif

@@ -1,0 +1,60 @@
+/* Jobs and their ranks. */
+#ifndef WEFT_MPIEXEC_JOB_H
+#define WEFT_MPIEXEC_JOB_H
+
+#include "binding.h"
+#include "options.h"
+#include "output.h"
+
+#include <sys/types.h>
+
+typedef struct rank {
+    struct job *job;
+    const program *program;
+    int number, appnum;
+    pid_t pid; /* 0 before its start and after its end */
+    bool has_ended;
+    stream out, error;
+
+    /* The PMI-1 connection. A script may run several MPI programs on it, one after the other. */
+    watch socket;
+    buffer request;
+    int mpi_starts;
+    bool is_active; /* between the start of MPI and its end */
+    bool in_barrier;
+    char *awaited_key;
+    struct rank *next_waiter; /* for the same rank's put */
+    struct rank *waiters;
+} rank;
+
+/* One MPI_COMM_WORLD. It lasts until exit. */
+typedef struct job {
+    int number; /* from 1 */
+    char name[32];
+    int size, in_barrier;
+    bool uses_mpi;
+    const rank *left_without_mpi; /* the first that did */
+    void *store;
+    struct job *next;
+    rank ranks[];
+} job;
+
+extern job *jobs; /* the oldest first */
+
+/* Before the first job: takes all the descriptors that we may have. The ranks get the old limit. */
+void jobs_prepare(void);
+
+/* Sets the program's path. Returns 0, or an exit status with a complaint that the caller frees. */
+int program_find(program *sought, char **complaint);
+
+/* Starts the programs, which have been found, as one job. `bindings` has an entry for each rank,
+   or is NULL. A rank that cannot be started ends every job, and the result is NULL. */
+job *job_start(const program *programs, const binding *bindings);
+
+/* "rank 3", or "rank 3 of job 2". The text lasts until the next call. */
+const char *rank_label(const rank *labelled);
+
+/* Forwards all that the rank has written so far. */
+void rank_drain(rank *drained);
+
+#endif

@@ -1,0 +1,300 @@
+/* Serves the ranks' PMI-1 requests: a table of commands over a store of keys for each job. */
+#include "pmi.h"
+
+#include "boot/pmi1/wire.h"
+#include "ending.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { MOST_REQUEST_BYTES = 64 << 10, MOST_VALUE_BYTES = 1024 };
+
+typedef struct {
+    char *key, *value;
+} entry;
+
+static void refuse(rank *client, const char *fault)
+{
+    watch_close(&client->socket);
+    if (end_job(STATUS_FAILED))
+        say("mpiexec: %s %s on its connection to mpiexec (PMI_FD)", rank_label(client), fault);
+}
+
+void pmi_answer(rank *client, const char *format, ...)
+{
+    char line[2 * MOST_VALUE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(line);
+    line[length++] = '\n';
+    /* A rank that has gone is judged by its exit. */
+    if (send(client->socket.descriptor, line, length, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+        errno == EAGAIN)
+        refuse(client, "does not read the answers");
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    return strcmp(((const entry *)left)->key, ((const entry *)right)->key);
+}
+
+/* The programs that a script runs in turn must not see each other's keys. */
+static char *full_key(const rank *client, const char *key)
+{
+    return formatted("%d %s", client->mpi_starts, key);
+}
+
+static const char *look_up(const job *owner, const char *key)
+{
+    entry **found = tfind(&(entry){.key = (char *)key}, &owner->store, compare_entries);
+    return found ? (*found)->value : NULL;
+}
+
+/* Answers the rank's get, unless the key may still come from `source`, which may be NULL. */
+static bool settle_get(rank *client, const rank *source)
+{
+    const char *value = look_up(client->job, client->awaited_key);
+    if (value)
+        pmi_answer(client, "cmd=get_result rc=0 value=%s", value);
+    else if (!source || source->has_ended)
+        pmi_answer(client, "cmd=get_result rc=-1 msg=%s",
+                   source ? "rank_has_ended" : "no_such_key");
+    else
+        return false;
+    free(client->awaited_key);
+    client->awaited_key = NULL;
+    return true;
+}
+
+static void settle_waiters(rank *source)
+{
+    for (rank **link = &source->waiters; *link;)
+        if (settle_get(*link, source))
+            *link = (*link)->next_waiter;
+        else
+            link = &(*link)->next_waiter;
+}
+
+static void serve_get(rank *client, const pmi_line *request)
+{
+    const char *key = pmi_value(request, "key");
+    int from = -1;
+    pmi_parse_int(pmi_value(request, "weft_from"), &from);
+    if (!key || from >= client->job->size || client->awaited_key) {
+        refuse(client, "sent a faulty get");
+    } else if (strcmp(key, "PMI_process_mapping") == 0) {
+        pmi_answer(client, "cmd=get_result rc=0 value=(vector,(0,1,%d))", client->job->size);
+    } else {
+        rank *source = from >= 0 ? &client->job->ranks[from] : NULL;
+        client->awaited_key = full_key(client, key);
+        if (!settle_get(client, source) && source) {
+            client->next_waiter = source->waiters;
+            source->waiters = client;
+        }
+    }
+}
+
+static void serve_put(rank *client, const pmi_line *request)
+{
+    const char *key = pmi_value(request, "key"), *value = pmi_value(request, "value");
+    if (!key || !value || strlen(value) > MOST_VALUE_BYTES) {
+        pmi_answer(client, "cmd=put_result rc=-1 msg=needs_a_key_and_a_value_within_vallen_max");
+        return;
+    }
+    entry *added = allocate(1, sizeof *added);
+    added->key = full_key(client, key);
+    entry **stored = tsearch(added, &client->job->store, compare_entries);
+    if (!stored)
+        die(STATUS_FAILED, "out of memory");
+    if (*stored != added) {
+        free(added->key);
+        free(added);
+    }
+    free((*stored)->value);
+    (*stored)->value = formatted("%s", value);
+    pmi_answer(client, "cmd=put_result rc=0");
+    settle_waiters(client);
+}
+
+static void serve_barrier(rank *client, const pmi_line *request)
+{
+    (void)request;
+    job *whole = client->job;
+    whole->in_barrier += !client->in_barrier;
+    client->in_barrier = true;
+    if (whole->in_barrier < whole->size)
+        return;
+    whole->in_barrier = 0;
+    for (rank *each = whole->ranks; each < whole->ranks + whole->size; each++) {
+        each->in_barrier = false;
+        pmi_answer(each, "cmd=barrier_out rc=0");
+    }
+}
+
+static int universe_size(const rank *client)
+{
+    int processors = binding_processor_count();
+    return processors > client->job->size ? processors : client->job->size;
+}
+
+static void serve_init(rank *client, const pmi_line *request)
+{
+    if (!pmi_value_is(request, "pmi_version", "1")) {
+        pmi_answer(client, "cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=1");
+        return;
+    }
+    rank_starts_mpi(client);
+    pmi_answer(client,
+               "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 weft=1 kvsname=%s-%d "
+               "appnum=%d universe_size=%d",
+               client->job->name, client->mpi_starts, client->appnum, universe_size(client));
+}
+
+static void serve_maxes(rank *client, const pmi_line *request)
+{
+    (void)request;
+    pmi_answer(client, "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=%d",
+               MOST_VALUE_BYTES);
+}
+
+static void serve_appnum(rank *client, const pmi_line *request)
+{
+    (void)request;
+    pmi_answer(client, "cmd=appnum rc=0 appnum=%d", client->appnum);
+}
+
+static void serve_universe_size(rank *client, const pmi_line *request)
+{
+    (void)request;
+    pmi_answer(client, "cmd=universe_size rc=0 size=%d", universe_size(client));
+}
+
+static void serve_job_name(rank *client, const pmi_line *request)
+{
+    (void)request;
+    pmi_answer(client, "cmd=my_kvsname rc=0 kvsname=%s-%d", client->job->name, client->mpi_starts);
+}
+
+static void serve_finalize(rank *client, const pmi_line *request)
+{
+    (void)request;
+    client->is_active = false;
+    pmi_answer(client, "cmd=finalize_ack rc=0");
+}
+
+static void serve_active(rank *client, const pmi_line *request)
+{
+    client->is_active = pmi_value_is(request, "value", "1");
+}
+
+static void serve_abort(rank *client, const pmi_line *request)
+{
+    int code = STATUS_FAILED;
+    pmi_parse_int(pmi_value(request, "exitcode"), &code);
+    const char *digits = pmi_value(request, "weft_message");
+    size_t length = digits ? strlen(digits) / 2 : 0;
+    char *message = allocate(length + 1, 1);
+    bool has_message = length > 0 && pmi_decode(digits, length, message);
+    rank_drain(client);
+    if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255)) {
+        if (has_message)
+            say("weft: %s on %s: %s", rank_label(client), our_host(), message);
+        else
+            say("mpiexec: %s aborted the job with code %d", rank_label(client), code);
+    }
+    free(message);
+}
+
+/* Sent in place of an exec that failed. */
+static void serve_cannot_run(rank *client, const pmi_line *request)
+{
+    int cause = 0;
+    pmi_parse_int(pmi_value(request, "errno"), &cause);
+    if (end_job(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN))
+        say("mpiexec: cannot run \"%s\": %s", client->program->argv[0],
+            cause == ENOENT
+                ? "its interpreter is not found; see its #! line, which must not end in CRLF"
+                : strerror(cause));
+}
+
+static const struct {
+    const char *name;
+    void (*serve)(rank *client, const pmi_line *request);
+} commands[] = {
+    {"init", serve_init},
+    {"get", serve_get},
+    {"put", serve_put},
+    {"barrier_in", serve_barrier},
+    {"get_maxes", serve_maxes},
+    {"get_appnum", serve_appnum},
+    {"get_universe_size", serve_universe_size},
+    {"get_my_kvsname", serve_job_name},
+    {"finalize", serve_finalize},
+    {"abort", serve_abort},
+    {"weft_active", serve_active},
+    {"weft_cannot_run", serve_cannot_run},
+};
+
+static void serve(rank *client, char *text, size_t length)
+{
+    pmi_line request;
+    if (pmi_parse_line(text, length, &request))
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            if (pmi_value_is(&request, "cmd", commands[i].name)) {
+                commands[i].serve(client, &request);
+                return;
+            }
+    refuse(client, "sent an unknown request");
+}
+
+/* Returns whether there was anything to read. */
+static bool receive(rank *client)
+{
+    char text[4096];
+    ssize_t got = recv(client->socket.descriptor, text, sizeof text, MSG_DONTWAIT);
+    if (got <= 0) {
+        if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            watch_close(&client->socket);
+        return false;
+    }
+    buffer *pending = &client->request;
+    buffer_add(pending, text, (size_t)got);
+    for (char *end; client->socket.descriptor >= 0 &&
+                    (end = memchr(buffer_front(pending), '\n', pending->count));) {
+        size_t length = (size_t)(end - buffer_front(pending));
+        serve(client, buffer_front(pending), length);
+        buffer_drop(pending, length + 1);
+    }
+    if (pending->count > MOST_REQUEST_BYTES)
+        refuse(client, "sent an endless line");
+    return true;
+}
+
+static void socket_ready(void *owner, short found)
+{
+    (void)found;
+    receive(owner);
+}
+
+void pmi_open(rank *client, int socket)
+{
+    client->socket = (watch){client, socket, POLLIN, .ready = socket_ready};
+    loop_add(&client->socket);
+}
+
+void pmi_close(rank *client)
+{
+    shutdown(client->socket.descriptor, SHUT_RD); /* a child of the rank could send on for ever */
+    while (client->socket.descriptor >= 0 && receive(client))
+        continue;
+    watch_close(&client->socket);
+    client->has_ended = true;
+    settle_waiters(client);
+}

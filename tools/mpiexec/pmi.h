@@ -1,0 +1,16 @@
+/* The launcher's end of PMI-1, with the extensions that boot/pmi1 describes. */
+#ifndef WEFT_MPIEXEC_PMI_H
+#define WEFT_MPIEXEC_PMI_H
+
+#include "job.h"
+
+/* Takes over our end of the rank's socket. */
+void pmi_open(rank *client, int socket);
+
+/* Serves what a rank sent before it ended, and tells those who wait for it. */
+void pmi_close(rank *client);
+
+/* Sends a line; the newline is added. */
+void pmi_answer(rank *client, const char *format, ...) WEFT_PRINTF(2, 3);
+
+#endif
