@@ -2,6 +2,8 @@ libweft_la_SOURCES += \
     %D%/abstract.h \
     %D%/arguments.h \
     %D%/audit.c \
+    %D%/call.c \
+    %D%/call.h \
     %D%/clock.h \
     %D%/doorbell.c \
     %D%/doorbell.h \

@@ -27,7 +27,13 @@ void weft_enter_from_sleep(void);
 void weft_enter_shared(void);
 void weft_leave_shared(void);
 
-static inline void weft_enter(void)
+static inline void weft_leave_biased(void)
+{
+    atomic_store_explicit(&weft_lock_bias.inside, false, memory_order_release);
+}
+
+/* Takes the lock if that needs no call. */
+static inline bool weft_try_enter(void)
 {
     weft_bias *bias = &weft_lock_bias;
     void *self = __builtin_thread_pointer();
@@ -35,16 +41,22 @@ static inline void weft_enter(void)
         atomic_store_explicit(&bias->inside, true, memory_order_relaxed);
         atomic_signal_fence(memory_order_seq_cst); /* the second thread supplies the real one */
         if (WEFT_LIKELY(atomic_load_explicit(&bias->thread, memory_order_relaxed) == self))
-            return;
-        atomic_store_explicit(&bias->inside, false, memory_order_release);
+            return true;
+        weft_leave_biased();
     }
-    weft_enter_shared();
+    return false;
+}
+
+static inline void weft_enter(void)
+{
+    if (WEFT_UNLIKELY(!weft_try_enter()))
+        weft_enter_shared();
 }
 
 static inline void weft_leave(void)
 {
     if (WEFT_LIKELY(!weft_lock_bias.mutex_held))
-        atomic_store_explicit(&weft_lock_bias.inside, false, memory_order_release);
+        weft_leave_biased();
     else
         weft_leave_shared();
 }

@@ -1,0 +1,191 @@
+"""Writes the C wrappers. Each decodes and checks, calls one core function, and raises any error.
+
+What they use is in bindings/c, and they name nothing that is particular to one ABI."""
+
+import re
+
+from c_arguments import NEIGHBOR_LENGTHS, Argument, Passage, communicator, users
+from c_syntax import NOTICE, core_parameters, signature
+from kinds import KINDS, Sort
+from table import Chapter, Function, Parameter
+
+CONDITIONS = {
+    "root": "is_root({comm}, root_)",
+    "leaf": "is_leaf({comm}, root_)",
+    "involved": "root_ != WEFT_PROC_NULL",
+    "leader": "{comm}->rank == local_leader_",
+    "operand": "op_ != WEFT_OP(NO_OP)",
+}
+
+# A core function whose prototype differs from its row's must not compile.
+MISMATCHES = "conversion implicit-function-declaration incompatible-pointer-types int-conversion"
+
+
+def _culprit(function: Function) -> list[Parameter]:
+    """The handle, if any, whose error handler gets the call's errors."""
+    if "raises" in function.marks:
+        return []
+    for kinds in (("comm", "win", "file", "session"), ("request", "errhandler")):
+        for p in function.parameters:
+            if p.kind.name in kinds and p.direction != "out" and not p.is_array:
+                return [] if p.kind.name == "errhandler" and p.direction == "inout" else [p]
+    return []
+
+
+def _checking_order(function: Function) -> list[Parameter]:
+    """Each comes after those that its check needs."""
+
+    def stage(p: Parameter) -> int:
+        if p in _culprit(function):
+            return 0
+        if p.name in ("root", "local_leader") or (p.kind.name == "comm" and not p.condition):
+            return 1
+        if p.kind.name == "op":
+            return 2
+        if p.kind.sort is Sort.STATUS and p.direction == "out":
+            return 8
+        if p.kind.sort is Sort.BUFFER:
+            return 7
+        if p.length:
+            return 6 if p.kind.sort is Sort.HANDLE else 5
+        return 4 if p.related else 3
+
+    return sorted(function.all_parameters, key=stage)
+
+
+def _own_condition(function: Function, parameter: Parameter) -> str:
+    comm = communicator(function)
+    terms = [CONDITIONS[parameter.condition].format(comm=comm)] if parameter.condition else []
+    if "in_place" in parameter.marks:
+        allowed = f"{comm}->rank == root_" if function.find("root") else "true"
+        terms.append(f"!is_in_place({parameter.name}_, {comm}, {allowed})")
+    return " && ".join(terms)
+
+
+def _condition(function: Function, parameter: Parameter) -> str:
+    """When MPI reads the argument; empty if it always does."""
+    if parameter.condition or parameter.kind.sort is Sort.BUFFER:
+        return _own_condition(function, parameter)
+    each = [_own_condition(function, user) for user in users(function, parameter)]
+    if not all(each):
+        return ""
+    return each[0] if len(each) == 1 else " || ".join(f"({term})" for term in each)
+
+
+def _alias_check(function: Function) -> list[str]:
+    buffers = [p for p in function.parameters if p.kind.name == "data"]
+    if len(buffers) != 2 or not (function.row == "Reduce_local" or "collective" in function.marks):
+        return []
+    used = [_own_condition(function, p) for p in buffers]
+    sides = [f"{p.name}_, {p.related[0]}, {p.related[1]}_" for p in buffers]
+    names = f'NAMED("{buffers[0].name} and {buffers[1].name}")'
+    check = f"CHECK(check_distinct({names}, {', '.join(sides)}));"
+    return _guarded(" && ".join(filter(None, used)), [check])
+
+
+def _guarded(condition: str, lines: list[str]) -> list[str]:
+    if not condition or not lines:
+        return lines
+    return [f"if ({condition}) {{", *_indented(lines), "}"]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return ["    " + line for line in lines]
+
+
+def _checks(function: Function, passages: dict[str, Passage]) -> list[str]:
+    lines = [] if {"anytime", "tool"} & set(function.marks) else ["CHECK(check_active(SPEAK));"]
+    for parameter in _checking_order(function):
+        lines += _guarded(_condition(function, parameter), passages[parameter.name].checks)
+        if parameter.name == "comm" and function.row.startswith("Neighbor_"):
+            lengths = ", ".join("&" + name for name in NEIGHBOR_LENGTHS)
+            lines.append(f"int {', '.join(NEIGHBOR_LENGTHS)};")
+            lines.append(f"CHECK(count_neighbors(comm_, {lengths}));")
+    return lines + _alias_check(function)
+
+
+def _core_call(function: Function, passages: dict[str, Passage]) -> list[str]:
+    arguments = [passages[p.name].argument for p in core_parameters(function)]
+    arguments += [str(function.large).lower()] if "sized" in function.marks else []
+    if function.form == "blocking":
+        arguments += ["NULL"] if "collective" in function.marks else []
+        return [f"error = {function.core}({', '.join(arguments)});"]
+    return [
+        f"weft_call call = {{.persistent = {str(function.form == 'persistent').lower()}}};",
+        f"error = {function.core}({', '.join(arguments)}, &call);",
+        "request_ = call.request;",
+    ]
+
+
+def _ending(function: Function) -> str:
+    if "tool" in function.marks:
+        return "return end_tool_call(error);"
+    culprit, kind = "NULL", function.marks.get("raises", "none")
+    for p in _culprit(function):
+        culprit, kind = f"OBJECT({p.name}_)", p.kind.object
+    return f'return end_call(error, "{function.name}", {culprit}, WEFT_KIND_{kind.upper()});'
+
+
+def _needs_scratch(function: Function) -> bool:
+    return any(
+        p.is_array
+        and (p.kind.sort in (Sort.HANDLE, Sort.STATUS) or (p.kind.family and p.direction == "in"))
+        for p in function.parameters
+    )
+
+
+def _body(function: Function, quick: bool) -> list[str]:
+    """A quick body says nothing when a check fails, and leaves the call to the careful one."""
+    passages = {p.name: Argument(function, p).passage() for p in function.all_parameters}
+    lines = ["int error;", *(line for p in passages.values() for line in p.variables)]
+    lines += ["START_SCRATCH(scratch);"] if _needs_scratch(function) else []
+    lines += [] if quick else ["weft_enter();"]
+    checks = _checks(function, passages)
+    lines += checks + _core_call(function, passages)
+    lines += [line for p in passages.values() for line in p.results]
+    lines += ["done:"] if not quick and any("CHECK" in line for line in checks) else []
+    lines += ["scratch_free(&scratch);"] if _needs_scratch(function) else []
+    text = "\n".join([*lines, _ending(function)])
+    text = re.sub(r'NAMED\(("[^"]*")\)', "NULL" if quick else r"\1", text)
+    text = text.replace("SPEAK", str(not quick).lower())
+    return (text.replace("CHECK(", "QUICK_CHECK(") if quick else text).split("\n")
+
+
+def _definition(head: str, lines: list[str]) -> list[str]:
+    return [head, "{", *_indented(lines), "}", ""]
+
+
+def _value_function(function: Function) -> list[str]:
+    """It returns no error code, so it checks nothing."""
+    result, parameters = KINDS[function.marks["returns"]], core_parameters(function)
+    arguments = ", ".join(p.name for p in parameters)
+    if result.sort is Sort.HANDLE:
+        value = f"({result.c_type})abi_from_int(WEFT_KIND_{result.object.upper()}, {arguments})"
+    elif parameters and parameters[0].kind.sort is Sort.HANDLE:
+        value = f"abi_to_int(WEFT_KIND_{parameters[0].kind.object.upper()}, (abi_handle){arguments})"
+    else:
+        value = f"{function.core}({arguments})"
+    return [f"return {value};"]
+
+
+def _wrapper(function: Function) -> list[str]:
+    head, note = signature(function, "P" + function.name), f'NOTE_CALL("{function.name}");'
+    if "returns" in function.marks:
+        lines = _definition(head, _value_function(function))
+    elif "hot" in function.marks and not _needs_scratch(function) and not function.large:
+        careful = "careful_" + function.base.lower()
+        arguments = ", ".join(p.name for p in function.parameters)
+        lines = _definition("CAREFUL " + signature(function, careful), _body(function, False))
+        entry = [note, "if (weft_try_enter()) {", *_indented(_body(function, True)), "retry:"]
+        entry += ["    weft_leave_biased();", "}", f"return {careful}({arguments});"]
+        lines += _definition(head, entry)
+    else:
+        lines = _definition(head, [note, *_body(function, False)])
+    alias = f'__attribute__((weak, alias("P{function.name}")))'
+    return [*lines, f"{signature(function, function.name)} {alias};", ""]
+
+
+def wrappers(chapter: Chapter, functions: list[Function]) -> str:
+    lines = [f'#include "{header}"' for header in ("wrapper.h", *chapter.headers)] + [""]
+    lines += [f'#pragma GCC diagnostic error "-W{name}"' for name in MISMATCHES.split()] + [""]
+    return NOTICE + "\n".join(lines + [line for f in functions for line in _wrapper(f)])

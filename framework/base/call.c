@@ -1,0 +1,4 @@
+/* The MPI call that a thread is in. */
+#include "base/call.h"
+
+_Thread_local weft_call_site weft_current_call;
