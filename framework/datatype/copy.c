@@ -9,6 +9,7 @@ typedef struct runs {
     uint64_t stride;
     const weft_step *steps;
     int64_t bytes, count;
+    int64_t pitch; /* between runs in the packed form */
     bool listed, gather;
 } runs;
 
@@ -17,7 +18,7 @@ SPECIALISED void copy_in_moves(char *packed, runs runs, size_t width, bool exact
 {
     size_t bytes = exact ? width : (size_t)runs.bytes;
 #pragma GCC unroll 4
-    for (int64_t place = 0; place < runs.count; place++, packed += bytes) {
+    for (int64_t place = 0; place < runs.count; place++, packed += runs.pitch) {
         uint64_t offset = runs.listed ? runs.steps[place].offset : (uint64_t)place * runs.stride;
         char *spread = (char *)(runs.base + offset);
         char *to = runs.gather ? packed : spread, *from = runs.gather ? spread : packed;
@@ -51,27 +52,26 @@ SPECIALISED void copy_runs(char *packed, runs runs)
         copy_in_moves(packed, runs, 1, true);
 }
 
-void weft_gather_strided(char *packed, const char *spread, int64_t stride, int64_t bytes,
-                         int64_t count)
+void weft_gather_strided(char *packed, int64_t pitch, uintptr_t base, uint64_t stride,
+                         int64_t bytes, int64_t count)
 {
-    copy_runs(packed, (runs){(uintptr_t)spread, (uint64_t)stride, NULL, bytes, count, false, true});
+    copy_runs(packed, (runs){base, stride, NULL, bytes, count, pitch, false, true});
 }
 
-void weft_scatter_strided(const char *packed, char *spread, int64_t stride, int64_t bytes,
-                          int64_t count)
+void weft_scatter_strided(const char *packed, int64_t pitch, uintptr_t base, uint64_t stride,
+                          int64_t bytes, int64_t count)
 {
-    copy_runs((char *)packed,
-              (runs){(uintptr_t)spread, (uint64_t)stride, NULL, bytes, count, false, false});
+    copy_runs((char *)packed, (runs){base, stride, NULL, bytes, count, pitch, false, false});
 }
 
 void weft_gather_listed(char *packed, uintptr_t base, const weft_step *steps, int64_t bytes,
                         int64_t count)
 {
-    copy_runs(packed, (runs){base, 0, steps, bytes, count, true, true});
+    copy_runs(packed, (runs){base, 0, steps, bytes, count, bytes, true, true});
 }
 
 void weft_scatter_listed(const char *packed, uintptr_t base, const weft_step *steps, int64_t bytes,
                          int64_t count)
 {
-    copy_runs((char *)packed, (runs){base, 0, steps, bytes, count, true, false});
+    copy_runs((char *)packed, (runs){base, 0, steps, bytes, count, bytes, true, false});
 }

@@ -63,15 +63,44 @@ static int64_t batch_of(const walker *walker, int64_t count, int64_t bytes)
     return count * bytes <= walker->left ? count : quotient(walker->left, bytes);
 }
 
-static void copy_strided(walker *walker, uintptr_t address, uint64_t stride, int64_t bytes,
-                         int64_t count)
+/* Copies the same run of `turns` turns, which starts at `start` in the packed form of each. */
+static void copy_column(const walker *walker, const weft_loop *loop, uintptr_t address,
+                        int64_t start, int64_t bytes, int64_t turns)
 {
+    char *packed = walker->packed + start;
     if (walker->action == GATHER)
-        weft_gather_strided(walker->packed, (char *)address, (int64_t)stride, bytes, count);
+        weft_gather_strided(packed, loop->bytes, address, loop->stride, bytes, turns);
     else
-        weft_scatter_strided(walker->packed, (char *)address, (int64_t)stride, bytes, count);
-    walker->packed += count * bytes;
-    walker->left -= count * bytes;
+        weft_scatter_strided(packed, loop->bytes, address, loop->stride, bytes, turns);
+}
+
+/* An array of structs goes field by field, so that each copy has one size, and a tile at a time,
+   so that the later fields find it in the cache. */
+enum { MOST_COLUMNS = 32, TILE_BYTES = 8192, FEWEST_TILE_TURNS = 8 };
+
+/* How many whole turns to copy by columns at once; 0 where that does not pay. */
+static int64_t tile_of(const weft_loop *loop, int64_t turns)
+{
+    if (loop->length == 0)
+        return turns;
+    if (loop->inner || loop->length > MOST_COLUMNS || turns < FEWEST_TILE_TURNS)
+        return 0;
+    uint64_t spacing = (int64_t)loop->stride < 0 ? -loop->stride : loop->stride;
+    uint64_t tile = TILE_BYTES / (spacing + 1);
+    return tile < FEWEST_TILE_TURNS ? 0 : (int64_t)tile;
+}
+
+static void copy_tile(walker *walker, const weft_loop *loop, uintptr_t base, int64_t turns)
+{
+    if (loop->length == 0)
+        copy_column(walker, loop, base, 0, loop->bytes, turns);
+    for (int64_t place = 0; place < loop->length; place++) {
+        const weft_step *step = &loop->steps[place];
+        copy_column(walker, loop, base + step->offset, step->start, step[1].start - step->start,
+                    turns);
+    }
+    walker->packed += turns * loop->bytes;
+    walker->left -= turns * loop->bytes;
 }
 
 static void copy_listed(walker *walker, uintptr_t base, const weft_step *steps, int64_t bytes,
@@ -137,11 +166,14 @@ static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t 
     base += loop->offset;
     if (skip > 0)
         walk_turn(walker, loop, base + (uint64_t)turn++ * loop->stride, skip);
-    int64_t batch = loop->length == 0 ? batch_of(walker, loop->count - turn, loop->bytes) : 0;
-    if (batch > 0)
-        copy_strided(walker, base + (uint64_t)turn * loop->stride, loop->stride, loop->bytes,
-                     batch);
-    for (turn += batch; turn < loop->count && walker->left > 0; turn++)
+    int64_t whole = batch_of(walker, loop->count - turn, loop->bytes);
+    for (int64_t tile = tile_of(loop, whole); tile > 0 && whole > 0;) {
+        tile = least(tile, whole);
+        copy_tile(walker, loop, base + (uint64_t)turn * loop->stride, tile);
+        turn += tile;
+        whole -= tile;
+    }
+    for (; turn < loop->count && walker->left > 0; turn++)
         walk_turn(walker, loop, base + (uint64_t)turn * loop->stride, 0);
 }
 

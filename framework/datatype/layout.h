@@ -175,13 +175,14 @@ weft_prefix weft_prefix_repeat(weft_prefix prefix, int64_t times);
 weft_loop weft_loop_of_items(const weft_datatype *type, int64_t count);
 void weft_loop_free(weft_layout *layout);
 
-/* Copy `count` runs of `bytes` each, which are `stride` apart at `spread`. */
-void weft_gather_strided(char *packed, const char *spread, int64_t stride, int64_t bytes,
-                         int64_t count);
-void weft_scatter_strided(const char *packed, char *spread, int64_t stride, int64_t bytes,
-                          int64_t count);
+/* Copy `count` runs of `bytes` each, which are `stride` apart from `base`, and `pitch` apart in the
+   packed form. */
+void weft_gather_strided(char *packed, int64_t pitch, uintptr_t base, uint64_t stride,
+                         int64_t bytes, int64_t count);
+void weft_scatter_strided(const char *packed, int64_t pitch, uintptr_t base, uint64_t stride,
+                          int64_t bytes, int64_t count);
 
-/* The same for runs at the offsets of `steps` from `base`. */
+/* The same for runs at the offsets of `steps` from `base`, which touch in the packed form. */
 void weft_gather_listed(char *packed, uintptr_t base, const weft_step *steps, int64_t bytes,
                         int64_t count);
 void weft_scatter_listed(const char *packed, uintptr_t base, const weft_step *steps, int64_t bytes,
