@@ -67,3 +67,11 @@ bool weft_progress(void)
     run_tasks();
     return true;
 }
+
+bool weft_is_deferred(const weft_task *task)
+{
+    for (const weft_task *each = first_task; each; each = each->next)
+        if (each == task)
+            return true;
+    return false;
+}

@@ -7,6 +7,11 @@
 /* A copy of the chosen component's table. */
 extern weft_pml_ops weft_pml;
 
+extern int weft_largest_tag;
+
+/* Sends that nobody will wait for: buffered ones, and those whose requests were freed. */
+extern int64_t weft_unattended_sends;
+
 /* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. */
 int weft_pml_start(void);
 

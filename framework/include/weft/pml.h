@@ -39,6 +39,9 @@ typedef struct weft_pml_ops {
     void (*forget)(uint32_t context);
     /* Optional. False while something that was sent would be lost if this process ended. */
     bool (*flushed)(void);
+    /* Optional. Sends a message that is not synchronous whole and at once, or does nothing and
+       gives WEFT_AGAIN. */
+    int (*try_send)(const weft_transfer *transfer);
 } weft_pml_ops;
 
 /* For the components of other frameworks: messages through the chosen pml. The peer may be

@@ -1,0 +1,137 @@
+/* Sends and receives as requests, and the way into the pml for other frameworks. */
+#include "pml/transfer.h"
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
+{
+    bool any = transfer->peer < 0;
+    const char *peer = any ? "any rank" : weft_label("rank %d", transfer->peer);
+    const char *tag = transfer->lane != WEFT_LANE_USER ? ""
+                      : transfer->tag == WEFT_ANY_TAG  ? " with any tag"
+                                                       : weft_label(" with tag %d", transfer->tag);
+    weft_report_add(report, any ? -1 : weft_group_proc(transfer->comm->peers, transfer->peer),
+                    "%s %s%s on %s", what, peer, tag, weft_object_label(&transfer->comm->object));
+}
+
+static void describe_send(weft_request *request, weft_report *report)
+{
+    weft_transfer_describe(&request->transfer, "a send to", report);
+}
+
+static void describe_receive(weft_request *request, weft_report *report)
+{
+    weft_transfer_describe(&request->transfer, "a receive from", report);
+}
+
+static int cancel(weft_request *request)
+{
+    weft_pml_cancel(request);
+    return WEFT_SUCCESS;
+}
+
+static int release_type(weft_request *request)
+{
+    weft_release(&request->transfer.type->object);
+    return WEFT_SUCCESS;
+}
+
+static int restart_send(weft_request *request)
+{
+    weft_launch_send(request);
+    return WEFT_SUCCESS;
+}
+
+static int restart_receive(weft_request *request)
+{
+    weft_launch_receive(request);
+    return WEFT_SUCCESS;
+}
+
+const weft_request_ops weft_send_ops = {.cancel = cancel, .describe = describe_send};
+const weft_request_ops weft_receive_ops = {.cancel = cancel, .describe = describe_receive};
+const weft_request_ops weft_held_send_ops = {
+    .start = restart_send, .cancel = cancel, .destroy = release_type, .describe = describe_send};
+const weft_request_ops weft_held_receive_ops = {.start = restart_receive,
+                                                .cancel = cancel,
+                                                .destroy = release_type,
+                                                .describe = describe_receive};
+
+static bool is_send(const weft_request *request)
+{
+    return request->ops->describe == describe_send;
+}
+
+static void end_abandoned(weft_request *request)
+{
+    weft_unattended_sends -= is_send(request);
+    if (weft_request_result(request))
+        weft_say("an operation whose request was freed has failed: %s", weft_message());
+    weft_request_drop(request);
+}
+
+void weft_request_abandon(weft_request *request)
+{
+    weft_unattended_sends += is_send(request);
+    weft_request_then(request, end_abandoned);
+}
+
+int weft_pml_send(const weft_transfer *transfer)
+{
+    return transfer->peer == WEFT_PROC_NULL ? WEFT_SUCCESS : weft_pml.send(transfer);
+}
+
+int weft_pml_receive(const weft_transfer *transfer, weft_status *status)
+{
+    weft_status ignored;
+    if (WEFT_LIKELY(transfer->peer != WEFT_PROC_NULL))
+        return weft_pml.receive(transfer, status ? status : &ignored);
+    if (status)
+        *status = WEFT_NO_PROC_STATUS;
+    return WEFT_SUCCESS;
+}
+
+int weft_pml_probe(const weft_transfer *pattern, weft_status *status, void **claim)
+{
+    weft_status ignored;
+    if (pattern->peer != WEFT_PROC_NULL)
+        return weft_pml.probe(pattern, status ? status : &ignored, claim);
+    if (status)
+        *status = WEFT_NO_PROC_STATUS;
+    if (claim)
+        *claim = NULL;
+    return WEFT_SUCCESS;
+}
+
+void weft_pml_start_send(weft_request *request)
+{
+    weft_request_init(request, &weft_send_ops);
+    weft_launch_send(request);
+}
+
+void weft_pml_start_receive(weft_request *request)
+{
+    weft_request_init(request, &weft_receive_ops);
+    weft_launch_receive(request);
+}
+
+void weft_pml_start_claimed(weft_request *request, void *claim)
+{
+    weft_request_init(request, &weft_receive_ops);
+    if (claim) {
+        weft_pml.start_claimed(request, claim);
+    } else {
+        request->status = WEFT_NO_PROC_STATUS;
+        weft_request_complete(request);
+    }
+}
+
+void weft_pml_cancel(weft_request *request)
+{
+    /* A request with a callback is not done until that has run, although the pml has let go. */
+    bool ended = request->done || (request->callback && weft_is_deferred(&request->task));
+    if (!ended)
+        weft_pml.cancel(request);
+}

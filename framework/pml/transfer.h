@@ -1,0 +1,52 @@
+/* Sends and receives as requests. */
+#ifndef WEFT_PML_TRANSFER_H
+#define WEFT_PML_TRANSFER_H
+
+#include "pml/request.h"
+#include "pml/select.h"
+
+#define WEFT_NO_PROC_STATUS ((weft_status){.source = WEFT_PROC_NULL, .tag = WEFT_ANY_TAG})
+
+/* For requests of the program's, which hold a reference to the transfer's type. */
+extern const weft_request_ops weft_held_send_ops, weft_held_receive_ops;
+
+/* For those that hold none: it is predefined, or not needed, or their maker keeps it alive. */
+extern const weft_request_ops weft_send_ops, weft_receive_ops;
+
+static inline weft_transfer weft_transfer_of(const void *buffer, int64_t count, weft_datatype *type,
+                                             int peer, int tag, weft_comm *comm)
+{
+    return (weft_transfer){.buffer = (void *)buffer,
+                           .count = count,
+                           .type = type,
+                           .comm = comm,
+                           .peer = peer,
+                           .tag = tag};
+}
+
+/* These start an initialised request, whose peer may be WEFT_PROC_NULL. */
+static inline void weft_launch_send(weft_request *request)
+{
+    if (WEFT_LIKELY(request->transfer.peer != WEFT_PROC_NULL))
+        weft_pml.start_send(request);
+    else
+        weft_request_complete(request);
+}
+
+static inline void weft_launch_receive(weft_request *request)
+{
+    if (WEFT_LIKELY(request->transfer.peer != WEFT_PROC_NULL)) {
+        weft_pml.start_receive(request);
+    } else {
+        request->status = WEFT_NO_PROC_STATUS;
+        weft_request_complete(request);
+    }
+}
+
+/* As in "a message from rank 2 with tag 7 on MPI_COMM_WORLD"; `what` is the words before "rank". */
+void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report);
+
+/* Takes over a reference to a started request, and drops it when the request has ended. */
+void weft_request_abandon(weft_request *request);
+
+#endif
