@@ -12,3 +12,16 @@ components_coll_p2p_la_SOURCES = \
     %D%/p2p/scan.c
 components_coll_p2p_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_coll_p2p_la_LIBADD = libweft.la
+
+component_LTLIBRARIES += components/coll_sm.la
+
+components_coll_sm_la_SOURCES = \
+    %D%/sm/board.c \
+    %D%/sm/board.h \
+    %D%/sm/move.c \
+    %D%/sm/pending.c \
+    %D%/sm/reduce.c \
+    %D%/sm/sm.c \
+    %D%/sm/sm.h
+components_coll_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_coll_sm_la_LIBADD = libweft.la

@@ -3,6 +3,7 @@ libweft_la_SOURCES += \
     %D%/collectives.h \
     %D%/dispatch.h \
     %D%/engine.c \
+    %D%/explain.c \
     %D%/levels.c \
     %D%/movement.c \
     %D%/neighbours.c \

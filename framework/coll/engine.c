@@ -1,7 +1,6 @@
 /* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
    goes on to the last step, so that no other rank is left waiting. */
 #include "coll/plan.h"
-#include <inttypes.h>
 #include <weft/pml.h>
 
 static void note(weft_plan *plan, int result)
@@ -14,10 +13,7 @@ static int check_length(const weft_plan *plan, int sender, int64_t sent, int64_t
 {
     if (WEFT_LIKELY(sent == expected) || (sent < expected && !plan->short_is_error))
         return WEFT_SUCCESS;
-    return weft_error(sent > expected ? WEFT_ERR_TRUNCATE : WEFT_ERR_NOT_SAME,
-                      "the counts and datatypes of the %s disagree: rank %d sent %" PRId64
-                      " bytes where %" PRId64 " were expected",
-                      weft_coll_name(plan->kind), sender, sent, expected);
+    return weft_coll_length_error(plan->kind, sender, sent, expected);
 }
 
 static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int result, int64_t bytes)
@@ -171,9 +167,7 @@ static void describe(weft_request *request, weft_report *report)
     for (int i = 0; i < plan->started; i++) {
         const weft_transfer *transfer = &plan->messages[i].transfer;
         if (!plan->messages[i].done)
-            weft_report_add(report, weft_group_proc(transfer->comm->peers, transfer->peer),
-                            "rank %d in a nonblocking %s on %s", transfer->peer,
-                            weft_coll_name(plan->kind), weft_object_label(request->owner));
+            weft_coll_describe(report, plan->kind, transfer->comm, transfer->peer);
     }
 }
 

@@ -11,10 +11,13 @@
 WEFT_FRAMEWORK(coll, "Collective operations")
 
 static int64_t attach_after;
+static bool two_levels;
 
 WEFT_CORE_PARAMS({"coll_base_attach_after", WEFT_PARAM_INT, "32", &attach_after,
                   .help = "Collectives on a communicator before components such as sm "
-                          "set it up"})
+                          "set it up"},
+                 {"coll_base_two_levels", WEFT_PARAM_BOOL, "true", &two_levels,
+                  .help = "Across nodes, work within each node and then among one leader a node"})
 
 /* The low bits of a tag keep apart the sequences that share a lane. Persistent collectives keep
    their tags for long, and an intercommunicator's also use its local communicator. */
@@ -38,16 +41,6 @@ static const weft_candidate *ranked;
 static int candidate_count;
 static unsigned tag_mask;
 static int64_t fingerprint; /* of the candidates' names, in order */
-
-const char *weft_coll_name(weft_coll_kind kind)
-{
-    static const char *const names[WEFT_COLL_KINDS] = {
-        "barrier",          "bcast",    "gather", "scatter",
-        "allgather",        "alltoall", "reduce", "allreduce",
-        "reduce_scatter",   "scan",     "exscan", "neighbor_allgather",
-        "neighbor_alltoall"};
-    return names[kind];
-}
 
 static void detach(weft_comm *comm)
 {
@@ -127,7 +120,7 @@ static int survey(weft_comm *comm)
     state->remote = (weft_team){comm, WEFT_UNDEFINED, comm->peer_count, .stride = 1};
     if (comm->local || comm->size == 1)
         state->calls_to_attach = -1;
-    if (weft_our_job->node_count > 1 && comm->size > 2)
+    if (two_levels && weft_our_job->node_count > 1 && comm->size > 2)
         WEFT_TRY(
             weft_levels_new(&state->team, node_of_rank, weft_our_job->node_count, &state->levels));
     state->surveyed = true;

@@ -12,7 +12,6 @@ enum {
 
 /* By kind: 0 for "auto", or else the place of the parameter's word. */
 static int forced[WEFT_COLL_KINDS];
-static bool two_levels;
 
 static algorithm *const named[WEFT_COLL_KINDS][3] = {
     [WEFT_COLL_BCAST] = {bcast_tree, bcast_ring},
@@ -44,8 +43,6 @@ static const weft_param params[] = {
     ALGORITHMS("reduce_scatter", REDUCE_SCATTER, "halving,direct"),
     ALGORITHMS("scan", SCAN, "doubling,chain"),
     ALGORITHMS("exscan", EXSCAN, "doubling,chain"),
-    {"two_levels", WEFT_PARAM_BOOL, "true", &two_levels,
-     .help = "Across nodes, work within each node and then among one leader a node"},
     {0},
 };
 
@@ -128,7 +125,7 @@ static algorithm *algorithm_for(const weft_collective *call)
         return between_groups;
     if (call->team->size == 1)
         return alone;
-    if (call->levels && two_levels && weft_coll_has_stages(call))
+    if (call->levels && weft_coll_has_stages(call))
         return in_stages;
     /* Only the two ends know the length of these blocks, so nobody else can pass them on. */
     if (call->varying && !call->op && call->kind != WEFT_COLL_ALLGATHER)
