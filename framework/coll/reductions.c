@@ -1,9 +1,8 @@
 /* The entry points of the collectives that apply an operator: each describes its call. */
 #include "coll/collectives.h"
 #include "coll/dispatch.h"
+#include "datatype/types.h"
 #include <stdlib.h>
-
-int weft_op_check_reduction(const weft_op *op, const weft_datatype *type);
 
 static inline int reduction(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
                             const weft_op *op, int root, weft_comm *comm, weft_call *form)

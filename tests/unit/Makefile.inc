@@ -1,0 +1,10 @@
+
+check_PROGRAMS += %D%/coll/plans
+TESTS += %D%/coll/plans
+tests_unit_coll_plans_SOURCES = \
+    %D%/coll/plans.c \
+    %D%/coll/scenario.c \
+    %D%/coll/scenario.h \
+    %D%/coll/simulator.c \
+    %D%/coll/simulator.h
+tests_unit_coll_plans_LDADD = $(UNIT_LDADD)

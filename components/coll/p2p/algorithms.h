@@ -13,7 +13,8 @@ typedef void algorithm(weft_plan *plan, const weft_collective *call);
 algorithm plan_call;
 
 /* rooted.c */
-algorithm bcast_tree, bcast_ring, gather_tree, gather_direct, scatter_tree, scatter_direct;
+algorithm bcast_tree, bcast_halving, bcast_ring;
+algorithm gather_tree, gather_direct, scatter_tree, scatter_direct;
 
 /* The root's side of a direct gather or scatter; member `except` is left out. */
 void receive_from_each(weft_plan *plan, const weft_team *team, pieces data, int except);

@@ -7,14 +7,14 @@ enum {
     TINY_BLOCK = 256,       /* worth sending several times to save a message */
     LONG_DATA = 16 << 10,   /* worth twice the rounds to send it only once */
     LONG_SHARE = 32 << 10,  /* worth a message of its own to each member */
-    CHAIN_SHARE = 256 << 10 /* fills a pipeline through all members */
+    CHAIN_SHARE = 16 << 10  /* fills a pipeline through all members */
 };
 
 /* By kind: 0 for "auto", or else the place of the parameter's word. */
 static int forced[WEFT_COLL_KINDS];
 
 static algorithm *const named[WEFT_COLL_KINDS][3] = {
-    [WEFT_COLL_BCAST] = {bcast_tree, bcast_ring},
+    [WEFT_COLL_BCAST] = {bcast_tree, bcast_halving, bcast_ring},
     [WEFT_COLL_GATHER] = {gather_tree, gather_direct},
     [WEFT_COLL_SCATTER] = {scatter_tree, scatter_direct},
     [WEFT_COLL_ALLGATHER] = {allgather_doubling, allgather_ring, allgather_direct},
@@ -33,7 +33,7 @@ static algorithm *const named[WEFT_COLL_KINDS][3] = {
     }
 
 static const weft_param params[] = {
-    ALGORITHMS("bcast", BCAST, "tree,ring"),
+    ALGORITHMS("bcast", BCAST, "tree,halving,ring"),
     ALGORITHMS("gather", GATHER, "tree,direct"),
     ALGORITHMS("scatter", SCATTER, "tree,direct"),
     ALGORITHMS("allgather", ALLGATHER, "doubling,ring,direct"),
@@ -49,6 +49,15 @@ static const weft_param params[] = {
 static bool gathers_by_tree(const weft_collective *call)
 {
     return call->team->size > FEW_MEMBERS && weft_span_bytes(own_block(call)) <= SHORT_BLOCK;
+}
+
+static algorithm *choose_bcast(const weft_collective *call)
+{
+    int size = call->team->size;
+    int64_t bytes = weft_span_bytes(call->send.span);
+    if (size <= FEW_MEMBERS || bytes < 2 * LONG_SHARE)
+        return bcast_tree;
+    return bytes / size < 8 * LONG_SHARE ? bcast_halving : bcast_ring;
 }
 
 static algorithm *choose_allgather(const weft_collective *call)
@@ -78,8 +87,7 @@ static algorithm *choose(const weft_collective *call)
     case WEFT_COLL_BARRIER:
         return barrier_doubling;
     case WEFT_COLL_BCAST:
-        return size > 2 && weft_span_bytes(call->send.span) / size >= LONG_SHARE ? bcast_ring
-                                                                                 : bcast_tree;
+        return choose_bcast(call);
     case WEFT_COLL_GATHER:
         return gathers_by_tree(call) ? gather_tree : gather_direct;
     case WEFT_COLL_SCATTER:

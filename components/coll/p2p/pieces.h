@@ -38,15 +38,18 @@ static inline int64_t share_start(int64_t count, int members, int member)
     return count / members * member + smaller(member, count % members);
 }
 
+static inline weft_span run_of_shares(weft_span data, int members, int first, int count)
+{
+    int64_t start = share_start(data.count, members, first);
+    return weft_span_slice(data, start, share_start(data.count, members, first + count) - start);
+}
+
 static inline weft_span piece(const pieces *all, int member)
 {
     weft_span data = all->data.span;
     if (all->cut == BLOCKS)
         return weft_block(&all->data, member);
-    if (all->cut == WHOLE)
-        return data;
-    int64_t start = share_start(data.count, all->members, member);
-    return weft_span_slice(data, start, share_start(data.count, all->members, member + 1) - start);
+    return all->cut == WHOLE ? data : run_of_shares(data, all->members, member, 1);
 }
 
 /* `count` blocks that are alike, as one span. */

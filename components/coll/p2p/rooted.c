@@ -48,28 +48,77 @@ void bcast_tree(weft_plan *plan, const weft_collective *call)
         weft_plan_send(plan, call->team, place.children[i].member, call->send.span);
 }
 
-void bcast_ring(weft_plan *plan, const weft_collective *call)
+typedef void message_step(weft_plan *plan, const weft_team *team, int member, weft_span data);
+
+/* The shares of `count` members from `first` on, round the team: one message, or two. */
+static void with_shares(weft_plan *plan, message_step *step, const weft_team *team, int member,
+                        weft_span data, branch run)
 {
-    const weft_team *team = call->team;
+    int before_end = (int)smaller(run.count, team->size - run.first);
+    step(plan, team, member, run_of_shares(data, team->size, run.first, before_end));
+    if (before_end < run.count)
+        step(plan, team, member, run_of_shares(data, team->size, 0, run.count - before_end));
+}
+
+static void scatter_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
+{
+    tree place;
+    find_place(&place, team, root);
+    if (place.parent >= 0)
+        weft_plan_receive(plan, team, place.parent,
+                          run_of_shares(data, team->size, team->rank, place.count));
+    weft_plan_wait(plan);
+    for (int i = 0; i < place.child_count; i++)
+        with_shares(plan, weft_plan_send, team, place.children[i].member, data, place.children[i]);
+    weft_plan_wait(plan);
+}
+
+/* Each round doubles the run of shares that a member holds. The root has all already. */
+static void double_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
+{
+    int rank = team->rank, size = team->size;
+    for (int held = 1, more; held < size; held += more) {
+        more = (int)smaller(held, size - held);
+        int to = ahead(rank, -held, size), from = ahead(rank, held, size);
+        if (to != root)
+            with_shares(plan, weft_plan_send, team, to, data, (branch){rank, rank, more});
+        if (rank != root)
+            with_shares(plan, weft_plan_receive, team, from, data, (branch){from, from, more});
+        weft_plan_wait(plan);
+    }
+}
+
+static void circulate_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
+{
+    circulate(plan, team, shares_of(data, team->size), root);
+}
+
+/* Gives each member a share of the packed data, and then has them pass those to one another. */
+static void bcast_in_shares(weft_plan *plan, const weft_collective *call,
+                            void (*pass_on)(weft_plan *, const weft_team *, weft_span, int))
+{
     weft_span data = call->receive.span;
     weft_cursor cursor = weft_span_cursor(data);
     weft_span packed = cursor.type ? packed_room(plan, cursor.end)
                                    : (weft_span){cursor.base, cursor.end, WEFT_TYPE(BYTE)};
-    pieces shares = shares_of(packed, team->size);
-    if (team->rank != call->root) {
-        weft_plan_receive(plan, team, call->root, piece(&shares, team->rank));
-    } else {
-        if (cursor.type)
-            weft_plan_copy(plan, packed, data);
-        send_to_each(plan, team, shares, call->root);
-    }
-    weft_plan_wait(plan);
-    circulate(plan, team, shares, call->root);
-    if (cursor.type && team->rank != call->root)
+    bool is_root = call->team->rank == call->root;
+    if (cursor.type && is_root)
+        weft_plan_copy(plan, packed, data);
+    scatter_shares(plan, call->team, packed, call->root);
+    pass_on(plan, call->team, packed, call->root);
+    if (cursor.type && !is_root)
         weft_plan_copy(plan, data, packed);
 }
 
-typedef void message_step(weft_plan *plan, const weft_team *team, int member, weft_span data);
+void bcast_halving(weft_plan *plan, const weft_collective *call)
+{
+    bcast_in_shares(plan, call, double_shares);
+}
+
+void bcast_ring(weft_plan *plan, const weft_collective *call)
+{
+    bcast_in_shares(plan, call, circulate_shares);
+}
 
 static void with_each(weft_plan *plan, message_step *step, const weft_team *team,
                       const pieces *data, int except)

@@ -2,7 +2,7 @@
 #include "algorithms.h"
 #include "partial.h"
 
-enum { SEGMENT_BYTES = 256 << 10 };
+enum { SHORTEST_SEGMENT = 16 << 10, LONGEST_SEGMENT = 256 << 10 };
 
 /* Returns the first member that has a result. */
 static int begin(partial *sum, weft_plan *plan, const weft_collective *call)
@@ -44,7 +44,11 @@ void scan_chain(weft_plan *plan, const weft_collective *call)
     int first = begin(&sum, plan, call);
     if (rank < first)
         return;
-    int64_t total = sum.held.count, most = SEGMENT_BYTES / (sum.held.type->size + 1) + 1;
+    /* The last rank waits for one segment to pass through all the others. */
+    int64_t segment = smaller(weft_span_bytes(sum.held) / call->team->size, LONGEST_SEGMENT);
+    segment = segment > SHORTEST_SEGMENT ? segment : SHORTEST_SEGMENT;
+    int64_t total = sum.held.count, item = sum.held.type->size;
+    int64_t most = item > 0 ? (segment + item - 1) / item : total;
     for (int64_t done = 0; done < total; done += most) {
         int64_t count = smaller(most, total - done);
         weft_span result = weft_span_slice(sum.work, done, count);

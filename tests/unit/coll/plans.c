@@ -4,6 +4,7 @@
 #include "scenario.h"
 #include <check.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,10 +53,15 @@ static void expect_right(scenario what, int algorithm)
                      what.cyclic);
 }
 
+static bool has_block_for_each(weft_coll_kind kind)
+{
+    return (kind >= WEFT_COLL_GATHER && kind <= WEFT_COLL_ALLTOALL) ||
+           kind == WEFT_COLL_REDUCE_SCATTER;
+}
+
 static scenario variant_of(weft_coll_kind kind, int size, int variant)
 {
-    bool has_blocks = (kind >= WEFT_COLL_GATHER && kind <= WEFT_COLL_ALLTOALL) ||
-                      kind == WEFT_COLL_REDUCE_SCATTER;
+    bool has_blocks = has_block_for_each(kind);
     scenario what = {kind, size, .root = variant * (size + 3) / 7 % size};
     what.count = !(variant & MANY_ITEMS) ? size % 3 : has_blocks ? 3 : size + 5;
     what.count *= kind != WEFT_COLL_BARRIER;
@@ -94,8 +100,7 @@ START_TEST(long_data_is_right)
     for (int algorithm = 0; force(_i, algorithm); algorithm++)
         for (int size = 2; size <= 6; size++) {
             scenario what = variant_of(_i, size, size & IN_PLACE);
-            bool is_scan = _i == WEFT_COLL_SCAN || _i == WEFT_COLL_EXSCAN;
-            what.count = _i == WEFT_COLL_BARRIER ? 0 : is_scan ? 70001 : 9001;
+            what.count = _i == WEFT_COLL_BARRIER ? 0 : 9001;
             expect_right(what, algorithm);
         }
 }
@@ -137,12 +142,6 @@ static cost report(weft_coll_kind kind, int size, int64_t count)
     return most;
 }
 
-static bool has_block_for_each(weft_coll_kind kind)
-{
-    return (kind >= WEFT_COLL_GATHER && kind <= WEFT_COLL_ALLTOALL) ||
-           kind == WEFT_COLL_REDUCE_SCATTER;
-}
-
 START_TEST(short_data_takes_logarithmic_rounds)
 {
     for (int log = 12; log <= 16; log += 4) {
@@ -160,9 +159,8 @@ START_TEST(short_data_takes_logarithmic_rounds)
 START_TEST(long_data_moves_a_bounded_number_of_times)
 {
     for (int size = 4096; size <= 65536; size *= 16) {
-        int64_t count = has_block_for_each(_i) ? 2048 : 8 << 20;
-        int64_t data = 8 * count * (has_block_for_each(_i) ? size : 1);
-        cost most = report(_i, size, count);
+        int64_t data = (int64_t)size * 16384;
+        cost most = report(_i, size, data / 8 / (has_block_for_each(_i) ? size : 1));
         ck_assert_int_le(most.bytes, 4 * data);
         ck_assert_int_le(most.memory, 2 * data);
     }
@@ -170,6 +168,9 @@ START_TEST(long_data_moves_a_bounded_number_of_times)
 
 int main(void)
 {
+    /* Page faults would take half of the time. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     TCase *cases = tcase_create("plans");
     tcase_set_timeout(cases, 300);
     tcase_add_checked_fixture(cases, load_component, NULL);

@@ -137,7 +137,8 @@ static weft_blocks lay_out(player *self, int side)
     bool own_group = now->kind == WEFT_COLL_REDUCE_SCATTER;
     int first = own_group ? self->first : self->first_peer;
     int members = own_group ? self->size : self->peer_count;
-    weft_blocks blocks = weft_alike(NULL, length(self->process, self->process), WEFT_TYPE(UINT64_T));
+    weft_blocks blocks =
+        weft_alike(NULL, length(self->process, self->process), WEFT_TYPE(UINT64_T));
     self->lengths[side] = blocks.span.count;
     if (!(side ? receives_blocks() : sends_blocks()))
         return blocks;
@@ -260,8 +261,8 @@ static void want(player *self, const player *before)
 static bool has_right_result(const player *self)
 {
     /* Past its result, the buffer of a reduce-scatter in place is undefined. */
-    int64_t count = self->call.in_place && reduces() ? self->call.receive.span.count
-                                                     : self->lengths[1] + 1;
+    int64_t count =
+        self->call.in_place && reduces() ? self->call.receive.span.count : self->lengths[1] + 1;
     return !self->wanted ||
            memcmp(self->wanted, self->buffers[1], (size_t)count * sizeof(uint64_t)) == 0;
 }
