@@ -33,3 +33,4 @@ include framework/osc/Makefile.inc
 include framework/sharedfp/Makefile.inc
 include framework/io/Makefile.inc
 include framework/objects/Makefile.inc
+include framework/tool/Makefile.inc

@@ -139,3 +139,28 @@ int call_datarep_extent_function(weft_any_function *function, weft_object *type,
     *extent = result;
     return end_visit(&visit, code);
 }
+
+void call_t_event_cb_function(weft_any_function *function, weft_t_instance *instance,
+                              weft_t_registration *registration, int safety, void *state)
+{
+    ((MPI_T_event_cb_function *)function)((MPI_T_event_instance)instance,
+                                          (MPI_T_event_registration)registration,
+                                          FROM_CORE(safety, safety), state);
+}
+
+void call_t_event_dropped_cb_function(weft_any_function *function, int64_t count,
+                                      weft_t_registration *registration, int source, int safety,
+                                      void *state)
+{
+    ((MPI_T_event_dropped_cb_function *)function)(count, (MPI_T_event_registration)registration,
+                                                  source, FROM_CORE(safety, safety), state);
+}
+
+void call_t_event_free_cb_function(weft_any_function *function, weft_t_registration *registration,
+                                   int safety, void *state)
+{
+    visit visit = start_visit(NULL);
+    ((MPI_T_event_free_cb_function *)function)((MPI_T_event_registration)registration,
+                                               FROM_CORE(safety, safety), state);
+    end_visit(&visit, MPI_SUCCESS);
+}

@@ -4,6 +4,7 @@
 
 #include "abi.h"
 #include "base/arguments.h"
+#include "tool/tool.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -40,6 +41,14 @@ int call_datarep_conversion_function_c(weft_any_function *function, void *userbu
                                        int64_t position, void *state);
 int call_datarep_extent_function(weft_any_function *function, weft_object *type, int64_t *extent,
                                  void *state);
+
+void call_t_event_cb_function(weft_any_function *function, weft_t_instance *instance,
+                              weft_t_registration *registration, int safety, void *state);
+void call_t_event_dropped_cb_function(weft_any_function *function, int64_t count,
+                                      weft_t_registration *registration, int source, int safety,
+                                      void *state);
+void call_t_event_free_cb_function(weft_any_function *function, weft_t_registration *registration,
+                                   int safety, void *state);
 
 #pragma GCC visibility pop
 

@@ -34,7 +34,7 @@ ALWAYS_INLINE int end_call(int error, const char *function, weft_object *culprit
 /* The tool interface has its own codes, and no handlers. */
 static inline int end_tool_call(int error)
 {
-    weft_leave();
+    weft_t_leave();
     if (error == WEFT_ERR_NO_MEM)
         return MPI_T_ERR_MEMORY;
     return error && error < WEFT_T_ERR_CANNOT_INIT ? MPI_T_ERR_INVALID : FROM_CORE(error, error);

@@ -168,7 +168,8 @@ class Argument:
         if self.parameter.direction == "out":
             handle = f"hand_out({self.object_kind}, error ? NULL : {self.decoded})"
             results = [self.store(f"({self.c_type}){handle}")]
-            return Passage("&" + self.decoded, variables, checks, results)
+            place = f"{self.name} ? &{self.decoded} : NULL" if self.may_omit else "&" + self.decoded
+            return Passage(place, variables, checks, results)
         handle = f"(abi_handle){'*' if by_pointer(self.parameter) else ''}{self.name}"
         checks.append(f"{self.decoded} = abi_object({self.object_kind}, {handle});")
         if "unchecked" not in self.parameter.marks:

@@ -139,7 +139,7 @@ def _body(function: Function, quick: bool) -> list[str]:
     passages = {p.name: Argument(function, p).passage() for p in function.all_parameters}
     lines = ["int error;", *(line for p in passages.values() for line in p.variables)]
     lines += ["START_SCRATCH(scratch);"] if _needs_scratch(function) else []
-    lines += [] if quick else ["weft_enter();"]
+    lines += [] if quick else ["weft_t_enter();" if "tool" in function.marks else "weft_enter();"]
     checks = _checks(function, passages)
     lines += checks + _core_call(function, passages)
     lines += [line for p in passages.values() for line in p.results]

@@ -6,6 +6,8 @@
 
 #include <strings.h>
 
+static bool fixed;
+
 /* Whether `name`, which follows "FRAMEWORK_", starts with this component's name or an alias. */
 static bool is_addressed(const weft_plugin *plugin, const char *name)
 {
@@ -82,8 +84,14 @@ static void warn_of_unknown(const weft_setting *setting)
                   setting->origin, nearest);
 }
 
+bool weft_settings_are_fixed(void)
+{
+    return fixed;
+}
+
 int weft_settings_check(void)
 {
+    fixed = true;
     WEFT_TRY(weft_plugins_find());
     for (weft_framework *framework = weft_frameworks(); framework; framework = framework->next)
         WEFT_TRY(check_framework(framework));

@@ -34,7 +34,8 @@ static void register_params(weft_framework *framework)
                                    .initial = "0",
                                    .value = &state->verbose,
                                    .help = "How much the components log, from 0 (nothing) to 100",
-                                   .least = -1}; /* Open MPI's "none" */
+                                   .least = -1, /* Open MPI's "none" */
+                                   .live = true};
     weft_params_register_for(state->table, framework->name);
 }
 
@@ -171,13 +172,24 @@ int weft_framework_open(weft_framework *framework, const weft_candidate **ranked
     return WEFT_SUCCESS;
 }
 
-int weft_components_open_all(void)
+static int prepare_components(bool excluded_too)
 {
     WEFT_TRY(weft_plugins_find());
     for (weft_framework *framework = frameworks; framework; framework = framework->next)
         for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next)
-            WEFT_TRY(weft_plugin_prepare(plugin));
+            if (excluded_too || !weft_plugin_excluded(plugin))
+                WEFT_TRY(weft_plugin_prepare(plugin));
     return WEFT_SUCCESS;
+}
+
+int weft_components_open_all(void)
+{
+    return prepare_components(true);
+}
+
+int weft_components_open_allowed(void)
+{
+    return prepare_components(false);
 }
 
 static const weft_framework *framework_of(const weft_component *component)

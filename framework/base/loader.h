@@ -58,8 +58,14 @@ int weft_framework_select(weft_framework *framework, const char *subject,
    components that settings name. Rank 0 warns of unknown names. */
 int weft_settings_check(void);
 
+/* Whether that has happened, after which only live parameters may change. */
+bool weft_settings_are_fixed(void);
+
 /* For tools: opens every component, the excluded ones too, so that the registry of parameters is
    complete. */
 int weft_components_open_all(void);
+
+/* The same without the excluded ones. It makes no choice, so the settings may still change. */
+int weft_components_open_allowed(void);
 
 #endif

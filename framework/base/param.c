@@ -112,3 +112,23 @@ int weft_params_load(void)
         WEFT_TRY(fill(*unfilled));
     return WEFT_SUCCESS;
 }
+
+int weft_param_set(const weft_param_entry *entry, const char *text, const char *setter)
+{
+    weft_setting *setting = weft_setting_new(WEFT_FROM_TOOL, entry->name, strlen(entry->name), text,
+                                             weft_label("%s (%s)", entry->name, setter));
+    if (!setting)
+        return weft_out_of_memory();
+    int result = weft_value_parse(entry->row, setting->text, setting->origin);
+    if (result != WEFT_SUCCESS) {
+        free(setting);
+        return result;
+    }
+    weft_param_entry *changed = (weft_param_entry *)entry;
+    if (entry->row->type == WEFT_PARAM_STRING) /* its owner may still hold the old text */
+        setting->next = changed->written;
+    else
+        free(changed->written);
+    changed->setting = changed->written = setting;
+    return WEFT_SUCCESS;
+}

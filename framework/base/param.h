@@ -12,6 +12,7 @@ typedef struct weft_param_entry {
     const char *framework;           /* NULL for the core's own */
     const weft_component *component; /* NULL for the core's and a framework's own */
     const weft_setting *setting;     /* what gave it its value, or NULL for the default */
+    weft_setting *written;           /* weft_param_set's latest */
     struct weft_param_entry *next;
     char name[]; /* in full */
 } weft_param_entry;
@@ -43,5 +44,9 @@ void weft_params_register(const weft_param *table);
 /* Reads the environment and the parameter files, and fills the parameters that are new since the
    last call. Until then they hold their defaults. */
 int weft_params_load(void);
+
+/* Gives a loaded parameter a new value, which beats every setting. An error changes nothing.
+   Messages name `setter` as its origin. */
+int weft_param_set(const weft_param_entry *entry, const char *text, const char *setter);
 
 #endif

@@ -19,19 +19,28 @@ weft_setting *weft_settings(void)
     return strongest;
 }
 
-/* Adds a setting that beats all before it. */
-static int add(weft_setting_source source, const char *name, size_t name_bytes, const char *text,
-               const char *origin)
+weft_setting *weft_setting_new(weft_setting_source source, const char *name, size_t name_bytes,
+                               const char *text, const char *origin)
 {
     size_t text_bytes = strlen(text) + 1, origin_bytes = strlen(origin) + 1;
     weft_setting *setting = calloc(1, sizeof *setting + name_bytes + 1 + text_bytes + origin_bytes);
     if (!setting)
-        return weft_out_of_memory();
+        return NULL;
     char *strings = (char *)(setting + 1);
     setting->name = memcpy(strings, name, name_bytes);
     setting->text = memcpy(strings + name_bytes + 1, text, text_bytes);
     setting->origin = memcpy(strings + name_bytes + 1 + text_bytes, origin, origin_bytes);
     setting->source = source;
+    return setting;
+}
+
+/* Adds a setting that beats all before it. */
+static int add(weft_setting_source source, const char *name, size_t name_bytes, const char *text,
+               const char *origin)
+{
+    weft_setting *setting = weft_setting_new(source, name, name_bytes, text, origin);
+    if (!setting)
+        return weft_out_of_memory();
     setting->next = strongest;
     strongest = setting;
     return WEFT_SUCCESS;

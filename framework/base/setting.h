@@ -3,6 +3,7 @@
 #define WEFT_BASE_SETTING_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* From the weakest to the strongest. */
 typedef enum weft_setting_source {
@@ -11,6 +12,7 @@ typedef enum weft_setting_source {
     WEFT_FROM_OMPI_ENVIRONMENT,
     WEFT_FROM_ENVIRONMENT,
     WEFT_FROM_MPIEXEC,
+    WEFT_FROM_TOOL,
 } weft_setting_source;
 
 typedef struct weft_setting {
@@ -20,6 +22,10 @@ typedef struct weft_setting {
     bool known;         /* some parameter has this name */
     struct weft_setting *next;
 } weft_setting;
+
+/* One allocation that holds copies of the texts, and is in no list; or NULL. */
+weft_setting *weft_setting_new(weft_setting_source source, const char *name, size_t name_bytes,
+                               const char *text, const char *origin);
 
 /* Reads the parameter files and the environment, unless it has done so before. */
 int weft_settings_read(void);

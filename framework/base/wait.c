@@ -23,10 +23,10 @@ static int64_t spin_us, yield_us;
 
 WEFT_CORE_PARAMS({"wait_spin_us", WEFT_PARAM_INT, "30", &spin_us,
                   "Microseconds that a waiting rank spins, where each rank has a core",
-                  .most = INT32_MAX},
+                  .most = INT32_MAX, .live = true},
                  {"wait_yield_us", WEFT_PARAM_INT, "1000", &yield_us,
                   "Microseconds that it then goes on polling, offering its core, before it sleeps",
-                  .most = INT32_MAX})
+                  .most = INT32_MAX, .live = true})
 
 typedef struct waiter {
     const weft_condition *condition;

@@ -26,6 +26,7 @@ typedef struct weft_param {
     const char *help;
     int64_t least, most; /* of a number; a `most` of 0 sets no upper limit */
     const char *choices; /* words, separated by commas */
+    bool live;           /* it is read at each use, so a tool may change it on one running rank */
 } weft_param;
 
 typedef struct weft_component {
