@@ -4,3 +4,4 @@ include tests/mpi/datatypes/Makefile.inc
 include tests/mpi/collectives/Makefile.inc
 include tests/mpi/windows/Makefile.inc
 include tests/mpi/files/Makefile.inc
+include tests/mpi/tool/Makefile.inc

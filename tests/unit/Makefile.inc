@@ -8,3 +8,8 @@ tests_unit_coll_plans_SOURCES = \
     %D%/coll/simulator.c \
     %D%/coll/simulator.h
 tests_unit_coll_plans_LDADD = $(UNIT_LDADD)
+if HAVE_CHECK
+check_PROGRAMS += %D%/values
+TESTS += %D%/values
+%C%_values_LDADD = $(UNIT_LDADD)
+endif
