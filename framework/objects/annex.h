@@ -3,6 +3,7 @@
 #ifndef WEFT_OBJECTS_ANNEX_H
 #define WEFT_OBJECTS_ANNEX_H
 
+#include "base/arguments.h"
 #include "base/pool.h"
 
 typedef struct weft_errhandler weft_errhandler;
@@ -26,6 +27,16 @@ weft_full_annex *weft_annex_of(weft_object *object);
 static inline weft_full_annex *weft_annex_if_any(const weft_object *object)
 {
     return (weft_full_annex *)object->annex;
+}
+
+/* Copies as much of the string as fits, and returns how much that was. */
+int weft_text_fill(weft_text text, const char *string);
+
+/* The program gives up a handle, and its reference. */
+static inline void weft_object_free(weft_object *object)
+{
+    weft_object_retract(object);
+    weft_release(object);
 }
 
 #endif

@@ -20,7 +20,6 @@ int weft_keyval_release(weft_kind kind, int *keyval);
 int weft_attribute_store(weft_object *object, int keyval, void *value, weft_attribute_form form);
 int weft_attribute_load(weft_object *object, int keyval, void **value, bool *flag,
                         weft_attribute_form form);
-int weft_attribute_delete(weft_object *object, int keyval);
 
 /* Gives a new window a predefined attribute: WEFT_WIN_BASE as a pointer, WEFT_WIN_SIZE as an
    address, the others as ints. */
@@ -38,6 +37,65 @@ int weft_attributes_clear(weft_object *object);
 struct weft_attribute;
 void weft_attributes_drop(struct weft_attribute *newest);
 
-int weft_object_set_name(weft_object *object, const char *name);
+/* In these four, `object` is a communicator, a datatype or a window. */
+int weft_object_set_name(void *object, const char *name);
+int weft_object_set_attr(void *object, int keyval, void *value);
+int weft_object_get_attr(void *object, int keyval, void **value, bool *flag);
+int weft_object_delete_attr(void *object, int keyval);
+
+/* NULL stands for the null handle of `kind`. */
+int weft_object_get_name(const weft_object *object, weft_kind kind, weft_text name, int *length);
+
+struct weft_comm;
+struct weft_datatype;
+struct weft_win;
+
+static inline int weft_comm_create_keyval(weft_copy_closure copy, weft_delete_closure erase,
+                                          int *keyval, void *state)
+{
+    return weft_keyval_new(WEFT_KIND_COMM, WEFT_ATTRIBUTE_POINTER, copy, erase, state, keyval);
+}
+
+static inline int weft_comm_free_keyval(int *keyval)
+{
+    return weft_keyval_release(WEFT_KIND_COMM, keyval);
+}
+
+static inline int weft_comm_get_name(struct weft_comm *comm, weft_text name, int *length)
+{
+    return weft_object_get_name((weft_object *)comm, WEFT_KIND_COMM, name, length);
+}
+
+static inline int weft_type_create_keyval(weft_copy_closure copy, weft_delete_closure erase,
+                                          int *keyval, void *state)
+{
+    return weft_keyval_new(WEFT_KIND_DATATYPE, WEFT_ATTRIBUTE_POINTER, copy, erase, state, keyval);
+}
+
+static inline int weft_type_free_keyval(int *keyval)
+{
+    return weft_keyval_release(WEFT_KIND_DATATYPE, keyval);
+}
+
+static inline int weft_type_get_name(struct weft_datatype *type, weft_text name, int *length)
+{
+    return weft_object_get_name((weft_object *)type, WEFT_KIND_DATATYPE, name, length);
+}
+
+static inline int weft_win_create_keyval(weft_copy_closure copy, weft_delete_closure erase,
+                                         int *keyval, void *state)
+{
+    return weft_keyval_new(WEFT_KIND_WIN, WEFT_ATTRIBUTE_POINTER, copy, erase, state, keyval);
+}
+
+static inline int weft_win_free_keyval(int *keyval)
+{
+    return weft_keyval_release(WEFT_KIND_WIN, keyval);
+}
+
+static inline int weft_win_get_name(struct weft_win *win, weft_text name, int *length)
+{
+    return weft_object_get_name((weft_object *)win, WEFT_KIND_WIN, name, length);
+}
 
 #endif

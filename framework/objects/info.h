@@ -14,10 +14,19 @@ const char *weft_info_find(const weft_info *info, const char *key);
 bool weft_info_flag(const weft_info *info, const char *key, bool *value);
 bool weft_info_number(const weft_info *info, const char *key, int64_t *value);
 
+/* Whether the key holds this word, in the same loose way. */
+bool weft_info_says(const weft_info *info, const char *key, const char *word);
+
+/* Returns `result`, and releases the new info object unless that is success. */
+int weft_info_keep_if(int result, weft_info **info);
+
 int weft_info_setf(weft_info *info, const char *key, const char *format, ...) WEFT_PRINTF(3, 4);
 
 /* Sets in `to` every key of `from`, which may be NULL. */
 int weft_info_merge(weft_info *to, const weft_info *from);
+
+/* Sets the keys of MPI_INFO_ENV. Without `argv`, the command line is the kernel's. */
+int weft_info_describe_launch(weft_info *info, int argc, char **argv);
 
 /* Has MPI_INFO_ENV filled anew when it is next read. */
 void weft_info_env_changed(void);
@@ -25,6 +34,7 @@ void weft_info_env_changed(void);
 int weft_info_create(weft_info **info);
 int weft_info_create_env(int argc, char **argv, weft_info **info);
 int weft_info_dup(const weft_info *info, weft_info **copy); /* also of NULL */
+int weft_info_free(weft_info **info);
 int weft_info_set(weft_info *info, const char *key, const char *value);
 int weft_info_delete(weft_info *info, const char *key);
 int weft_info_get(const weft_info *info, const char *key, int valuelen, weft_text value,

@@ -1,0 +1,234 @@
+/* Info objects. */
+#include "objects/info.h"
+
+#include "objects/annex.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static weft_info environment;
+static bool environment_is_filled;
+
+__attribute__((constructor)) static void predefine(void)
+{
+    weft_object_predefine(&environment.object, WEFT_KIND_INFO, WEFT_ID_INFO_ENV);
+}
+
+static void destroy(weft_object *object)
+{
+    weft_info *info = (weft_info *)object;
+    for (int place = 0; place < info->count; place++)
+        free(info->entries[place]);
+    free(info->entries);
+}
+
+static weft_pool pool = {
+    .kind = WEFT_KIND_INFO, .object_bytes = sizeof(weft_info), .destroy = destroy};
+
+void weft_info_env_changed(void)
+{
+    environment_is_filled = false;
+}
+
+/* Every reader asks here first, since few programs need MPI_INFO_ENV filled. */
+static int count_keys(const weft_info *info)
+{
+    if (info == &environment && !environment_is_filled) {
+        environment_is_filled = true;
+        if (weft_info_describe_launch(&environment, 0, NULL) != WEFT_SUCCESS)
+            environment_is_filled = false;
+    }
+    return info ? info->count : 0;
+}
+
+static int place_of(const weft_info *info, const char *key)
+{
+    int place = count_keys(info) - 1;
+    while (place >= 0 && strcmp(info->entries[place], key) != 0)
+        place--;
+    return place;
+}
+
+static const char *value_at(const weft_info *info, int place)
+{
+    return strchr(info->entries[place], '\0') + 1;
+}
+
+const char *weft_info_find(const weft_info *info, const char *key)
+{
+    int place = place_of(info, key);
+    return place < 0 ? NULL : value_at(info, place);
+}
+
+static const char *past_blanks(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+bool weft_info_says(const weft_info *info, const char *key, const char *word)
+{
+    const char *text = weft_info_find(info, key);
+    if (!text)
+        return false;
+    text = past_blanks(text);
+    return strncasecmp(text, word, strlen(word)) == 0 && !*past_blanks(text + strlen(word));
+}
+
+bool weft_info_flag(const weft_info *info, const char *key, bool *value)
+{
+    bool is_true = weft_info_says(info, key, "true");
+    if (!is_true && !weft_info_says(info, key, "false"))
+        return false;
+    *value = is_true;
+    return true;
+}
+
+bool weft_info_number(const weft_info *info, const char *key, int64_t *value)
+{
+    const char *text = weft_info_find(info, key);
+    if (!text)
+        return false;
+    char *end;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (errno || end == text || *past_blanks(end))
+        return false;
+    *value = number;
+    return true;
+}
+
+int weft_info_create(weft_info **info)
+{
+    *info = weft_object_new(&pool);
+    return *info ? WEFT_SUCCESS : WEFT_ERR_NO_MEM;
+}
+
+int weft_info_free(weft_info **info)
+{
+    if (*info == &environment)
+        return weft_error(WEFT_ERR_INFO, "info is MPI_INFO_ENV, which cannot be freed");
+    weft_object_free(&(*info)->object);
+    *info = NULL;
+    return WEFT_SUCCESS;
+}
+
+int weft_info_set(weft_info *info, const char *key, const char *value)
+{
+    if (!*key)
+        return weft_error(WEFT_ERR_INFO_KEY, "key is empty");
+    int place = place_of(info, key);
+    if (place < 0) {
+        char **grown = reallocarray(info->entries, (size_t)info->count + 1, sizeof *grown);
+        if (!grown)
+            return weft_out_of_memory();
+        info->entries = grown;
+    }
+    char *entry = malloc(strlen(key) + strlen(value) + 2);
+    if (!entry)
+        return weft_out_of_memory();
+    stpcpy(stpcpy(entry, key) + 1, value);
+    if (place < 0)
+        place = info->count++;
+    else
+        free(info->entries[place]);
+    info->entries[place] = entry;
+    return WEFT_SUCCESS;
+}
+
+int weft_info_setf(weft_info *info, const char *key, const char *format, ...)
+{
+    char value[WEFT_MAX_INFO_VAL];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    return weft_info_set(info, key, value);
+}
+
+int weft_info_merge(weft_info *to, const weft_info *from)
+{
+    for (int place = 0; place < count_keys(from); place++)
+        WEFT_TRY(weft_info_set(to, from->entries[place], value_at(from, place)));
+    return WEFT_SUCCESS;
+}
+
+int weft_info_keep_if(int result, weft_info **info)
+{
+    if (result != WEFT_SUCCESS) {
+        weft_release(&(*info)->object);
+        *info = NULL;
+    }
+    return result;
+}
+
+int weft_info_dup(const weft_info *info, weft_info **copy)
+{
+    WEFT_TRY(weft_info_create(copy));
+    return weft_info_keep_if(weft_info_merge(*copy, info), copy);
+}
+
+int weft_info_create_env(int argc, char **argv, weft_info **info)
+{
+    WEFT_TRY(weft_info_create(info));
+    return weft_info_keep_if(weft_info_describe_launch(*info, argc, argv), info);
+}
+
+int weft_info_delete(weft_info *info, const char *key)
+{
+    int place = place_of(info, key);
+    if (place < 0)
+        return weft_error(WEFT_ERR_INFO_NOKEY, "info has no key \"%s\"", key);
+    free(info->entries[place]);
+    info->count--;
+    memmove(info->entries + place, info->entries + place + 1,
+            (size_t)(info->count - place) * sizeof *info->entries);
+    return WEFT_SUCCESS;
+}
+
+int weft_info_get_string(const weft_info *info, const char *key, int *buflen, weft_text value,
+                         bool *flag)
+{
+    const char *text = weft_info_find(info, key);
+    *flag = text != NULL;
+    if (text) {
+        weft_text_fill(value, text);
+        *buflen = (int)strlen(text) + 1;
+    }
+    return WEFT_SUCCESS;
+}
+
+int weft_info_get(const weft_info *info, const char *key, int valuelen, weft_text value, bool *flag)
+{
+    return weft_info_get_string(info, key, &valuelen, value, flag);
+}
+
+int weft_info_get_valuelen(const weft_info *info, const char *key, int *valuelen, bool *flag)
+{
+    const char *text = weft_info_find(info, key);
+    *flag = text != NULL;
+    if (text)
+        *valuelen = (int)strlen(text);
+    return WEFT_SUCCESS;
+}
+
+int weft_info_get_nkeys(const weft_info *info, int *nkeys)
+{
+    *nkeys = count_keys(info);
+    return WEFT_SUCCESS;
+}
+
+int weft_info_get_nthkey(const weft_info *info, int n, weft_text key)
+{
+    int count = count_keys(info);
+    if (n < 0 || n >= count)
+        return weft_error(WEFT_ERR_ARG, "n is %d, but info has %d keys", n, count);
+    weft_text_fill(key, info->entries[n]);
+    return WEFT_SUCCESS;
+}
