@@ -3,17 +3,27 @@ libweft_la_SOURCES += \
     %D%/annex.h \
     %D%/attribute.c \
     %D%/attribute.h \
+    %D%/buffer.c \
     %D%/buffer.h \
     %D%/comm.h \
+    %D%/completion.c \
     %D%/environment.c \
     %D%/environment.h \
     %D%/errhandler.c \
     %D%/errhandler.h \
     %D%/error_code.c \
     %D%/error_code.h \
+    %D%/grequest.c \
     %D%/info.c \
     %D%/info.h \
+    %D%/messages.h \
+    %D%/partitioned.c \
     %D%/raise.h \
+    %D%/receive.c \
+    %D%/request.c \
+    %D%/requests.h \
+    %D%/send.c \
+    %D%/sendrecv.c \
     %D%/session.c \
     %D%/session.h \
     %D%/startup.c \

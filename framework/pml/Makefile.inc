@@ -1,2 +1,7 @@
 libweft_la_SOURCES += \
-    %D%/select.h
+    %D%/request.c \
+    %D%/request.h \
+    %D%/select.c \
+    %D%/select.h \
+    %D%/transfer.c \
+    %D%/transfer.h
