@@ -34,8 +34,10 @@ WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [])
 WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
 
 WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])
+WEFT_RELATIVE_PATH([LIB_TO_BIN], [$libdir], [$bindir])
 WEFT_RELATIVE_PATH([LIB_TO_INCLUDE], [$libdir], [$includedir])
 WEFT_RELATIVE_PATH([LIB_TO_SYSCONF], [$libdir], [$sysconfdir])
+AC_DEFINE_UNQUOTED([WEFT_LIB_TO_BIN], ["$LIB_TO_BIN"])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 
 AC_CONFIG_FILES([Makefile weft.pc:tools/mpicc/weft.pc.in

@@ -2,10 +2,12 @@ libweft_la_SOURCES += \
     %D%/card.c \
     %D%/comm.c \
     %D%/comm.h \
+    %D%/dynamic.c \
     %D%/group.c \
     %D%/mpiexec.c \
     %D%/private.h \
     %D%/process.c \
     %D%/runtime.c \
     %D%/runtime.h \
+    %D%/stand_in.c \
     %D%/topology.h

@@ -90,9 +90,10 @@ int weft_card_publish(const char *pml, uint32_t wire_version)
     return weft_store_publish("card", ours.entries, ours.bytes);
 }
 
-static int check_agreement(int rank, card theirs)
+static int check_agreement(weft_proc proc, card theirs)
 {
     const weft_job *job = weft_our_job;
+    int rank = weft_proc_identify(proc).rank;
     const char *host = find_text(theirs, ".host");
     const char *pml = find_text(theirs, ".pml");
     const char *our_pml = find_text(ours, ".pml");
@@ -151,6 +152,17 @@ static int ask_launcher(int rank, card *theirs)
     return result;
 }
 
+/* Takes over the card's memory. */
+static int keep(weft_proc proc, card theirs)
+{
+    int result = check_agreement(proc, theirs);
+    if (result == WEFT_SUCCESS && !fetched[proc].entries) /* another thread may have been first */
+        fetched[proc] = theirs;
+    else
+        free(theirs.entries);
+    return result;
+}
+
 int weft_card_fetch(weft_proc proc)
 {
     if (card_of(proc).entries)
@@ -160,12 +172,29 @@ int weft_card_fetch(weft_proc proc)
     WEFT_TRY(make_room(proc));
     card theirs;
     WEFT_TRY(ask_launcher(proc, &theirs));
-    int result = check_agreement(proc, theirs);
-    if (result == WEFT_SUCCESS && !fetched[proc].entries) /* another thread may have been first */
-        fetched[proc] = theirs;
-    else
-        free(theirs.entries);
-    return result;
+    return keep(proc, theirs);
+}
+
+int weft_card_export(weft_proc proc, const void **entries, size_t *bytes)
+{
+    WEFT_TRY(weft_card_fetch(proc));
+    *entries = card_of(proc).entries;
+    *bytes = card_of(proc).bytes;
+    return WEFT_SUCCESS;
+}
+
+int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes)
+{
+    if (card_of(proc).entries)
+        return WEFT_SUCCESS;
+    if (bytes == 0 || bytes > MOST_CARD_BYTES)
+        return weft_error(WEFT_ERR_OTHER, "the card of %s has %zu bytes, and one holds 1 to %d",
+                          weft_proc_label(proc), bytes, MOST_CARD_BYTES);
+    WEFT_TRY(make_room(proc));
+    char *copy = malloc(bytes);
+    if (!copy)
+        return weft_out_of_memory();
+    return keep(proc, (card){.entries = memcpy(copy, entries, bytes), .bytes = bytes});
 }
 
 const void *weft_card_address(weft_proc proc, const char *name, size_t *bytes)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -28,6 +29,17 @@ bool weft_mpiexec_is_ours(void)
     return find_socket() >= 0;
 }
 
+static bool send_all(int socket, const char *bytes, size_t count)
+{
+    for (size_t done = 0; done < count;) {
+        ssize_t sent = send(socket, bytes + done, count - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        done += sent > 0 ? (size_t)sent : 0;
+    }
+    return true;
+}
+
 bool weft_mpiexec_abort(int status, const char *message)
 {
     int descriptor = find_socket();
@@ -38,10 +50,119 @@ bool weft_mpiexec_abort(int status, const char *message)
     for (const char *letter = message; letter && *letter && length + 3 < sizeof line; letter++)
         length += (size_t)sprintf(line + length, "%02x", (unsigned char)*letter);
     line[length++] = '\n';
-
-    ssize_t sent;
-    do
-        sent = send(descriptor, line, length, MSG_NOSIGNAL);
-    while (sent < 0 && errno == EINTR);
-    return sent == (ssize_t)length;
+    return send_all(descriptor, line, length);
 }
+
+/* A request is a list of words, each ending in a zero; tools/mpiexec/services.c reads them. */
+typedef struct request {
+    FILE *words;
+    char *bytes;
+    size_t count;
+} request;
+
+static void add_word(request *growing, const char *word)
+{
+    if (growing->words)
+        fprintf(growing->words, "%s%c", word ? word : "", '\0');
+}
+
+static void start_request(request *started, const char *verb)
+{
+    *started = (request){0};
+    started->words = open_memstream(&started->bytes, &started->count);
+    add_word(started, verb);
+}
+
+/* The answer is + and a result, or - and a complaint, and ends in a zero. */
+static int receive_answer(int socket, int error_class, char result[WEFT_BOOT_NAME_BYTES])
+{
+    char text[1 + WEFT_BOOT_NAME_BYTES];
+    size_t length = 0;
+    while (length == 0 || text[length - 1] != '\0') {
+        ssize_t got = recv(socket, text + length, sizeof text - length, 0);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return weft_error(error_class, "mpiexec has gone without an answer");
+        length += got > 0 ? (size_t)got : 0;
+    }
+    if (*text != '+')
+        return weft_error(error_class, "%s", text + (length > 1));
+    if (result)
+        memcpy(result, text + 1, length - 1);
+    return WEFT_SUCCESS;
+}
+
+static int send_request(const request *whole, int error_class, int *socket)
+{
+    enum { MOST_BYTES = 4 << 20 };
+    if (whole->count > MOST_BYTES)
+        return weft_error(error_class, "the commands and arguments take %zu bytes, of at most %d",
+                          whole->count, MOST_BYTES);
+    *socket = find_socket();
+    if (*socket < 0 && weft_stand_in_connect(socket) != WEFT_SUCCESS)
+        return error_class;
+    const char *header = weft_label("cmd=weft_service bytes=%zu\n", whole->count);
+    if (!send_all(*socket, header, strlen(header)) ||
+        !send_all(*socket, whole->bytes, whole->count))
+        return weft_error(error_class, "cannot write to mpiexec: %m");
+    return WEFT_SUCCESS;
+}
+
+static int ask(request *asked, int error_class, char result[WEFT_BOOT_NAME_BYTES])
+{
+    if (!asked->words)
+        return weft_out_of_memory();
+    bool is_whole = !ferror(asked->words);
+    is_whole &= fclose(asked->words) == 0;
+    int socket, sent = is_whole ? send_request(asked, error_class, &socket) : weft_out_of_memory();
+    free(asked->bytes);
+    return sent == WEFT_SUCCESS ? receive_answer(socket, error_class, result) : sent;
+}
+
+static int spawn(const weft_boot_program *programs, int count, const char *parent)
+{
+    request asked;
+    start_request(&asked, "spawn");
+    add_word(&asked, parent);
+    for (const weft_boot_program *each = programs; each < programs + count; each++) {
+        int arguments = 0;
+        while (each->arguments[arguments])
+            arguments++;
+        add_word(&asked, weft_label("%d", each->ranks));
+        add_word(&asked, each->folder);
+        add_word(&asked, each->search);
+        add_word(&asked, each->host);
+        add_word(&asked, weft_label("%d", 1 + arguments));
+        add_word(&asked, each->command);
+        for (int i = 0; i < arguments; i++)
+            add_word(&asked, each->arguments[i]);
+    }
+    return ask(&asked, WEFT_ERR_SPAWN, NULL);
+}
+
+static int publish(const char *service, const char *port)
+{
+    request asked;
+    start_request(&asked, "publish");
+    add_word(&asked, service);
+    add_word(&asked, port);
+    return ask(&asked, WEFT_ERR_SERVICE, NULL);
+}
+
+static int unpublish(const char *service)
+{
+    request asked;
+    start_request(&asked, "unpublish");
+    add_word(&asked, service);
+    return ask(&asked, WEFT_ERR_SERVICE, NULL);
+}
+
+static int look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES])
+{
+    request asked;
+    start_request(&asked, "look_up");
+    add_word(&asked, service);
+    return ask(&asked, WEFT_ERR_NAME, port);
+}
+
+const weft_boot_ops weft_mpiexec_ops = {
+    .spawn = spawn, .publish = publish, .unpublish = unpublish, .look_up = look_up};

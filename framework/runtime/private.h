@@ -8,6 +8,10 @@
 int weft_store_publish(const char *key, const void *value, size_t bytes);
 int weft_store_get(int rank, const char *key, void **value, size_t *bytes);
 
+/* Between these two, no other thread speaks to the launcher. */
+const weft_boot_ops *weft_launcher_take_turn(void);
+void weft_launcher_end_turn(void);
+
 /* Fills weft_our_job, but for what it says of nodes. */
 int weft_procs_start(const weft_boot_place *place);
 
@@ -22,5 +26,13 @@ bool weft_mpiexec_is_ours(void);
 
 /* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed. */
 bool weft_mpiexec_abort(int status, const char *message);
+
+/* Spawning and the name service, by the mpiexec that started us or else by a stand-in. */
+extern const weft_boot_ops weft_mpiexec_ops;
+
+/* The stand-in is an mpiexec that this process starts, on first use, to serve it. */
+int weft_stand_in_connect(int *socket);
+void weft_stand_in_set_active(bool active);
+void weft_stand_in_await(void); /* returns when all that it has spawned is over */
 
 #endif

@@ -20,6 +20,17 @@ static atomic_bool is_active;
 /* Its holder never waits for the library's lock, so it may be taken with or without that. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
+const weft_boot_ops *weft_launcher_take_turn(void)
+{
+    pthread_mutex_lock(&turn);
+    return boot;
+}
+
+void weft_launcher_end_turn(void)
+{
+    pthread_mutex_unlock(&turn);
+}
+
 int weft_store_publish(const char *key, const void *value, size_t bytes)
 {
     if (our_place.size == 1)
@@ -136,11 +147,18 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
 
 void weft_runtime_set_active(bool active)
 {
-    if (atomic_exchange(&is_active, active) == active || !boot || !boot->set_active)
+    if (atomic_exchange(&is_active, active) == active || !boot)
         return;
     pthread_mutex_lock(&turn);
-    boot->set_active(active);
+    if (boot->set_active)
+        boot->set_active(active);
+    weft_stand_in_set_active(active);
     pthread_mutex_unlock(&turn);
+}
+
+const char *weft_runtime_parent(void)
+{
+    return our_place.parent;
 }
 
 int weft_runtime_appnum(void)
@@ -179,6 +197,7 @@ void weft_runtime_stop(void)
     /* Without a farewell, the launcher takes the exit for the failure that it is. */
     if (is_active || pthread_mutex_trylock(&turn) != 0)
         return;
+    weft_stand_in_await();
     if (boot->close)
         boot->close();
     boot = NULL;

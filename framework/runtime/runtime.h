@@ -11,6 +11,24 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place);
 /* Publishes our card, once the pml and the btls have put their addresses on it. */
 int weft_card_publish(const char *pml, uint32_t wire_version);
 
+/* Cards reach other jobs by value. The first gives the card of a process of ours, or one adopted
+   earlier, and may block as weft_card_fetch does; it lasts until exit. The second takes a copy for
+   a process that weft_proc_find has numbered, after which weft_card_fetch succeeds for it. */
+int weft_card_export(weft_proc proc, const void **entries, size_t *bytes);
+int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes);
+
+/* Starts a new job, or fails with WEFT_ERR_SPAWN. A program's `arguments` and `folder` may be NULL
+   here, and relative paths start from our working folder. Other threads run during these four. */
+int weft_runtime_spawn(const weft_boot_program *programs, int count, const char *parent);
+
+/* The name service, with the errors that <weft/boot.h> gives. */
+int weft_runtime_publish(const char *service, const char *port);
+int weft_runtime_unpublish(const char *service);
+int weft_runtime_look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
+
+/* What the spawner of this job gave as `parent`, or NULL. */
+const char *weft_runtime_parent(void);
+
 /* Tells the launcher whether an exit now would be a failure to finalize. */
 void weft_runtime_set_active(bool active);
 

@@ -10,6 +10,7 @@ mpiexec_SOURCES = \
     framework/base/words.c \
     %D%/binding.c %D%/binding.h \
     %D%/ending.c %D%/ending.h \
+    %D%/hosts.c %D%/hosts.h \
     %D%/job.c %D%/job.h \
     %D%/keeper.c %D%/keeper.h \
     %D%/loop.c %D%/loop.h \
@@ -17,8 +18,11 @@ mpiexec_SOURCES = \
     %D%/options.c %D%/options.h \
     %D%/output.c %D%/output.h \
     %D%/pmi.c %D%/pmi.h \
+    %D%/record.c %D%/record.h \
     %D%/search.c \
-    %D%/support.c %D%/support.h
+    %D%/services.c %D%/services.h \
+    %D%/support.c %D%/support.h \
+    %D%/text_file.c %D%/text_file.h
 
 if HAVE_HWLOC
 mpiexec_SOURCES += %D%/topology.c

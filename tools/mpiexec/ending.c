@@ -34,10 +34,17 @@ static void signal_ranks(int signal)
                 kill(each->ranks[number].pid, signal);
 }
 
+static bool is_stand_in(void)
+{
+    return jobs && jobs->ranks->is_adopted;
+}
+
 static void signal_all(int signal)
 {
     if (!signal_descendants(signal))
         signal_ranks(signal);
+    else if (is_stand_in() && jobs->ranks->pid > 0)
+        kill(jobs->ranks->pid, signal);
 }
 
 static void take_next_step(void *unused)
@@ -72,10 +79,15 @@ bool end_job(int status)
     return is_first;
 }
 
-void rank_has_started(void)
+void rank_has_started(const rank *started)
 {
     living_ranks++;
-    has_children = true;
+    has_children |= !started->is_adopted;
+}
+
+int ranks_living(void)
+{
+    return living_ranks;
 }
 
 /* The others would wait for that rank for ever. */
@@ -115,6 +127,21 @@ static void judge_exit(const rank *ended, int status)
     }
 }
 
+/* A child that holds a rank's output, such as tee, gets a moment to finish. */
+static void count_out(void)
+{
+    if (--living_ranks == 0 && stage == RUNNING)
+        watch_set_timer(&next_step, LINGER_SECONDS);
+}
+
+void adopted_rank_has_ended(rank *ended)
+{
+    ended->pid = 0;
+    if (ended->is_active && end_job(STATUS_FAILED) && living_ranks > 1)
+        say("mpiexec: ending the spawned processes, as their parent has not finalized MPI");
+    count_out();
+}
+
 static void rank_has_ended(rank *ended, int wait_status)
 {
     ended->pid = 0;
@@ -125,9 +152,7 @@ static void rank_has_ended(rank *ended, int wait_status)
     else if (end_job(STATUS_SIGNAL + WTERMSIG(wait_status)))
         say("mpiexec: %s (%s) was killed by signal %d (%s)", rank_label(ended),
             ended->program->argv[0], WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
-    /* A child that holds a rank's output, such as tee, gets a moment to finish. */
-    if (--living_ranks == 0 && stage == RUNNING)
-        watch_set_timer(&next_step, LINGER_SECONDS);
+    count_out();
 }
 
 static rank *find_rank(pid_t pid)
@@ -184,7 +209,7 @@ static void signals_ready(void *unused, short found)
     } else if (signal == KEEPER_DIED) {
         kill_descendants();
         _exit(STATUS_FAILED);
-    } else {
+    } else if (!is_stand_in() || !signal_is_from_keyboard(signal, caught.ssi_code)) {
         interrupt(&caught);
     }
 }
@@ -219,7 +244,7 @@ static bool processes_are_over(void)
 {
     if (stage == RUNNING)
         return living_ranks == 0 && (!has_children || !output_is_open());
-    return stage == KILLED || !has_children;
+    return stage == KILLED || (!has_children && living_ranks == 0);
 }
 
 int ending_await(void)

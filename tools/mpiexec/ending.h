@@ -12,8 +12,10 @@ void ending_prepare(void);
    message. Leaves errno alone. */
 bool end_job(int status);
 
-void rank_has_started(void);
+void rank_has_started(const rank *started);
 void rank_starts_mpi(rank *starter);
+void adopted_rank_has_ended(rank *ended);
+int ranks_living(void);
 
 /* Turns the loop until all is over, and gives the exit status. */
 int ending_await(void);

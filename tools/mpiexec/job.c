@@ -55,17 +55,26 @@ static void set_number(const char *name, int number)
     putenv(formatted("%s=%d", name, number));
 }
 
-static void set_environment(const rank *self, int socket)
+bool program_enter(const program *entered)
 {
-    static const char *const of_outer_launchers[] = {"PMI_SPAWNED", "PMI_PORT", "PMI_ID",
-                                                     "PMIX_NAMESPACE", "PMIX_RANK"};
-    for (size_t i = 0; i < COUNT_OF(of_outer_launchers); i++)
-        unsetenv(of_outer_launchers[i]);
     for (size_t i = 0; i < options.environment.count; i++)
         putenv(options.environment.items[i]);
-    for (size_t i = 0; i < self->program->environment.count; i++)
-        putenv(self->program->environment.items[i]);
+    for (size_t i = 0; i < entered->environment.count; i++)
+        putenv(entered->environment.items[i]);
+    if (!entered->folder)
+        return true;
+    char *whole = chdir(entered->folder) == 0 ? getcwd(NULL, 0) : NULL;
+    bool is_there = whole && setenv("PWD", whole, 1) == 0;
+    free(whole);
+    return is_there;
+}
 
+static void describe_place(const rank *self, int socket)
+{
+    static const char *const of_outer_launchers[] = {
+        "PMI_SPAWNED", "PMI_PORT", "PMI_ID", "PMIX_NAMESPACE", "PMIX_RANK", "WEFT_MPIEXEC_APPNUM"};
+    for (size_t i = 0; i < COUNT_OF(of_outer_launchers); i++)
+        unsetenv(of_outer_launchers[i]);
     struct stat file = {0};
     fstat(socket, &file);
     putenv(formatted("WEFT_MPIEXEC_SOCKET=%d:%ju", socket, (uintmax_t)file.st_ino));
@@ -87,16 +96,6 @@ static bool connect_channels(const rank *self, channels ends)
            fcntl(ends[SOCKET][1], F_SETFD, 0) == 0;
 }
 
-static bool enter_folder(const char *folder)
-{
-    if (!folder)
-        return true;
-    char *whole = chdir(folder) == 0 ? getcwd(NULL, 0) : NULL;
-    bool entered = whole && setenv("PWD", whole, 1) == 0;
-    free(whole);
-    return entered;
-}
-
 _Noreturn static void become_rank(const rank *self, channels ends, const binding *bound,
                                   pid_t parent)
 {
@@ -105,8 +104,8 @@ _Noreturn static void become_rank(const rank *self, channels ends, const binding
         _exit(STATUS_FAILED);
     if (bound)
         binding_apply(bound);
-    set_environment(self, ends[SOCKET][1]);
-    if (connect_channels(self, ends) && enter_folder(self->program->folder)) {
+    if (connect_channels(self, ends) && program_enter(self->program)) {
+        describe_place(self, ends[SOCKET][1]);
         setrlimit(RLIMIT_NOFILE, &given_limit);
         keeper_restore_signals();
         execvp(self->program->path, self->program->argv); /* the p runs a script with no #! line */
@@ -136,7 +135,7 @@ static bool start_rank(rank *started, const binding *bound)
     stream_open(&started->error, ends[ERROR][0], STDERR_FILENO, started->job->number,
                 started->number);
     pmi_open(started, ends[SOCKET][0]);
-    rank_has_started();
+    rank_has_started(started);
     return true;
 }
 
@@ -162,18 +161,35 @@ static job *make_job(const program *programs, int size)
     return made;
 }
 
-job *job_start(const program *programs, const binding *bindings)
+char *job_check_room(long ranks)
 {
     enum { SPARE_DESCRIPTORS = 16 };
-    int size = programs_size(programs);
-    uintmax_t needed = (uintmax_t)size * CHANNELS + SPARE_DESCRIPTORS;
-    if (needed > our_limit.rlim_cur) {
-        if (end_job(STATUS_FAILED))
-            say("mpiexec: %d ranks need %ju open files, and the limit is %ju; raise it with ulimit "
-                "-n",
-                size, needed, (uintmax_t)our_limit.rlim_cur);
+    long all = ranks + ranks_living();
+    uintmax_t needed = (uintmax_t)all * CHANNELS + SPARE_DESCRIPTORS;
+    if (needed <= our_limit.rlim_cur && all <= MOST_RANKS)
         return NULL;
-    }
+    return formatted("%ld ranks need %ju open files, and the limit is %ju; raise it with ulimit -n",
+                     all, needed, (uintmax_t)our_limit.rlim_cur);
+}
+
+void job_adopt(pid_t pid)
+{
+    static char *name[] = {"the program that spawned", NULL};
+    static const program spawner = {.argv = name, .ranks = 1};
+    int socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (socket < 0)
+        die(STATUS_FAILED, "cannot keep the connection to %s: %m", *name);
+    rank *adopted = make_job(&spawner, 1)->ranks;
+    adopted->pid = pid;
+    adopted->is_adopted = true;
+    pmi_open(adopted, socket);
+    rank_has_started(adopted);
+    rank_starts_mpi(adopted);
+}
+
+job *job_start(const program *programs, const binding *bindings)
+{
+    int size = programs_size(programs);
     job *started = make_job(programs, size);
     for (int number = 0; number < size; number++)
         if (!start_rank(&started->ranks[number], bindings ? &bindings[number] : NULL))

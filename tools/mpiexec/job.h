@@ -14,11 +14,13 @@ typedef struct rank {
     int number, appnum;
     pid_t pid; /* 0 before its start and after its end */
     bool has_ended;
+    bool is_adopted; /* it started us as its stand-in, and ends when its socket does */
     stream out, error;
 
     /* The PMI-1 connection. A script may run several MPI programs on it, one after the other. */
     watch socket;
     buffer request;
+    size_t record_bytes; /* of the record that follows the latest line, or 0 */
     int mpi_starts;
     bool is_active; /* between the start of MPI and its end */
     bool in_barrier;
@@ -33,6 +35,7 @@ typedef struct job {
     char name[32];
     int size, in_barrier;
     bool uses_mpi;
+    const char *parent;           /* what its spawner tells it, or NULL */
     const rank *left_without_mpi; /* the first that did */
     void *store;
     struct job *next;
@@ -47,9 +50,18 @@ void jobs_prepare(void);
 /* Sets the program's path. Returns 0, or an exit status with a complaint that the caller frees. */
 int program_find(program *sought, char **complaint);
 
+/* Gives a complaint, which the caller frees, if we lack the descriptors for so many more ranks. */
+char *job_check_room(long ranks);
+
+/* Makes the first job of a running process, which is connected to our standard input. */
+void job_adopt(pid_t pid);
+
 /* Starts the programs, which have been found, as one job. `bindings` has an entry for each rank,
    or is NULL. A rank that cannot be started ends every job, and the result is NULL. */
 job *job_start(const program *programs, const binding *bindings);
+
+/* Gives this process the program's environment and folder. Fails with errno set. */
+bool program_enter(const program *entered);
 
 /* "rank 3", or "rank 3 of job 2". The text lasts until the next call. */
 const char *rank_label(const rank *labelled);

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Otherwise a rank's pipe could take the number of a standard descriptor. */
@@ -37,24 +38,42 @@ static int count_ranks(int slots)
     return size;
 }
 
+static void prepare_to_serve(void)
+{
+    keeper_start();
+    ending_prepare();
+    output_start();
+}
+
 static int run_here(const placement *wanted, int size)
 {
+    char *complaint = job_check_room(size);
+    if (complaint)
+        die(STATUS_FAILED, "%s", complaint);
     binding *bindings = binding_plan(wanted, size);
     if (options.report_bindings)
         binding_report(bindings, size);
-    keeper_start();
-    jobs_prepare();
-    ending_prepare();
-    output_start();
+    prepare_to_serve();
     job_start(options.programs, bindings);
     free(bindings);
     return ending_await();
 }
 
+/* For a process whose launcher cannot spawn: see framework/runtime/stand_in.c. */
+static int stand_in(void)
+{
+    pid_t spawner = getppid();
+    prepare_to_serve();
+    job_adopt(spawner);
+    return ending_await();
+}
+
 int main(int argc, char **argv)
 {
-    (void)argc;
     fill_standard_descriptors();
+    jobs_prepare();
+    if (argc == 2 && strcmp(argv[1], "--weft-stand-in") == 0)
+        return stand_in();
     options_parse(argv);
     placement wanted = binding_parse();
     find_programs();

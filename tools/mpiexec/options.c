@@ -95,12 +95,12 @@ static void set_search(char **values)
 
 static void add_hosts(char **values)
 {
-    strings_add(&options.hosts, values[0]);
+    strings_add(&current->hosts, values[0]);
 }
 
 static void add_host_file(char **values)
 {
-    strings_add(&options.host_files, values[0]);
+    strings_add(&current->host_files, values[0]);
 }
 
 static void set_input(char **values)
@@ -270,10 +270,7 @@ void options_parse(char **argv)
 int programs_size(const program *programs)
 {
     int size = 0;
-    for (; programs; programs = programs->next) {
-        size += programs->ranks;
-        if (size > MOST_RANKS)
-            die(STATUS_USAGE, "a job has at most %d ranks", MOST_RANKS);
-    }
+    for (; programs; programs = programs->next)
+        size = count_within_limit((long)size + programs->ranks);
     return size;
 }

@@ -7,11 +7,12 @@
 /* What stands between two colons. */
 typedef struct program {
     char **argv;
-    int ranks;           /* 0 until it is known */
-    const char *folder;  /* to run in, or NULL */
-    const char *search;  /* folders to search before PATH, or NULL */
-    strings environment; /* NAME=VALUE, applied after those of the whole job */
-    char *path;          /* the file to run, once it is found */
+    int ranks;                 /* 0 until it is known */
+    const char *folder;        /* to run in, or NULL */
+    const char *search;        /* folders to search before PATH, or NULL */
+    strings environment;       /* NAME=VALUE, applied after those of the whole job */
+    strings hosts, host_files; /* as they were typed */
+    char *path;                /* the file to run, once it is found */
     struct program *next;
 } program;
 
@@ -19,10 +20,9 @@ typedef struct command_line {
     program *programs;
     strings environment; /* NAME=VALUE for every rank, parameters included */
     const char *bind_to, *map_by, *launcher;
-    strings hosts, host_files; /* as they were typed */
-    int ranks_per_node;        /* or 0 */
-    int input_rank;            /* or -1 */
-    double timeout;            /* or 0 */
+    int ranks_per_node; /* or 0 */
+    int input_rank;     /* or -1 */
+    double timeout;     /* or 0 */
     bool tag_output, report_bindings;
 } command_line;
 

@@ -3,6 +3,7 @@
 
 #include "boot/pmi1/wire.h"
 #include "ending.h"
+#include "services.h"
 
 #include <errno.h>
 #include <search.h>
@@ -11,8 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <weft/boot.h>
 
-enum { MOST_REQUEST_BYTES = 64 << 10, MOST_VALUE_BYTES = 1024 };
+enum { MOST_REQUEST_BYTES = 64 << 10, MOST_RECORD_BYTES = 4 << 20, MOST_VALUE_BYTES = 1024 };
 
 typedef struct {
     char *key, *value;
@@ -25,19 +27,25 @@ static void refuse(rank *client, const char *fault)
         say("mpiexec: %s %s on its connection to mpiexec (PMI_FD)", rank_label(client), fault);
 }
 
-void pmi_answer(rank *client, const char *format, ...)
+void pmi_send(rank *client, const char *bytes, size_t count)
 {
-    char line[2 * MOST_VALUE_BYTES];
+    /* A rank that has gone is judged by its exit. */
+    if (send(client->socket.descriptor, bytes, count, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+        errno == EAGAIN)
+        refuse(client, "does not read the answers");
+}
+
+/* Sends a line; the newline is added. */
+WEFT_PRINTF(2, 3) static void pmi_answer(rank *client, const char *format, ...)
+{
+    char line[PMI_LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     size_t length = strlen(line);
     line[length++] = '\n';
-    /* A rank that has gone is judged by its exit. */
-    if (send(client->socket.descriptor, line, length, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-        errno == EAGAIN)
-        refuse(client, "does not read the answers");
+    pmi_send(client, line, length);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -151,10 +159,14 @@ static void serve_init(rank *client, const pmi_line *request)
         return;
     }
     rank_starts_mpi(client);
+    char parent[2 * WEFT_BOOT_NAME_BYTES] = "";
+    if (client->job->parent)
+        pmi_encode(client->job->parent, strlen(client->job->parent), parent);
     pmi_answer(client,
                "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 weft=1 kvsname=%s-%d "
-               "appnum=%d universe_size=%d",
-               client->job->name, client->mpi_starts, client->appnum, universe_size(client));
+               "appnum=%d universe_size=%d weft_parent=%s",
+               client->job->name, client->mpi_starts, client->appnum, universe_size(client),
+               parent);
 }
 
 static void serve_maxes(rank *client, const pmi_line *request)
@@ -198,10 +210,9 @@ static void serve_abort(rank *client, const pmi_line *request)
 {
     int code = STATUS_FAILED;
     pmi_parse_int(pmi_value(request, "exitcode"), &code);
-    const char *digits = pmi_value(request, "weft_message");
-    size_t length = digits ? strlen(digits) / 2 : 0;
-    char *message = allocate(length + 1, 1);
-    bool has_message = length > 0 && pmi_decode(digits, length, message);
+    char message[MOST_REQUEST_BYTES / 2];
+    bool has_message =
+        pmi_decode_text(pmi_value(request, "weft_message"), message, sizeof message) && *message;
     rank_drain(client);
     if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255)) {
         if (has_message)
@@ -209,7 +220,6 @@ static void serve_abort(rank *client, const pmi_line *request)
         else
             say("mpiexec: %s aborted the job with code %d", rank_label(client), code);
     }
-    free(message);
 }
 
 /* Sent in place of an exec that failed. */
@@ -222,6 +232,16 @@ static void serve_cannot_run(rank *client, const pmi_line *request)
             cause == ENOENT
                 ? "its interpreter is not found; see its #! line, which must not end in CRLF"
                 : strerror(cause));
+}
+
+static void announce_record(rank *client, const pmi_line *request)
+{
+    int bytes = 0;
+    pmi_parse_int(pmi_value(request, "bytes"), &bytes);
+    if (bytes < 1 || bytes > MOST_RECORD_BYTES)
+        refuse(client, "announced a record of a wrong length");
+    else
+        client->record_bytes = (size_t)bytes;
 }
 
 static const struct {
@@ -240,6 +260,7 @@ static const struct {
     {"abort", serve_abort},
     {"weft_active", serve_active},
     {"weft_cannot_run", serve_cannot_run},
+    {"weft_service", announce_record},
 };
 
 static void serve(rank *client, char *text, size_t length)
@@ -254,6 +275,25 @@ static void serve(rank *client, char *text, size_t length)
     refuse(client, "sent an unknown request");
 }
 
+/* Returns the bytes that it has used, or 0 if the next request has not arrived in full. */
+static size_t serve_next(rank *client, char *text, size_t count)
+{
+    size_t record_bytes = client->record_bytes;
+    if (count == 0 || count < record_bytes)
+        return 0;
+    if (record_bytes > 0) {
+        client->record_bytes = 0;
+        services_serve(client, text, record_bytes);
+        return record_bytes;
+    }
+    const char *end = memchr(text, '\n', count);
+    if (end)
+        serve(client, text, (size_t)(end - text));
+    else if (count > MOST_REQUEST_BYTES)
+        refuse(client, "sent an endless line");
+    return end ? (size_t)(end - text) + 1 : 0;
+}
+
 /* Returns whether there was anything to read. */
 static bool receive(rank *client)
 {
@@ -266,21 +306,20 @@ static bool receive(rank *client)
     }
     buffer *pending = &client->request;
     buffer_add(pending, text, (size_t)got);
-    for (char *end; client->socket.descriptor >= 0 &&
-                    (end = memchr(buffer_front(pending), '\n', pending->count));) {
-        size_t length = (size_t)(end - buffer_front(pending));
-        serve(client, buffer_front(pending), length);
-        buffer_drop(pending, length + 1);
+    for (size_t used = 1; used > 0 && client->socket.descriptor >= 0;) {
+        used = serve_next(client, buffer_front(pending), pending->count);
+        buffer_drop(pending, used);
     }
-    if (pending->count > MOST_REQUEST_BYTES)
-        refuse(client, "sent an endless line");
     return true;
 }
 
 static void socket_ready(void *owner, short found)
 {
     (void)found;
-    receive(owner);
+    rank *client = owner;
+    receive(client);
+    if (client->is_adopted && client->socket.descriptor < 0)
+        adopted_rank_has_ended(client);
 }
 
 void pmi_open(rank *client, int socket)

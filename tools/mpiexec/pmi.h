@@ -10,7 +10,6 @@ void pmi_open(rank *client, int socket);
 /* Serves what a rank sent before it ended, and tells those who wait for it. */
 void pmi_close(rank *client);
 
-/* Sends a line; the newline is added. */
-void pmi_answer(rank *client, const char *format, ...) WEFT_PRINTF(2, 3);
+void pmi_send(rank *client, const char *bytes, size_t count);
 
 #endif

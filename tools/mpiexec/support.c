@@ -55,6 +55,13 @@ int parse_count(const char *text, const char *what)
     return (int)count;
 }
 
+int count_within_limit(long ranks)
+{
+    if (ranks > MOST_RANKS)
+        die(STATUS_USAGE, "a job has at most %d ranks", MOST_RANKS);
+    return (int)ranks;
+}
+
 void strings_add(strings *list, const char *text)
 {
     list->items = resize(list->items, list->count + 2, sizeof *list->items);

@@ -28,6 +28,7 @@ char *formatted(const char *format, ...) WEFT_PRINTF(1, 2) __attribute__((return
 /* Reads a whole number from 1 to MOST_RANKS. `what` names it in the complaint. */
 enum { MOST_RANKS = 1 << 24 };
 int parse_count(const char *text, const char *what);
+int count_within_limit(long ranks);
 
 /* A list of borrowed strings that ends in NULL, once it has any. */
 typedef struct strings {

@@ -16,7 +16,6 @@
 #include <weft/boot.h>
 
 enum {
-    LINE_BYTES = 2048,
     NAME_BYTES = 257,
     MOST_PIECE_BYTES = 320, /* Slurm reads requests of 1,024 bytes, job name and key included */
     PIECE_COUNT_BYTES = 12, /* "TOTAL:" in front of each piece */
@@ -26,12 +25,13 @@ static int launcher = -1;
 static bool launcher_is_ours;
 static int our_rank, job_size;
 static char job_name[NAME_BYTES];
+static char parent[WEFT_BOOT_NAME_BYTES];
 static size_t piece_bytes = MOST_PIECE_BYTES;
 static pmi_line answer; /* to the latest question */
 
 static int send_line(const char *format, va_list arguments)
 {
-    char line[LINE_BYTES];
+    char line[PMI_LINE_BYTES];
     int length = vsnprintf(line, sizeof line - 1, format, arguments);
     line[length++] = '\n';
     for (int done = 0; done < length;) {
@@ -46,12 +46,12 @@ static int send_line(const char *format, va_list arguments)
 /* There is one answer to a question, so nothing follows its newline. */
 static int receive_answer(void)
 {
-    static char text[LINE_BYTES];
+    static char text[PMI_LINE_BYTES];
     size_t length = 0;
     while (length == 0 || text[length - 1] != '\n') {
         if (length == sizeof text)
             return weft_error(WEFT_ERR_OTHER, "the launcher sent a line of over %d bytes",
-                              LINE_BYTES);
+                              PMI_LINE_BYTES);
         ssize_t got = recv(launcher, text + length, sizeof text - length, 0);
         if (got == 0)
             return weft_error(WEFT_ERR_OTHER, "the launcher has closed its connection");
@@ -150,6 +150,8 @@ static int open_launcher(weft_boot_place *place)
     if (launcher_is_ours) {
         pmi_parse_int(pmi_value(&answer, "appnum"), &place->appnum);
         pmi_parse_int(pmi_value(&answer, "universe_size"), &place->universe_size);
+        if (pmi_decode_text(pmi_value(&answer, "weft_parent"), parent, sizeof parent) && *parent)
+            place->parent = parent;
     } else {
         WEFT_TRY(ask_for_place(place));
     }

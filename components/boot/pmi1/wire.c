@@ -81,6 +81,15 @@ bool pmi_decode(const char *digits, size_t count, void *bytes)
     return *digits == '\0';
 }
 
+bool pmi_decode_text(const char *digits, char *text, size_t room)
+{
+    size_t length = digits ? strlen(digits) / 2 : room;
+    if (length >= room)
+        return false;
+    text[length] = '\0';
+    return pmi_decode(digits, length, text);
+}
+
 /* The mapping's grammar, with Hydra's last two kinds of item:
        mapping = "(vector," list ")"
        list    = item { "," item }

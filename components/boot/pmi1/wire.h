@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PMI_MOST_WORDS = 32 };
+enum { PMI_MOST_WORDS = 32, PMI_LINE_BYTES = 4096 };
 
 typedef struct pmi_line {
     size_t count;
@@ -30,6 +30,9 @@ bool pmi_parse_int(const char *text, int *number);
 /* A space ends a value, so bytes travel as two hexadecimal digits each. Encoding adds a zero. */
 void pmi_encode(const void *bytes, size_t count, char *digits);
 bool pmi_decode(const char *digits, size_t count, void *bytes);
+
+/* Decodes a whole text, and adds its zero. Fails on NULL, and unless it fits in `room` bytes. */
+bool pmi_decode_text(const char *digits, char *text, size_t room);
 
 /* Reads PMI_process_mapping, repeating it until each of `size` ranks has its node. */
 bool pmi_parse_mapping(const char *text, int size, int32_t *node_of_rank);

@@ -15,7 +15,21 @@ typedef struct weft_boot_place {
     int rank, size;
     int appnum, universe_size; /* left at -1 where the launcher gives none */
     bool gets_wait;            /* a get waits for its put, so no fence is needed */
+    const char *parent;        /* in a spawned job, the text given to spawn; it lasts until exit */
 } weft_boot_place;
+
+/* One program of a job that is to be spawned. */
+typedef struct weft_boot_program {
+    const char *command;
+    char *const *arguments; /* those after the command, ending in NULL */
+    int ranks;
+    const char *folder; /* to run in */
+    const char *search; /* folders to search for the command, or NULL */
+    const char *host;   /* or NULL */
+} weft_boot_program;
+
+/* The most that a service's name, a port's name or `parent` takes, with its zero. */
+enum { WEFT_BOOT_NAME_BYTES = 1024 };
 
 typedef struct weft_boot_ops {
     /* Declines, at little cost, unless its launcher started this process. */
@@ -44,6 +58,18 @@ typedef struct weft_boot_ops {
 
     /* At an orderly exit. May be NULL. */
     void (*close)(void);
+
+    /* The rest may be NULL, or decline where the launcher cannot do it. Weft's own mpiexec then
+       stands in if it can, and it is asked directly where it is the launcher. */
+
+    /* Starts the programs as one new job, and does not wait for them to start MPI. */
+    int (*spawn)(const weft_boot_program *programs, int count, const char *parent);
+
+    /* The name service. Publishing a name twice, or unpublishing an unknown one, fails with
+       WEFT_ERR_SERVICE; looking up an unknown one fails at once with WEFT_ERR_NAME. */
+    int (*publish)(const char *service, const char *port);
+    int (*unpublish)(const char *service);
+    int (*look_up)(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
 } weft_boot_ops;
 
 #endif

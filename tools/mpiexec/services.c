@@ -1,0 +1,134 @@
+/* Spawns jobs, and keeps the names that all jobs of this mpiexec share. */
+#include "services.h"
+
+#include "hosts.h"
+#include "pmi.h"
+#include "record.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <weft/boot.h>
+
+typedef struct name {
+    char *service, *port;
+    struct name *next;
+} name;
+
+static name *names;
+
+/* The link to that name, or the one at the list's end. */
+static name **find_name(const char *service)
+{
+    name **link = &names;
+    while (*link && strcmp((*link)->service, service) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+/* Each service gives + and its result, or - and a complaint, in memory from malloc. */
+
+static char *publish(reader *request)
+{
+    const char *service = read_word(request), *port = read_word(request);
+    name **link = find_name(service);
+    if (*link)
+        return formatted("-the service \"%s\" is published already", service);
+    *link = allocate(1, sizeof **link);
+    **link = (name){formatted("%s", service), formatted("%s", port), NULL};
+    return formatted("+");
+}
+
+static char *look_up(reader *request, bool withdraws)
+{
+    const char *service = read_word(request);
+    name **link = find_name(service), *found = *link;
+    if (!found)
+        return formatted("-no service \"%s\" is published under this mpiexec", service);
+    char *answer = formatted("+%s", found->port);
+    if (withdraws) {
+        *link = found->next;
+        free(found->service);
+        free(found->port);
+        free(found);
+    }
+    return answer;
+}
+
+/* Gives a complaint, or NULL. */
+static char *check_programs(program *programs)
+{
+    long size = 0;
+    for (program *each = programs; each; each = each->next) {
+        char *complaint;
+        if (each->hosts.count > 0 && !host_is_ours(each->hosts.items[0]))
+            return formatted("the host is \"%s\", and this mpiexec spawns only on %s",
+                             each->hosts.items[0], our_host());
+        if (program_find(each, &complaint) != 0)
+            return complaint;
+        size += each->ranks;
+    }
+    return job_check_room(size);
+}
+
+static void free_programs(program *programs)
+{
+    for (program *next; programs; programs = next) {
+        next = programs->next;
+        free(programs->argv);
+        free(programs->hosts.items);
+        free(programs->environment.items);
+        free(programs->path);
+        free(programs);
+    }
+}
+
+/* A job that starts keeps its programs, and they keep the record. */
+static char *spawn(reader *request, bool *keeps_record)
+{
+    const char *parent = read_word(request);
+    program *programs = NULL;
+    for (program **link = &programs; request->next < request->end && !request->is_faulty;
+         link = &(*link)->next) {
+        *link = read_program(request);
+        /* The spawner may have chosen another boot component, which its children must not. */
+        strings_add(&(*link)->environment, "WEFT_MPIEXEC_MCA_boot=pmi1");
+    }
+    char *complaint = request->is_faulty || strlen(parent) >= WEFT_BOOT_NAME_BYTES
+                          ? formatted("the request to spawn is damaged")
+                          : check_programs(programs);
+    if (complaint) {
+        char *answer = formatted("-%s", complaint);
+        free(complaint);
+        free_programs(programs);
+        return answer;
+    }
+    *keeps_record = true;
+    job *spawned = job_start(programs, NULL);
+    if (!spawned)
+        return formatted("-mpiexec cannot start the processes");
+    spawned->parent = parent;
+    spawned->uses_mpi = true; /* the spawner waits for them to start it */
+    return formatted("+");
+}
+
+void services_serve(rank *client, const char *record, size_t bytes)
+{
+    char *copy = memcpy(allocate(bytes, 1), record, bytes), *answer;
+    reader request = {.next = copy, .end = copy + bytes};
+    const char *verb = read_word(&request);
+    bool keeps_record = false;
+    if (strcmp(verb, "spawn") == 0)
+        answer = spawn(&request, &keeps_record);
+    else if (strcmp(verb, "publish") == 0)
+        answer = publish(&request);
+    else if (strcmp(verb, "look_up") == 0 || strcmp(verb, "unpublish") == 0)
+        answer = look_up(&request, *verb == 'u');
+    else
+        answer = formatted("-this mpiexec has no service \"%s\"", verb);
+    size_t length = strnlen(answer, WEFT_BOOT_NAME_BYTES);
+    answer[length] = '\0';
+    pmi_send(client, answer, length + 1);
+    free(answer);
+    if (!keeps_record)
+        free(copy);
+}
