@@ -21,15 +21,19 @@ typedef struct weft_win_part {
     int64_t bytes, unit;
 } weft_win_part;
 
-/* One component's service to one window. All but `state` is the framework's, and constant. */
+/* One component's service to one window. Its `open` sets `state` and `direct`; the rest is the
+   framework's, and constant. */
 typedef struct weft_osc {
     const weft_osc_ops *ops;
     void *state;
+    /* Optional. Says that every part is mapped, that a put or get is a plain copy and that a flush
+       has nothing to wait for. The framework may then do those without calling the component. */
+    bool direct;
     const weft_win_part *parts; /* by rank */
     /* Private to the window. Its user lane is the component's, and so are collectives in `open`. */
     weft_comm *comm;
     int flavor;       /* a WEFT_WIN_FLAVOR_ value */
-    bool on_one_node; /* all ranks share a weft_node_token; allocated parts are then all mapped */
+    bool on_one_node; /* all ranks share a weft_node_token */
     weft_win *win;
     const struct weft_candidate *candidate;
 } weft_osc;
@@ -80,7 +84,8 @@ struct weft_osc_ops {
     int (*lock)(weft_osc *osc, int rank, bool exclusive);
     /* Gives it up once the earlier accesses have taken effect. A remote flush always follows. */
     int (*unlock)(weft_osc *osc, int rank, bool exclusive);
-    /* Optional, and local: memory joins or leaves a dynamic window. It stays the program's. */
+    /* Optional, and local: memory joins or leaves a dynamic window. It is never empty, and stays
+       the program's. */
     int (*attach)(weft_osc *osc, void *base, int64_t bytes);
     void (*detach)(weft_osc *osc, void *base, int64_t bytes);
 };
@@ -97,7 +102,23 @@ int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment);
 int weft_osc_check_range(const weft_osc *osc, int64_t offset, int64_t count,
                          const weft_datatype *type);
 
-/* For a `describe`: adds "WHAT rank 2 of WINDOW", where the rank `actor` has to act. */
+/* Attached memory, for a component that checks ranges at the origin: regions that are not empty
+   and do not overlap, in ascending order. It holds no pointers, so it may lie in shared memory. */
+typedef struct weft_regions {
+    int64_t count;
+    struct weft_region {
+        uintptr_t base, end;
+    } items[];
+} weft_regions;
+
+/* The caller sees to the room for one more, and removes only what is there. */
+void weft_regions_add(weft_regions *regions, const void *base, int64_t bytes);
+void weft_regions_remove(weft_regions *regions, const void *base);
+
+/* WEFT_ERR_RMA_RANGE unless all the target's data of an access lies in those regions. */
+int weft_regions_check(const weft_regions *regions, const weft_access *access);
+
+/* For a `describe`: adds "WHAT rank 2 of WINDOW", where the rank `actor` has to act (-1 for any). */
 void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
                      int rank);
 

@@ -1,0 +1,89 @@
+/* The choice of a window's component. */
+#include <stdlib.h>
+#include <weft/collectives.h>
+
+#include "osc/together.h"
+#include "osc/window.h"
+
+WEFT_FRAMEWORK(osc, "One-sided communication")
+
+static const char *subject_of(const weft_win *win)
+{
+    switch (win->flavor) {
+    case WEFT_WIN_FLAVOR_CREATE:
+        return "a window of MPI_Win_create";
+    case WEFT_WIN_FLAVOR_ALLOCATE:
+        return "a window of MPI_Win_allocate";
+    case WEFT_WIN_FLAVOR_SHARED:
+        return "a window of MPI_Win_allocate_shared";
+    default:
+        return "a window of MPI_Win_create_dynamic";
+    }
+}
+
+static int open_one(weft_win *win, const weft_candidate *candidate, weft_osc **opened)
+{
+    weft_osc *osc = malloc(sizeof *osc);
+    int result = weft_agree(osc ? WEFT_SUCCESS : weft_out_of_memory(), win->comm);
+    if (result == WEFT_SUCCESS && osc) {
+        *osc = (weft_osc){.ops = candidate->ops,
+                          .parts = win->parts,
+                          .comm = win->comm,
+                          .flavor = win->flavor,
+                          .on_one_node = win->on_one_node,
+                          .win = win,
+                          .candidate = candidate};
+        int ours = osc->ops->open(osc);
+        result = weft_agree(ours, win->comm);
+        if (result == WEFT_SUCCESS) {
+            *opened = osc;
+            return WEFT_SUCCESS;
+        }
+        if (ours == WEFT_SUCCESS)
+            osc->ops->close(osc);
+    }
+    free(osc);
+    return result;
+}
+
+static int open_best(weft_win *win, const weft_candidate *candidate, weft_osc **opened)
+{
+    for (; candidate; candidate = candidate->next) {
+        int result = open_one(win, candidate, opened);
+        if (result == WEFT_SUCCESS)
+            weft_candidate_chosen(candidate);
+        if (result != WEFT_DECLINED)
+            return result;
+        weft_candidate_declined(candidate);
+    }
+    return weft_decline("no osc of a lower priority can serve the window");
+}
+
+int weft_osc_select(weft_win *win)
+{
+    const weft_candidate *ranked;
+    WEFT_TRY(weft_framework_open_together(&weft_osc_framework, win->comm, &ranked));
+    int result = open_best(win, ranked, &win->osc);
+    if (result == WEFT_DECLINED)
+        return weft_framework_none(&weft_osc_framework, subject_of(win));
+    WEFT_TRY(result);
+    win->direct = win->osc->direct;
+    weft_framework_explain(&weft_osc_framework, subject_of(win));
+    return WEFT_SUCCESS;
+}
+
+int weft_osc_open_next(weft_osc *osc, weft_osc **next)
+{
+    return open_best(osc->win, osc->candidate->next, next);
+}
+
+void weft_osc_close(weft_osc *next)
+{
+    next->ops->close(next);
+    free(next);
+}
+
+const char *weft_win_component_name(const weft_win *win)
+{
+    return win->osc->candidate->component->name;
+}

@@ -1,0 +1,52 @@
+/* What the ranks of a communicator set up together: a list of components, and shared memory. */
+#include "osc/together.h"
+
+#include <weft/collectives.h>
+#include <weft/osc.h>
+
+static uint64_t hash_names(const weft_candidate *candidate)
+{
+    uint64_t hash = 0;
+    for (; candidate; candidate = candidate->next) {
+        const char *letter = candidate->component->name;
+        do
+            hash = hash * 1099511628211U + (unsigned char)*letter + 1;
+        while (*letter++);
+    }
+    return hash;
+}
+
+int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
+                                 const weft_candidate **ranked)
+{
+    WEFT_TRY(weft_agree(weft_framework_open(framework, ranked), comm));
+    uint64_t hash = hash_names(*ranked);
+    uint64_t bits[] = {hash, ~hash};
+    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, bits, 2, WEFT_TYPE(UINT64_T), WEFT_OP(BOR), comm, NULL));
+    if (bits[0] & bits[1])
+        return weft_error(WEFT_ERR_OTHER,
+                          "the ranks differ in their %s components or in those priorities; give "
+                          "WEFT_MCA_%s one value on all of them",
+                          framework->name, framework->name);
+    return WEFT_SUCCESS;
+}
+
+int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment)
+{
+    *segment = (weft_segment){0};
+    int result = comm->rank == 0 ? weft_segment_create(bytes, comm->size, segment) : WEFT_SUCCESS;
+    uint64_t news[] = {result == WEFT_SUCCESS, segment->name};
+    int told = weft_bcast(news, 2, WEFT_TYPE(UINT64_T), 0, comm, NULL);
+    if (told != WEFT_SUCCESS)
+        result = told;
+    else if (comm->rank != 0 && news[0])
+        result = weft_segment_attach(news[1], bytes, segment);
+    bool mapped = result == WEFT_SUCCESS && news[0];
+    result = weft_agree(result, comm);
+    if (result != WEFT_SUCCESS) {
+        if (mapped)
+            weft_segment_detach(segment);
+        *segment = (weft_segment){0};
+    }
+    return result;
+}
