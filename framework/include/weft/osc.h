@@ -158,6 +158,9 @@ static inline weft_cursor weft_access_target(const weft_access *access, uintptr_
    cursors on. Gives the number of bytes that it stored there. It never blocks. */
 int64_t weft_update_apply(weft_update *update, weft_cursor target);
 
+/* The same for a whole access, where the target's part starts at `base` in our memory. */
+void weft_access_apply(const weft_access *access, uintptr_t base);
+
 /* Windows for the components of other frameworks. The first two are collective, and fail on all
    ranks or none. The memory is zeroed, and its unit is one byte. */
 int weft_osc_allocate(int64_t bytes, weft_comm *comm, void **base, weft_win **win);

@@ -1,0 +1,203 @@
+/* Windows on one node. The origin does the work, and every access is over when its call returns. */
+#include "sm.h"
+
+#include <stdlib.h>
+#include <weft/collectives.h>
+
+static int64_t max_regions;
+
+static size_t whole_lines(size_t bytes)
+{
+    return (bytes + WEFT_CACHE_LINE - 1) / WEFT_CACHE_LINE * WEFT_CACHE_LINE;
+}
+
+static int meet_neighbours(const weft_osc *osc, window *win)
+{
+    desk *desks;
+    WEFT_TRY(desks_open(&desks));
+    win->neighbours = calloc((size_t)osc->comm->size, sizeof *win->neighbours);
+    if (!win->neighbours) {
+        desks_close();
+        return weft_out_of_memory();
+    }
+    for (int rank = 0; rank < osc->comm->size; rank++) {
+        int local_rank = weft_proc_local_rank(weft_group_proc(osc->comm->group, rank));
+        win->neighbours[rank] = (neighbour){
+            .osc = osc, .rank = rank, .local_rank = local_rank, .desk = &desks[local_rank]};
+    }
+    return WEFT_SUCCESS;
+}
+
+static bool maps_every_part(const weft_osc *osc)
+{
+    for (int rank = 0; rank < osc->comm->size; rank++)
+        if (!osc->parts[rank].mapped)
+            return false;
+    return true;
+}
+
+static void sm_close(weft_osc *osc)
+{
+    window *win = osc->state;
+    if (win->neighbours)
+        desks_close();
+    free(win->neighbours);
+    weft_segment_detach(&win->segment);
+    free(win);
+}
+
+static int sm_open(weft_osc *osc)
+{
+    if (!osc->on_one_node)
+        return weft_decline("the ranks do not all share memory");
+    size_t size = (size_t)osc->comm->size;
+    window plan = {.row_bytes = whole_lines(size)};
+    if (osc->flavor == WEFT_WIN_FLAVOR_DYNAMIC)
+        plan.regions_bytes = sizeof(weft_regions) + (size_t)max_regions * sizeof(struct weft_region);
+    /* Rank 0's limit holds for all, since they must agree on the layout. */
+    WEFT_TRY(weft_bcast(&plan.regions_bytes, sizeof(size_t), WEFT_TYPE(BYTE), 0, osc->comm, NULL));
+    WEFT_TRY(weft_segment_share(size * (sizeof(guards) + plan.row_bytes + plan.regions_bytes),
+                                osc->comm, &plan.segment));
+    plan.guards = plan.segment.memory;
+    plan.holding = (atomic_bool *)(plan.guards + size);
+    plan.regions = (char *)plan.holding + size * plan.row_bytes;
+
+    window *win = osc->state = malloc(sizeof *win);
+    if (!win) {
+        weft_segment_detach(&plan.segment);
+        return weft_out_of_memory();
+    }
+    *win = plan;
+    osc->direct = maps_every_part(osc);
+    int result = osc->direct ? WEFT_SUCCESS : meet_neighbours(osc, win);
+    if (result != WEFT_SUCCESS)
+        sm_close(osc);
+    return result;
+}
+
+static latch *take_latch(const weft_osc *osc, int rank)
+{
+    latch *updates = &((window *)osc->state)->guards[rank].updates;
+    latch_take(updates, osc, rank);
+    return updates;
+}
+
+static weft_regions *regions_of(const weft_osc *osc, int rank)
+{
+    const window *win = osc->state;
+    return (weft_regions *)(win->regions + (size_t)rank * win->regions_bytes);
+}
+
+static int sm_attach(weft_osc *osc, void *base, int64_t bytes)
+{
+    const window *win = osc->state;
+    weft_regions *regions = regions_of(osc, osc->comm->rank);
+    latch *held = take_latch(osc, osc->comm->rank);
+    int result = WEFT_SUCCESS;
+    if ((char *)&regions->items[regions->count + 1] <= (char *)regions + win->regions_bytes)
+        weft_regions_add(regions, base, bytes);
+    else
+        result = weft_error(WEFT_ERR_RMA_ATTACH,
+                            "%lld regions are attached already; raise osc_sm_max_regions for more",
+                            (long long)regions->count);
+    latch_drop(held);
+    return result;
+}
+
+static void sm_detach(weft_osc *osc, void *base, int64_t bytes)
+{
+    (void)bytes;
+    latch *held = take_latch(osc, osc->comm->rank);
+    weft_regions_remove(regions_of(osc, osc->comm->rank), base);
+    latch_drop(held);
+}
+
+/* Fetches a piece, updates it here, and stores it back. */
+static int update_from_afar(neighbour *peer, const weft_access *access, weft_cursor target)
+{
+    _Alignas(64) char room[DESK_BYTES];
+    weft_update update = weft_update_of(access);
+    int64_t most = DESK_BYTES - DESK_BYTES % update.element->size;
+    for (int64_t end = target.end; target.position < end; target.position = target.end) {
+        target.end = end - target.position > most ? target.position + most : end;
+        weft_cursor piece = weft_cursor_of_bytes(room, weft_cursor_left(&target));
+        WEFT_TRY(reach(peer, false, &piece, target));
+        piece.position = 0;
+        weft_cursor changed = target;
+        changed.end = changed.position + weft_update_apply(&update, piece);
+        WEFT_TRY(reach(peer, true, &piece, changed));
+    }
+    return WEFT_SUCCESS;
+}
+
+static inline int carry_out(const weft_osc *osc, const weft_access *access)
+{
+    const weft_win_part *part = &osc->parts[access->rank];
+    if (WEFT_LIKELY(part->mapped || access->rank == osc->comm->rank)) {
+        weft_access_apply(access, (uintptr_t)part->mapped);
+        return WEFT_SUCCESS;
+    }
+    neighbour *peer = &((window *)osc->state)->neighbours[access->rank];
+    weft_cursor target = weft_access_target(access, part->base);
+    bool inward = access->origin.bytes != 0;
+    if (inward && (access->result.bytes || access->op != WEFT_OP(REPLACE)))
+        return update_from_afar(peer, access, target);
+    weft_cursor ours = weft_cursor_of_items(inward ? &access->origin : &access->result);
+    return reach(peer, inward, &ours, target);
+}
+
+static int check_attached(const weft_osc *osc, const weft_access *access)
+{
+    if (WEFT_LIKELY(osc->flavor != WEFT_WIN_FLAVOR_DYNAMIC))
+        return WEFT_SUCCESS;
+    latch *held = take_latch(osc, access->rank);
+    int result = weft_regions_check(regions_of(osc, access->rank), access);
+    latch_drop(held);
+    return result;
+}
+
+static inline int finish(const weft_access *access, int result)
+{
+    if (access->request && result == WEFT_SUCCESS)
+        weft_request_complete(access->request);
+    return result;
+}
+
+static int sm_transfer(weft_osc *osc, const weft_access *access)
+{
+    WEFT_TRY(check_attached(osc, access));
+    return finish(access, carry_out(osc, access));
+}
+
+/* A latch costs one atomic instruction, as the element's own would, and lets long updates run as
+   vector code. */
+static int sm_atomic(weft_osc *osc, const weft_access *access)
+{
+    WEFT_TRY(check_attached(osc, access));
+    latch *held = take_latch(osc, access->rank);
+    int result = carry_out(osc, access);
+    latch_drop(held);
+    return finish(access, result);
+}
+
+static int sm_flush(weft_osc *osc, int rank, bool remote)
+{
+    (void)osc, (void)rank, (void)remote;
+    return WEFT_SUCCESS;
+}
+
+WEFT_COMPONENT(osc, sm, .summary = "Windows on one node, by loads, stores and single copy",
+               .priority = 50,
+               .params = (const weft_param[]){{"max_regions", WEFT_PARAM_INT, "262144", &max_regions,
+                                               "Regions that a rank may attach to one window",
+                                               .least = 1, .most = INT32_MAX},
+                                              {0}},
+               .ops = &(const weft_osc_ops){.open = sm_open,
+                                            .close = sm_close,
+                                            .transfer = sm_transfer,
+                                            .atomic = sm_atomic,
+                                            .flush = sm_flush,
+                                            .lock = sm_lock,
+                                            .unlock = sm_unlock,
+                                            .attach = sm_attach,
+                                            .detach = sm_detach});
