@@ -1,0 +1,23 @@
+component_LTLIBRARIES += components/osc_sm.la components/osc_p2p.la
+
+components_osc_sm_la_SOURCES = \
+    %D%/sm/desk.c \
+    %D%/sm/desk.h \
+    %D%/sm/locks.c \
+    %D%/sm/locks.h \
+    %D%/sm/reach.c \
+    %D%/sm/reach.h \
+    %D%/sm/sm.c \
+    %D%/sm/sm.h
+components_osc_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_osc_sm_la_LIBADD = libweft.la
+
+components_osc_p2p_la_SOURCES = \
+    %D%/p2p/batch.c \
+    %D%/p2p/batch.h \
+    %D%/p2p/p2p.c \
+    %D%/p2p/target.c \
+    %D%/p2p/target.h \
+    %D%/p2p/wire.h
+components_osc_p2p_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_osc_p2p_la_LIBADD = libweft.la

@@ -1,0 +1,14 @@
+/* The target's side of a window. */
+#ifndef OSC_P2P_TARGET_H
+#define OSC_P2P_TARGET_H
+
+#include "wire.h"
+
+typedef struct server server;
+
+int server_start(const weft_osc *osc, server **made);
+
+/* Waits until the last answers have left. */
+void server_stop(server *self);
+
+#endif
