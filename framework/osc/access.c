@@ -129,10 +129,8 @@ static int start(weft_win *win, weft_access *access, bool atomic)
                           disp, part->unit, access->rank, part->bytes);
     WEFT_TRY(weft_win_check_range(win, access));
     win->accessed = true;
-    if (atomic)
-        return win->osc->ops->atomic(win->osc, access);
     win->stored |= access->origin.bytes != 0;
-    return win->osc->ops->transfer(win->osc, access);
+    return (atomic ? win->osc->ops->atomic : win->osc->ops->transfer)(win->osc, access);
 }
 
 static void describe_request(weft_request *request, weft_report *report)
@@ -146,6 +144,7 @@ static int issue(weft_win *win, weft_access *access, bool atomic, weft_request *
     static const weft_request_ops ops = {.describe = describe_request};
     if (!request)
         return start(win, access, atomic);
+    weft_win_progress_now_and_then(win);
     access->request = weft_request_new(&ops, &win->object);
     if (!access->request)
         return WEFT_ERR_NO_MEM;
@@ -274,7 +273,7 @@ static inline int update_one(const void *origin, const void *compare, void *resu
         return start(win, &access, true);
     WEFT_TRY(check_operator(op, type->element));
     access.offset = offset;
-    win->accessed = true;
+    win->accessed = win->stored = true;
     return win->osc->ops->atomic(win->osc, &access);
 }
 

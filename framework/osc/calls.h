@@ -4,6 +4,20 @@
 
 #include <weft/osc.h>
 
+#include "objects/info.h"
+
+int weft_win_create(void *base, int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm,
+                    weft_win **win);
+int weft_win_allocate(int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm, void **base,
+                      weft_win **win);
+int weft_win_allocate_shared(int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm,
+                             void **base, weft_win **win);
+int weft_win_create_dynamic(weft_info *info, weft_comm *comm, weft_win **win);
+int weft_win_free(weft_win **win);
+int weft_win_get_group(weft_win *win, weft_group **group);
+int weft_win_get_info(weft_win *win, weft_info **used);
+int weft_win_set_info(weft_win *win, weft_info *info);
+
 int weft_put(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
              int64_t disp, int64_t count, weft_datatype *type, weft_win *win);
 int weft_get(void *result, int64_t result_count, weft_datatype *result_type, int rank, int64_t disp,

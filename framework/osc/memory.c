@@ -79,7 +79,7 @@ static int allocate_apart(weft_win *win, offer *offers)
 static int64_t alignment_for(const weft_win_plan *plan)
 {
     if (plan->flavor == WEFT_WIN_FLAVOR_SHARED && !plan->spaced)
-        return 1;
+        return plan->alignment > getpagesize() ? plan->alignment : 1;
     int64_t least = plan->bytes >= getpagesize() ? getpagesize() : WEFT_CACHE_LINE;
     return plan->alignment > least ? plan->alignment : least;
 }

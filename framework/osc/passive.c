@@ -40,13 +40,6 @@ int weft_win_leave_fence(weft_win *win)
     return WEFT_SUCCESS;
 }
 
-/* A program may repeat a get and a flush until another rank acts, and that rank may need us. */
-static inline void progress_now_and_then(weft_win *win)
-{
-    if (WEFT_UNLIKELY(++win->calls == 0))
-        weft_progress_or_yield();
-}
-
 static inline int complete(weft_win *win, int rank, bool remote)
 {
     if (!win->direct)
@@ -112,7 +105,7 @@ int weft_win_lock(int lock_type, int rank, int assertions, weft_win *win)
         return weft_error(WEFT_ERR_RMA_SYNC, "this process has already locked rank %d of %s", rank,
                           weft_object_label(&win->object));
     WEFT_TRY(weft_win_leave_fence(win));
-    progress_now_and_then(win);
+    weft_win_progress_now_and_then(win);
     return acquire(win, rank,
                    assertions                      ? WEFT_HOLD_UNCHECKED
                    : lock_type == WEFT_LOCK_SHARED ? WEFT_HOLD_SHARED
@@ -151,7 +144,7 @@ int weft_win_lock_all(int assertions, weft_win *win)
     WEFT_TRY(weft_win_check_no_access_epoch(win));
     WEFT_TRY(weft_win_leave_fence(win));
     win->locked_all = true;
-    progress_now_and_then(win);
+    weft_win_progress_now_and_then(win);
     for (int rank = 0; rank < win->size; rank++) {
         int result = acquire(win, rank, assertions ? WEFT_HOLD_UNCHECKED : WEFT_HOLD_SHARED);
         if (result != WEFT_SUCCESS) {
@@ -176,7 +169,7 @@ static inline int flush_one(weft_win *win, int rank, bool remote)
 {
     if (WEFT_UNLIKELY(!is_locked(win, rank)))
         return without_lock(win, rank);
-    progress_now_and_then(win);
+    weft_win_progress_now_and_then(win);
     return complete(win, rank, remote);
 }
 
@@ -184,7 +177,7 @@ static int flush_all(weft_win *win, bool remote)
 {
     if (!win->lock_count)
         return out_of_turn(win, "has no rank that this process has locked");
-    progress_now_and_then(win);
+    weft_win_progress_now_and_then(win);
     return complete(win, WEFT_OSC_ALL, remote);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 #include "osc/calls.h"
+#include "osc/hints.h"
 
 static weft_pool windows = {.kind = WEFT_KIND_WIN, .object_bytes = sizeof(weft_win)};
 
@@ -33,14 +34,12 @@ static int prepare(const weft_win_plan *plan, int size, weft_win **made)
                           (long long)plan->unit);
     if (plan->flavor == WEFT_WIN_FLAVOR_CREATE && plan->bytes && !plan->base)
         return weft_error(WEFT_ERR_BASE, "base is NULL, but size is %lld", (long long)plan->bytes);
+    WEFT_TRY(weft_check_alignment(plan->alignment));
     weft_win *win = *made = weft_object_new(&windows);
     if (!win)
         return WEFT_ERR_NO_MEM;
     win->size = size;
     win->flavor = plan->flavor;
-    win->attributes.size = plan->bytes;
-    win->attributes.unit = plan->unit <= INT32_MAX ? (int)plan->unit : WEFT_UNDEFINED;
-    win->attributes.model = WEFT_WIN_UNIFIED;
     win->parts = calloc((size_t)size, sizeof *win->parts);
     win->holds = calloc((size_t)size, sizeof *win->holds);
     return win->parts && win->holds ? WEFT_SUCCESS : weft_out_of_memory();
@@ -103,29 +102,6 @@ int weft_osc_free(weft_win *win)
     WEFT_TRY(weft_win_close(win));
     weft_release(&win->object);
     return WEFT_SUCCESS;
-}
-
-bool weft_win_predefined_attr(weft_win *win, int keyval, void **value)
-{
-    switch (keyval) {
-    case WEFT_WIN_BASE:
-        *value = (void *)win->parts[win->comm->rank].base;
-        return true;
-    case WEFT_WIN_SIZE:
-        *value = &win->attributes.size;
-        return true;
-    case WEFT_WIN_DISP_UNIT:
-        *value = &win->attributes.unit;
-        return true;
-    case WEFT_WIN_CREATE_FLAVOR:
-        *value = &win->flavor;
-        return true;
-    case WEFT_WIN_MODEL:
-        *value = &win->attributes.model;
-        return true;
-    default:
-        return false;
-    }
 }
 
 int weft_win_bad_rank(const weft_win *win, int rank)

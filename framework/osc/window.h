@@ -23,7 +23,7 @@ struct weft_win {
     bool direct;     /* as osc->direct */
     bool fenced;     /* the last fence may have opened an epoch */
     bool accessed;   /* since the last fence */
-    bool stored;     /* a put has been made since the last memory fence */
+    bool stored;     /* a put or an accumulate has been made since the last memory fence */
     bool locked_all; /* by MPI_Win_lock_all */
     uint8_t calls;   /* counts those that may be part of a polling loop */
     int lock_count;  /* of targets that are locked, or changing */
@@ -38,10 +38,6 @@ struct weft_win {
         weft_regions *regions;
         int64_t capacity;
     } attached, attached_empty; /* an empty region may lie anywhere, so those are kept apart */
-    struct {
-        intptr_t size;
-        int unit, model;
-    } attributes;
 };
 
 /* What one rank asks of a new window. */
@@ -62,9 +58,6 @@ int weft_win_close(weft_win *win);
 /* WEFT_ERR_RMA_SYNC while an epoch is open that only its own call can end. */
 int weft_win_check_idle(const weft_win *win);
 
-/* The value of a predefined attribute, as C sees it; false for any other key. */
-bool weft_win_predefined_attr(weft_win *win, int keyval, void **value);
-
 const char *weft_win_component_name(const weft_win *win);
 
 /* Between the files of this folder. */
@@ -80,6 +73,13 @@ int weft_win_leave_fence(weft_win *win);
 static inline bool weft_win_has_rank(const weft_win *win, int rank)
 {
     return (unsigned)rank < (unsigned)win->size;
+}
+
+/* A program may repeat a get until another rank acts, and that rank may need us. */
+static inline void weft_win_progress_now_and_then(weft_win *win)
+{
+    if (WEFT_UNLIKELY(++win->calls == 0))
+        weft_progress_or_yield();
 }
 
 #endif
