@@ -19,6 +19,7 @@ weftinclude_HEADERS = \
     %D%/include/weft/pml.h \
     %D%/include/weft/process.h \
     %D%/include/weft/request.h \
+    %D%/include/weft/sharedfp.h \
     %D%/include/weft/tool.h \
     %D%/include/weft/wait.h
 

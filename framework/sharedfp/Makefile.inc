@@ -1,0 +1,4 @@
+libweft_la_SOURCES += \
+    %D%/pointer.c \
+    %D%/pointer.h \
+    %D%/posix.c

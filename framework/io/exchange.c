@@ -1,0 +1,167 @@
+/* Drives the rounds of a file's collective transfers: in the call, or from completion callbacks.
+   One transfer runs at a time, so all ranks start the communicator's collectives in one order. */
+#include "io/exchange.h"
+
+#include "io/round.h"
+
+typedef struct weft_exchange {
+    weft_rounds rounds;
+    weft_file *file;
+    weft_file_transfer *queue, **end_of_queue;
+    weft_errand escort;
+    bool escorted;
+} weft_exchange;
+
+int weft_exchange_new(weft_file *file)
+{
+    weft_exchange *exchange = file->exchange = calloc(1, sizeof *exchange);
+    if (!exchange)
+        return weft_out_of_memory();
+    exchange->file = file;
+    exchange->end_of_queue = &exchange->queue;
+    return weft_rounds_init(&exchange->rounds, file->comm->size);
+}
+
+void weft_exchange_free(weft_file *file)
+{
+    if (file->exchange)
+        weft_rounds_clear(&file->exchange->rounds);
+    free(file->exchange);
+    file->exchange = NULL;
+}
+
+static bool is_drained(void *subject)
+{
+    const weft_exchange *exchange = subject;
+    return !exchange->queue;
+}
+
+static void describe_queue(void *subject, weft_report *report)
+{
+    const weft_exchange *exchange = subject;
+    weft_report_add(report, -1, "an earlier collective access to %s",
+                    weft_path_label(exchange->file->path));
+}
+
+void weft_exchange_drain(weft_file *file)
+{
+    static const weft_condition drained = {is_drained, describe_queue};
+    weft_wait(&drained, file->exchange);
+}
+
+static void begin(weft_rounds *rounds, weft_file_transfer *transfer, bool blocking)
+{
+    rounds->transfer = transfer;
+    rounds->blocking = blocking;
+    rounds->next = weft_rounds_propose;
+}
+
+static void take_step(weft_rounds *rounds)
+{
+    weft_step *step = rounds->next;
+    rounds->next = NULL;
+    step(rounds);
+}
+
+/* After a collective that failed, the ranks have no common ground on which to go on. */
+static void accept(weft_rounds *rounds, int result)
+{
+    weft_transfer_note(rounds->transfer, result);
+    if (rounds->call.request) {
+        weft_release(&rounds->call.request->object);
+        if (result != WEFT_SUCCESS)
+            rounds->next = NULL;
+    }
+    rounds->call.request = rounds->awaited = NULL;
+}
+
+void weft_exchange_run(weft_file_transfer *transfer)
+{
+    weft_rounds *rounds = &transfer->file->exchange->rounds;
+    weft_exchange_drain(transfer->file);
+    for (begin(rounds, transfer, true); rounds->next;) {
+        take_step(rounds);
+        if (rounds->awaited)
+            accept(rounds, weft_request_wait(rounds->awaited));
+    }
+    rounds->transfer = NULL;
+}
+
+static void go_on(weft_request *awaited);
+
+/* Takes steps until one must wait. Tells whether the transfer has ended. */
+static bool advance(weft_exchange *exchange)
+{
+    weft_rounds *rounds = &exchange->rounds;
+    while (rounds->next) {
+        take_step(rounds);
+        if (rounds->awaited) {
+            rounds->awaited->context = exchange;
+            weft_request_then(rounds->awaited, go_on);
+            return false;
+        }
+    }
+    weft_file_transfer *transfer = rounds->transfer;
+    rounds->transfer = NULL;
+    exchange->queue = transfer->next;
+    if (!exchange->queue)
+        exchange->end_of_queue = &exchange->queue;
+    weft_transfer_finish(transfer);
+    return true;
+}
+
+void weft_exchange_resume(weft_file *file)
+{
+    weft_exchange *exchange = file->exchange;
+    file->unfinished++; /* so that no other thread closes it meanwhile */
+    while (!exchange->rounds.transfer && exchange->queue && !exchange->queue->with_worker) {
+        begin(&exchange->rounds, exchange->queue, false);
+        if (!advance(exchange))
+            break;
+    }
+    file->unfinished--;
+}
+
+static void go_on(weft_request *awaited)
+{
+    weft_exchange *exchange = awaited->context;
+    weft_file *file = exchange->file;
+    accept(&exchange->rounds, weft_request_result(awaited));
+    if (advance(exchange))
+        weft_exchange_resume(file);
+}
+
+void weft_exchange_enqueue(weft_file_transfer *transfer)
+{
+    weft_exchange *exchange = transfer->file->exchange;
+    transfer->next = NULL;
+    *exchange->end_of_queue = transfer;
+    exchange->end_of_queue = &transfer->next;
+    weft_exchange_resume(transfer->file);
+}
+
+static void escort(weft_errand *errand)
+{
+    weft_lock();
+    weft_exchange *exchange = WEFT_CONTAINER(errand, weft_exchange, escort);
+    weft_exchange_drain(exchange->file);
+    weft_unlock();
+}
+
+static void dismiss_escort(weft_task *task)
+{
+    weft_exchange *exchange = WEFT_CONTAINER(task, weft_exchange, escort.finish);
+    exchange->escorted = false;
+    exchange->file->unfinished--;
+    weft_exchange_escort(exchange->file); /* for what was queued since it left */
+}
+
+void weft_exchange_escort(weft_file *file)
+{
+    weft_exchange *exchange = file->exchange;
+    if (exchange->escorted || !exchange->queue)
+        return;
+    exchange->escort = (weft_errand){.run = escort, .finish.run = dismiss_escort, .waits = true};
+    exchange->escorted = weft_errand_start(&exchange->escort);
+    file->unfinished += exchange->escorted;
+}

@@ -1,0 +1,98 @@
+/* Chooses the sharedfp component of an open file, and lets one thread at a time into it. */
+#include "sharedfp/pointer.h"
+
+#include <stdlib.h>
+
+#include "osc/together.h"
+
+WEFT_FRAMEWORK(sharedfp, "The shared file pointer")
+
+static int ask(const weft_candidate *candidate, void *context)
+{
+    weft_sharedfp *open = context;
+    const weft_sharedfp_ops *ops = candidate->ops;
+    open->state = NULL;
+    bool serves =
+        weft_agree(ops->query ? ops->query(open) : WEFT_SUCCESS, open->comm) == WEFT_SUCCESS &&
+        ops->attach(open) == WEFT_SUCCESS;
+    return serves ? WEFT_SUCCESS : WEFT_DECLINED;
+}
+
+void weft_pointer_attach(weft_pointer *pointer)
+{
+    weft_framework *framework = &weft_sharedfp_framework;
+    const weft_candidate *chosen;
+    if (weft_framework_open_together(framework, pointer->open.comm, &chosen) != WEFT_SUCCESS ||
+        weft_framework_select(framework, "a file", ask, &pointer->open, &chosen) != WEFT_SUCCESS) {
+        pointer->refusal = strdup(weft_message());
+        return;
+    }
+    pointer->component = chosen->component;
+    pointer->ops = chosen->ops;
+}
+
+int weft_pointer_detach(weft_pointer *pointer)
+{
+    const weft_sharedfp_ops *ops = pointer->ops;
+    free(pointer->refusal);
+    pointer->refusal = NULL;
+    pointer->ops = NULL;
+    return ops ? ops->detach(&pointer->open) : WEFT_SUCCESS;
+}
+
+static bool take_turn(void *subject)
+{
+    weft_pointer *pointer = subject;
+    if (pointer->busy)
+        return false;
+    pointer->busy = true;
+    return true;
+}
+
+static void describe_turn(void *subject, weft_report *report)
+{
+    const weft_pointer *pointer = subject;
+    weft_report_add(report, weft_our_job->rank, "another thread's use of the shared pointer of %s",
+                    weft_path_label(pointer->open.path));
+}
+
+int weft_pointer_advance(weft_pointer *pointer, int64_t etypes, int64_t *before)
+{
+    static const weft_condition turn = {take_turn, describe_turn};
+    if (!pointer->ops)
+        return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION, "%s has no shared file pointer: %s",
+                          weft_path_label(pointer->open.path),
+                          pointer->refusal ? pointer->refusal : "out of memory");
+    if (!take_turn(pointer))
+        weft_wait(&turn, pointer);
+    pointer->touched = true;
+    int64_t counted = 0;
+    int result = pointer->ops->fetch_and_add(&pointer->open, etypes, &counted);
+    pointer->busy = false;
+    if (result == WEFT_SUCCESS && __builtin_add_overflow(pointer->origin, counted, before))
+        return weft_error(WEFT_ERR_ARG, "the shared file pointer has passed the largest offset");
+    return result;
+}
+
+int weft_pointer_rest(weft_pointer *pointer)
+{
+    return weft_allreduce(WEFT_IN_PLACE, &pointer->touched, 1, WEFT_TYPE(C_BOOL), WEFT_OP(LOR),
+                          pointer->open.comm, NULL);
+}
+
+int weft_pointer_peek(weft_pointer *pointer, int64_t *position)
+{
+    *position = pointer->origin;
+    return pointer->touched ? weft_pointer_advance(pointer, 0, position) : WEFT_SUCCESS;
+}
+
+int weft_pointer_move(weft_pointer *pointer, int64_t position)
+{
+    weft_sharedfp *open = &pointer->open;
+    if (pointer->touched)
+        WEFT_TRY(weft_agree(open->comm->rank == 0 ? pointer->ops->set(open, 0) : WEFT_SUCCESS,
+                            open->comm));
+    pointer->origin = position;
+    pointer->touched = false;
+    return WEFT_SUCCESS;
+}
