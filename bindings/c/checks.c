@@ -13,6 +13,11 @@ int fail_call(int error, const char *function, weft_object *culprit, weft_kind k
     return FROM_CORE(error, code);
 }
 
+void start_seeing(weft_seen_call *seen)
+{
+    *seen = (weft_seen_call){0};
+}
+
 void explain_inactive(void)
 {
     weft_set_message("MPI is not active: the call must come between MPI_Init and MPI_Finalize, or "

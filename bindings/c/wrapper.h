@@ -13,12 +13,15 @@
     if (WEFT_UNLIKELY((error = (check)) != WEFT_SUCCESS))                                          \
     goto done
 
-/* A hot function first tries a body that makes one call only, to the core. With a second thread
-   or a doubtful argument, it starts again in the careful body, which is like any other wrapper. */
+/* A hot function first tries a body that makes one call only, to the core. With a second thread,
+   an observer or a doubtful argument, it goes to the careful body, which is like any other. */
 #define QUICK_CHECK(check)                                                                         \
     if (WEFT_UNLIKELY((check) != WEFT_SUCCESS))                                                    \
     goto retry
 #define CAREFUL static __attribute__((noinline))
+
+/* Zeroes it, in fewer bytes of code than an initialiser takes. */
+void start_seeing(weft_seen_call *seen) INTERNAL COLD;
 
 /* Raises the error on the handler for `culprit`, which may be NULL, and leaves the lock. */
 int fail_call(int error, const char *function, weft_object *culprit, weft_kind kind) INTERNAL COLD;

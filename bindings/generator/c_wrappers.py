@@ -4,79 +4,22 @@ What they use is in bindings/c, and they name nothing that is particular to one 
 
 import re
 
-from c_arguments import NEIGHBOR_LENGTHS, Argument, Passage, communicator, users
+from c_arguments import NEIGHBOR_LENGTHS, Argument, Passage
+from c_conditions import checking_order, condition_of, culprits, own_condition
+from c_observation import description
 from c_syntax import NOTICE, core_parameters, signature
 from kinds import KINDS, Sort
-from table import Chapter, Function, Parameter
-
-CONDITIONS = {
-    "root": "is_root({comm}, root_)",
-    "leaf": "is_leaf({comm}, root_)",
-    "involved": "root_ != WEFT_PROC_NULL",
-    "leader": "{comm}->rank == local_leader_",
-    "operand": "op_ != WEFT_OP(NO_OP)",
-}
+from table import Chapter, Function
 
 # A core function whose prototype differs from its row's must not compile.
 MISMATCHES = "conversion implicit-function-declaration incompatible-pointer-types int-conversion"
-
-
-def _culprit(function: Function) -> list[Parameter]:
-    """The handle, if any, whose error handler gets the call's errors."""
-    if "raises" in function.marks:
-        return []
-    for kinds in (("comm", "win", "file", "session"), ("request", "errhandler")):
-        for p in function.parameters:
-            if p.kind.name in kinds and p.direction != "out" and not p.is_array:
-                return [] if p.kind.name == "errhandler" and p.direction == "inout" else [p]
-    return []
-
-
-def _checking_order(function: Function) -> list[Parameter]:
-    """Each comes after those that its check needs."""
-
-    def stage(p: Parameter) -> int:
-        if p in _culprit(function):
-            return 0
-        if p.name in ("root", "local_leader") or (p.kind.name == "comm" and not p.condition):
-            return 1
-        if p.kind.name == "op":
-            return 2
-        if p.kind.sort is Sort.STATUS and p.direction == "out":
-            return 8
-        if p.kind.sort is Sort.BUFFER:
-            return 7
-        if p.length:
-            return 6 if p.kind.sort is Sort.HANDLE else 5
-        return 4 if p.related else 3
-
-    return sorted(function.all_parameters, key=stage)
-
-
-def _own_condition(function: Function, parameter: Parameter) -> str:
-    comm = communicator(function)
-    terms = [CONDITIONS[parameter.condition].format(comm=comm)] if parameter.condition else []
-    if "in_place" in parameter.marks:
-        allowed = f"{comm}->rank == root_" if function.find("root") else "true"
-        terms.append(f"!is_in_place({parameter.name}_, {comm}, {allowed})")
-    return " && ".join(terms)
-
-
-def _condition(function: Function, parameter: Parameter) -> str:
-    """When MPI reads the argument; empty if it always does."""
-    if parameter.condition or parameter.kind.sort is Sort.BUFFER:
-        return _own_condition(function, parameter)
-    each = [_own_condition(function, user) for user in users(function, parameter)]
-    if not all(each):
-        return ""
-    return each[0] if len(each) == 1 else " || ".join(f"({term})" for term in each)
 
 
 def _alias_check(function: Function) -> list[str]:
     buffers = [p for p in function.parameters if p.kind.name == "data"]
     if len(buffers) != 2 or not (function.row == "Reduce_local" or "collective" in function.marks):
         return []
-    used = [_own_condition(function, p) for p in buffers]
+    used = [own_condition(function, p) for p in buffers]
     sides = [f"{p.name}_, {p.related[0]}, {p.related[1]}_" for p in buffers]
     names = f'NAMED("{buffers[0].name} and {buffers[1].name}")'
     check = f"CHECK(check_distinct({names}, {', '.join(sides)}));"
@@ -95,8 +38,8 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _checks(function: Function, passages: dict[str, Passage]) -> list[str]:
     lines = [] if {"anytime", "tool"} & set(function.marks) else ["CHECK(check_active(SPEAK));"]
-    for parameter in _checking_order(function):
-        lines += _guarded(_condition(function, parameter), passages[parameter.name].checks)
+    for parameter in checking_order(function):
+        lines += _guarded(condition_of(function, parameter), passages[parameter.name].checks)
         if parameter.name == "comm" and function.row.startswith("Neighbor_"):
             lengths = ", ".join("&" + name for name in NEIGHBOR_LENGTHS)
             lines.append(f"int {', '.join(NEIGHBOR_LENGTHS)};")
@@ -117,11 +60,22 @@ def _core_call(function: Function, passages: dict[str, Passage]) -> list[str]:
     ]
 
 
+def _observed(function: Function, call: list[str]) -> list[str]:
+    before = ["start_seeing(&seen);", *description(function), "CHECK(observer->before(&seen));"]
+    return [
+        "const weft_observer *observer = weft_call_observer;",
+        "weft_seen_call seen;",
+        *_guarded("WEFT_UNLIKELY(observer)", before),
+        *call,
+        "if (WEFT_UNLIKELY(observer)) error = observer->after(&seen, error);",
+    ]
+
+
 def _ending(function: Function) -> str:
     if "tool" in function.marks:
         return "return end_tool_call(error);"
     culprit, kind = "NULL", function.marks.get("raises", "none")
-    for p in _culprit(function):
+    for p in culprits(function):
         culprit, kind = f"OBJECT({p.name}_)", p.kind.object
     return f'return end_call(error, "{function.name}", {culprit}, WEFT_KIND_{kind.upper()});'
 
@@ -140,10 +94,11 @@ def _body(function: Function, quick: bool) -> list[str]:
     lines = ["int error;", *(line for p in passages.values() for line in p.variables)]
     lines += ["START_SCRATCH(scratch);"] if _needs_scratch(function) else []
     lines += [] if quick else ["weft_t_enter();" if "tool" in function.marks else "weft_enter();"]
-    checks = _checks(function, passages)
-    lines += checks + _core_call(function, passages)
+    lines += _checks(function, passages)
+    call = _core_call(function, passages)
+    lines += call if quick or "tool" in function.marks else _observed(function, call)
     lines += [line for p in passages.values() for line in p.results]
-    lines += ["done:"] if not quick and any("CHECK" in line for line in checks) else []
+    lines += ["done:"] if not quick and any("CHECK" in line for line in lines) else []
     lines += ["scratch_free(&scratch);"] if _needs_scratch(function) else []
     text = "\n".join([*lines, _ending(function)])
     text = re.sub(r'NAMED\(("[^"]*")\)', "NULL" if quick else r"\1", text)
@@ -176,7 +131,8 @@ def _wrapper(function: Function) -> list[str]:
         careful = "careful_" + function.base.lower()
         arguments = ", ".join(p.name for p in function.parameters)
         lines = _definition("CAREFUL " + signature(function, careful), _body(function, False))
-        entry = [note, "if (weft_try_enter()) {", *_indented(_body(function, True)), "retry:"]
+        entry = [note, "if (WEFT_LIKELY(!weft_call_observer) && weft_try_enter()) {"]
+        entry += [*_indented(_body(function, True)), "retry:"]
         entry += ["    weft_leave_biased();", "}", f"return {careful}({arguments});"]
         lines += _definition(head, entry)
     else:

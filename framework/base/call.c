@@ -2,3 +2,4 @@
 #include "base/call.h"
 
 _Thread_local weft_call_site weft_current_call;
+const weft_observer *weft_call_observer;
