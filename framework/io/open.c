@@ -69,7 +69,7 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     file->path = path_of(file->name);
     file->on_one_node = is_on_one_node(comm->group);
     weft_file_default_hints(file);
-    WEFT_TRY(weft_file_inherit(&file->object, &comm->object));
+    WEFT_TRY(weft_object_set_errhandler(file, weft_errhandler_of(NULL)));
     WEFT_TRY(weft_view_make(&file->view, 0, WEFT_TYPE(BYTE), WEFT_TYPE(BYTE),
                             &weft_native_representation, true));
     WEFT_TRY(weft_exchange_new(file));

@@ -1,4 +1,6 @@
 libweft_la_SOURCES += \
+    %D%/abi.c \
+    %D%/abi.h \
     %D%/annex.c \
     %D%/annex.h \
     %D%/attribute.c \

@@ -1,4 +1,3 @@
-weftinclude_HEADERS += framework/include/weft/osc.h
 libweft_la_SOURCES += \
     %D%/access.c \
     %D%/active.c \
