@@ -8,6 +8,7 @@
 #include "io/calls.h"
 #include "io/exchange.h"
 #include "objects/info.h"
+#include "objects/session.h"
 
 enum {
     LEAST_BUFFER = 64,
@@ -81,7 +82,7 @@ static int fill(const weft_file *file, weft_info *info)
         WEFT_TRY(weft_info_setf(info, "file_perm", "%04" PRIo64, hints->permissions));
     if (strlen(file->name) < WEFT_MAX_INFO_VAL)
         WEFT_TRY(weft_info_set(info, "filename", file->name));
-    WEFT_TRY(weft_info_set(info, "mpi_memory_alloc_kinds", "mpi,system"));
+    WEFT_TRY(weft_describe_memory_kinds(weft_session_of(&file->object), info));
     return weft_info_set(info, "weft_sharedfp", sharedfp ? sharedfp->name : "none");
 }
 

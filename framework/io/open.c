@@ -9,6 +9,7 @@
 #include "io/exchange.h"
 #include "objects/errhandler.h"
 #include "objects/raise.h"
+#include "objects/session.h"
 
 static void destroy(weft_object *object)
 {
@@ -69,6 +70,7 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     file->path = path_of(file->name);
     file->on_one_node = is_on_one_node(comm->group);
     weft_file_default_hints(file);
+    WEFT_TRY(weft_object_set_session(&file->object, weft_session_of(&comm->object)));
     WEFT_TRY(weft_object_set_errhandler(file, weft_errhandler_of(NULL)));
     WEFT_TRY(weft_view_make(&file->view, 0, WEFT_TYPE(BYTE), WEFT_TYPE(BYTE),
                             &weft_native_representation, true));
@@ -146,7 +148,8 @@ static int open_second(weft_file *file, const news *found)
 static int write_through(weft_file *file)
 {
     weft_unlock();
-    int descriptor = (int)TEMP_FAILURE_RETRY(open(file->path, flags_of(file->mode, false) | O_DSYNC));
+    int descriptor =
+        (int)TEMP_FAILURE_RETRY(open(file->path, flags_of(file->mode, false) | O_DSYNC));
     int result = descriptor < 0 ? weft_posix_error("open", file->path) : WEFT_SUCCESS;
     close(file->descriptor);
     file->descriptor = descriptor;

@@ -5,10 +5,16 @@ libweft_la_SOURCES += \
     %D%/annex.h \
     %D%/attribute.c \
     %D%/attribute.h \
+    %D%/bridge.c \
+    %D%/bridge.h \
     %D%/buffer.c \
     %D%/buffer.h \
+    %D%/comm.c \
     %D%/comm.h \
     %D%/completion.c \
+    %D%/construct.c \
+    %D%/construct.h \
+    %D%/dup.c \
     %D%/environment.c \
     %D%/environment.h \
     %D%/errhandler.c \
@@ -16,8 +22,13 @@ libweft_la_SOURCES += \
     %D%/error_code.c \
     %D%/error_code.h \
     %D%/grequest.c \
+    %D%/group.c \
+    %D%/group.h \
+    %D%/hardware.c \
+    %D%/hardware.h \
     %D%/info.c \
     %D%/info.h \
+    %D%/meeting.c \
     %D%/messages.h \
     %D%/partitioned.c \
     %D%/raise.h \
@@ -28,5 +39,7 @@ libweft_la_SOURCES += \
     %D%/sendrecv.c \
     %D%/session.c \
     %D%/session.h \
+    %D%/split.c \
+    %D%/split_type.c \
     %D%/startup.c \
     %D%/world.c

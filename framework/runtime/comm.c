@@ -123,8 +123,9 @@ int weft_comm_new(weft_comm **comm)
     return WEFT_SUCCESS;
 }
 
-static int keep_contexts(weft_comm *comm, const uint32_t *contexts, int count)
+int weft_comm_set_contexts(weft_comm *comm, const uint32_t *contexts)
 {
+    int count = comm->peer_count;
     uint32_t differences = 0, highest = 0;
     for (int peer = 0; peer < count; peer++) {
         differences |= contexts[peer] ^ comm->context;
@@ -146,8 +147,6 @@ int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
     if (group->size > rank_limit || peers->size > rank_limit)
         return weft_error(WEFT_ERR_OTHER, "the pml allows at most %d ranks in a communicator",
                           rank_limit);
-    if (contexts)
-        WEFT_TRY(keep_contexts(comm, contexts, peers->size));
     weft_retain(&group->object);
     weft_retain(&peers->object);
     comm->group = group;
@@ -155,7 +154,7 @@ int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
     comm->rank = group->rank;
     comm->size = group->size;
     comm->peer_count = peers->size;
-    return WEFT_SUCCESS;
+    return contexts ? weft_comm_set_contexts(comm, contexts) : WEFT_SUCCESS;
 }
 
 weft_comm *weft_comm_after(const weft_comm *comm)

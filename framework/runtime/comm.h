@@ -31,6 +31,9 @@ int weft_comm_new(weft_comm **comm);
 int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
                           const uint32_t *contexts);
 
+/* Gives it those ids later, if they were not known when it got its groups. */
+int weft_comm_set_contexts(weft_comm *comm, const uint32_t *contexts);
+
 /* The communicator with the next higher id, or with NULL the first. MPI_COMM_WORLD and
    MPI_COMM_SELF are not among them. */
 weft_comm *weft_comm_after(const weft_comm *comm);
