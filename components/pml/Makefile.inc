@@ -1,0 +1,18 @@
+component_LTLIBRARIES += components/pml_match.la
+components_pml_match_la_SOURCES = \
+    %D%/match/ids.c \
+    %D%/match/match.c \
+    %D%/match/match.h \
+    %D%/match/outbox.c \
+    %D%/match/peer.c \
+    %D%/match/queues.c \
+    %D%/match/queues.h \
+    %D%/match/race.c \
+    %D%/match/receive.c \
+    %D%/match/rendezvous.c \
+    %D%/match/send.c \
+    %D%/match/table.c \
+    %D%/match/table.h \
+    %D%/match/wire.h
+components_pml_match_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_pml_match_la_LIBADD = libweft.la

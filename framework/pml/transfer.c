@@ -59,14 +59,14 @@ const weft_request_ops weft_held_receive_ops = {.start = restart_receive,
                                                 .destroy = release_type,
                                                 .describe = describe_receive};
 
-static bool is_send(const weft_request *request)
+bool weft_request_is_send(const weft_request *request)
 {
     return request->ops->describe == describe_send;
 }
 
 static void end_abandoned(weft_request *request)
 {
-    weft_unattended_sends -= is_send(request);
+    weft_unattended_sends -= weft_request_is_send(request);
     if (weft_request_result(request))
         weft_say("an operation whose request was freed has failed: %s", weft_message());
     weft_request_drop(request);
@@ -74,7 +74,7 @@ static void end_abandoned(weft_request *request)
 
 void weft_request_abandon(weft_request *request)
 {
-    weft_unattended_sends += is_send(request);
+    weft_unattended_sends += weft_request_is_send(request);
     weft_request_then(request, end_abandoned);
 }
 

@@ -7,11 +7,8 @@
 
 #define WEFT_NO_PROC_STATUS ((weft_status){.source = WEFT_PROC_NULL, .tag = WEFT_ANY_TAG})
 
-/* For requests of the program's, which hold a reference to the transfer's type. */
+/* Unlike weft_send_ops and weft_receive_ops, these hold a reference to the transfer's type. */
 extern const weft_request_ops weft_held_send_ops, weft_held_receive_ops;
-
-/* For those that hold none: it is predefined, or not needed, or their maker keeps it alive. */
-extern const weft_request_ops weft_send_ops, weft_receive_ops;
 
 static inline weft_transfer weft_transfer_of(const void *buffer, int64_t count, weft_datatype *type,
                                              int peer, int tag, weft_comm *comm)

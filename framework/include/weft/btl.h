@@ -21,6 +21,7 @@ typedef struct weft_btl_link {
     void *state;          /* set by connect, like the rest */
     int64_t eager_limit;  /* longer messages wait for their receive */
     bool finishes_offers; /* the btl tells the sender, too, when a bulk transfer is done */
+    bool bulk_may_lose;   /* packets can be faster, so the layer above measures both ways */
 } weft_btl_link;
 
 /* One side of a bulk transfer. The layer above owns it. */
@@ -62,7 +63,7 @@ typedef struct weft_btl_ops {
        WEFT_BTL_WHOLE bytes, or all if it is shorter; the cursor moves past that. Nothing is kept
        of either argument. WEFT_AGAIN: no room, and arm must then cover room coming free. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
-    /* As in weft_source. */
+    /* As in weft_source. A btl that adds a source of its own may leave both out. */
     bool (*poll)(void);
     int (*arm)(void);
     /* Optional. False while an accepted packet would be lost if this process ended. */

@@ -59,4 +59,9 @@ void weft_pml_cancel(weft_request *request);
 
 const weft_pml_limits *weft_pml_get_limits(void);
 
+/* For a pml: what weft_request_init takes for a blocking call's request on the stack. */
+extern const weft_request_ops weft_send_ops, weft_receive_ops;
+
+bool weft_request_is_send(const weft_request *request);
+
 #endif

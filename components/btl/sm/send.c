@@ -1,0 +1,84 @@
+/* The sending end of a channel. */
+#include "sm.h"
+
+enum { LEAST_PIECE = 2 << 10, MOST_PIECE = 32 << 10, PIECES = 4 };
+
+static bool fits(const neighbour *to, uint32_t data_end)
+{
+    return to->out.packets != to->packet_limit && (int32_t)(to->data_limit - data_end) >= 0;
+}
+
+/* Looks how far the receiver has come. If that is not enough, it is asked to wake us. */
+static __attribute__((noinline)) bool find_room(neighbour *to, uint32_t data_end)
+{
+    channel *shared = to->out.shared;
+    to->packet_limit =
+        atomic_load_explicit(&shared->packets_read, memory_order_acquire) + slot_count;
+    to->data_limit = atomic_load_explicit(&shared->data_read, memory_order_acquire) + ring_bytes;
+    bool found = fits(to, data_end);
+    if (to->wants_room == found) {
+        to->wants_room = !found;
+        atomic_store_explicit(&shared->wants_room, !found, memory_order_relaxed);
+    }
+    return found;
+}
+
+static __attribute__((noinline)) void call_at_lobby(neighbour *to)
+{
+    lobby *theirs = lobby_of(to->local_rank);
+    int us = weft_our_job->local_rank;
+    atomic_store(&to->out.shared->heeded, true);
+    atomic_fetch_or(&theirs->callers[us / 64], UINT64_C(1) << us % 64);
+    atomic_store(&theirs->any, true);
+}
+
+/* Like a doorbell, `heeded` is read with no fence: the receiver polls for a while after it has
+   cleared that. */
+static inline void publish(neighbour *to, slot *next, const weft_btl_header *header, uint32_t bytes)
+{
+    next->bytes = bytes;
+    next->header = *header;
+    atomic_store_explicit(&next->number, ++to->out.packets, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (WEFT_UNLIKELY(!atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed)))
+        call_at_lobby(to);
+    weft_doorbell_ring(to->local_rank);
+}
+
+/* A message goes in several pieces, so that the receiver copies one while we copy the next. */
+static uint32_t piece_of(const weft_cursor *payload)
+{
+    int64_t most = ring_bytes / 4 < MOST_PIECE ? ring_bytes / 4 : MOST_PIECE;
+    int64_t piece = payload->end / PIECES;
+    piece = whole_lines((uint32_t)(piece < LEAST_PIECE ? LEAST_PIECE
+                                   : piece > most      ? most
+                                                       : piece));
+    return (uint32_t)(weft_cursor_left(payload) < piece ? weft_cursor_left(payload) : piece);
+}
+
+static __attribute__((noinline)) int send_through_ring(neighbour *to, const weft_btl_header *header,
+                                                       weft_cursor *payload)
+{
+    uint32_t bytes = piece_of(payload), start = payload_start(&to->out, bytes);
+    uint32_t data_end = start + whole_lines(bytes);
+    if (!fits(to, data_end) && !find_room(to, data_end))
+        return WEFT_AGAIN;
+    weft_cursor_pack(payload, ring_address(&to->out, start), bytes);
+    to->out.data = data_end;
+    publish(to, next_slot(&to->out), header, bytes);
+    return WEFT_SUCCESS;
+}
+
+int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
+{
+    neighbour *to = link->state;
+    int64_t bytes = weft_cursor_left(payload);
+    if (bytes > INLINE_BYTES)
+        return send_through_ring(to, header, payload);
+    if (WEFT_UNLIKELY(to->out.packets == to->packet_limit) && !find_room(to, to->out.data))
+        return WEFT_AGAIN;
+    slot *next = next_slot(&to->out);
+    weft_cursor_pack(payload, next->payload, bytes);
+    publish(to, next, header, (uint32_t)bytes);
+    return WEFT_SUCCESS;
+}

@@ -1,0 +1,101 @@
+/* The receives that wait for messages, and the messages that wait for receives. Both are found by
+   hash. A pattern with wildcards is a key like any other, so a message has four keys. */
+#ifndef MATCH_QUEUES_H
+#define MATCH_QUEUES_H
+
+#include "match.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The shapes of a pattern are the combinations of these. */
+enum { EXACT = 0, WILD_SOURCE = 1, WILD_TAG = 2, SHAPES = 4 };
+
+static inline int shape_of(int source, int tag)
+{
+    return (source == WEFT_ANY_SOURCE ? WILD_SOURCE : 0) | (tag == WEFT_ANY_TAG ? WILD_TAG : 0);
+}
+
+typedef struct posted_receives {
+    int64_t count, wild_count;
+    uint64_t next_order;
+    table by_pattern;
+} posted_receives;
+
+extern posted_receives posted;
+
+static inline void posted_add(operation *op, uint64_t origin, int tag)
+{
+    op->stage = POSTED;
+    op->order = posted.next_order++;
+    posted.count++;
+    posted.wild_count += shape_of(source_in(origin), tag) != EXACT;
+    table_add(&posted.by_pattern, &op->entry, origin, tag);
+}
+
+void posted_remove(operation *op);
+operation *posted_take_among_wild(uint64_t origin, int tag);
+
+/* Takes out the earliest receive that matches an envelope, if there is one. */
+static inline operation *posted_take(uint64_t origin, int tag)
+{
+    if (WEFT_UNLIKELY(posted.wild_count))
+        return posted_take_among_wild(origin, tag);
+    entry **place = table_find(&posted.by_pattern, origin, tag), *found = *place;
+    if (WEFT_UNLIKELY(!found))
+        return NULL;
+    table_remove_at(&posted.by_pattern, place, found);
+    posted.count--;
+    return WEFT_CONTAINER(found, operation, entry);
+}
+
+/* Takes out every receive for which `is_hopeless` holds, and ends it with this thread's message. */
+void posted_fail(bool (*is_hopeless)(const weft_transfer *pattern));
+
+/* One that came before its receive. */
+typedef struct message {
+    union {
+        entry entries[SHAPES];
+        parcel farewell; /* once it has been cancelled */
+    };
+    struct message *older, *newer;
+    weft_btl_header header; /* an EAGER or an ANNOUNCE */
+    peer *from;
+    int64_t held; /* bytes of data or of a ticket */
+    char payload[];
+} message;
+
+typedef struct unexpected_messages {
+    int64_t count, payload_bytes;
+    unsigned indexed; /* a bit for each wild shape that has been asked for since it was empty */
+    message *oldest, *newest;
+    table by_pattern;
+} unexpected_messages;
+
+extern unexpected_messages unexpected;
+
+/* Queues a copy of an envelope and of its packet's payload. NULL where memory has run out. */
+message *unexpected_add(peer *from, const weft_btl_header *header, const void *payload,
+                        size_t bytes);
+/* The oldest that matches a pattern, or NULL. */
+message *unexpected_find(uint64_t origin, int tag);
+void unexpected_remove(message *leaving);
+/* Frees one that has been removed, and returns its credit. */
+void message_free(message *used);
+
+/* Handles CANCEL. */
+void unexpected_cancel(peer *from, const weft_btl_header *header);
+void match_forget(uint32_t context);
+
+/* The sender may use that many bytes of our budget again. */
+static inline void return_credit(peer *from, int64_t bytes)
+{
+    from->owed += bytes;
+    if (WEFT_UNLIKELY(from->owed > allowance >> 2))
+        outbox_repay(from);
+}
+
+int queues_open(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,110 @@
+/* Chooses between bulk transfer and packets where either may be faster, as in shared memory: that
+   depends on the size, on how near the two cores are, and on whether the sender is inside MPI.
+   A heat lasts while any long message from the peer is under way, and uses one way throughout. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "match.h"
+
+enum {
+    SIZE_CLASSES = 12, /* one for each power of two */
+    SMALLEST_CLASS_BITS = 15,
+    TRIAL_HEATS = 3,  /* the first ones find the caches as the other way left them */
+    TRIAL_SHARE = 64, /* trials of the slower way may cost one part in this many */
+};
+
+typedef struct standing {
+    float cost[2];      /* nanoseconds a byte, by whether it is in bulk; 0 before the first */
+    float until_trial;  /* nanoseconds that the winner has still to run */
+    uint8_t trial_left; /* heats */
+    bool bulk_wins;
+} standing;
+
+struct race {
+    int running; /* messages */
+    bool bulk;
+    int64_t start, bytes;
+    standing *size_class;
+    standing standings[SIZE_CLASSES];
+};
+
+static int64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static standing *standing_for(struct race *race, int64_t bytes)
+{
+    int class = 63 - __builtin_clzll((uint64_t)bytes >> SMALLEST_CLASS_BITS | 1);
+    return &race->standings[class < SIZE_CLASSES ? class : SIZE_CLASSES - 1];
+}
+
+static struct race *new_race(void)
+{
+    struct race *race = calloc(1, sizeof *race);
+    for (int class = 0; race && class < SIZE_CLASSES; class ++)
+        race->standings[class] = (standing){.until_trial = 200e3F, .bulk_wins = true};
+    return race;
+}
+
+bool race_start(operation *op)
+{
+    if (!op->peer->race && !(op->peer->race = new_race()))
+        return true;
+    struct race *race = op->peer->race;
+    int64_t bytes = weft_cursor_left(&op->bulk.data);
+    if (race->running++ == 0) {
+        race->size_class = standing_for(race, bytes);
+        race->bulk = race->size_class->bulk_wins != (race->size_class->trial_left > 0);
+        race->bytes = 0;
+        race->start = now();
+    }
+    race->bytes += bytes;
+    op->raced = true;
+    return race->bulk;
+}
+
+static void judge(standing *class)
+{
+    float *winner = &class->cost[class->bulk_wins], *loser = &class->cost[!class->bulk_wins];
+    if (*loser > 0 && *loser < *winner)
+        class->bulk_wins = !class->bulk_wins;
+}
+
+static void record_trial(standing *class, float cost, float time)
+{
+    float *best = &class->cost[!class->bulk_wins], winning = class->cost[class->bulk_wins];
+    if (class->trial_left == TRIAL_HEATS || cost < *best)
+        *best = cost;
+    float lost = cost > winning ? time * (1 - winning / cost) : 0;
+    class->until_trial += TRIAL_SHARE * (lost + time / 16);
+    if (--class->trial_left == 0)
+        judge(class);
+}
+
+static void record(standing *class, float cost, float time)
+{
+    /* One interrupted heat must not decide. */
+    float *usual = &class->cost[class->bulk_wins];
+    cost = *usual > 0 && cost > 2 * *usual ? 2 * *usual : cost;
+    *usual = *usual > 0 ? *usual + (cost - *usual) / (cost < *usual ? 2.0F : 8.0F) : cost;
+    judge(class);
+    class->until_trial -= time;
+    if (class->until_trial < 0) {
+        class->until_trial = 0;
+        class->trial_left = TRIAL_HEATS;
+    }
+}
+
+void race_end(operation *op)
+{
+    struct race *race = op->peer->race;
+    op->raced = false;
+    if (--race->running > 0)
+        return;
+    float time = (float)(now() - race->start + 1);
+    (race->size_class->trial_left ? record_trial : record)(race->size_class,
+                                                           time / (float)race->bytes, time);
+}
