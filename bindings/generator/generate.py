@@ -22,7 +22,7 @@ def implemented(chapter: Chapter) -> list[Function]:
         found = [folder / header for folder in folders if (folder / header).exists()]
         if not found:
             raise TableError(f"{chapter.name}.api uses {header}, and there is no such header")
-        declared.update(re.findall(r"(?m)^\w.*\b(weft_\w+)\(", found[0].read_text()))
+        declared.update(re.findall(r"\b(weft_\w+)[(,;]", found[0].read_text()))
     return [f for f in chapter.functions if f.core in declared or f.converts_handle]
 
 

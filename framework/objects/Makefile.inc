@@ -42,4 +42,6 @@ libweft_la_SOURCES += \
     %D%/split.c \
     %D%/split_type.c \
     %D%/startup.c \
+    %D%/type.c \
+    %D%/type.h \
     %D%/world.c

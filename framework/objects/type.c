@@ -1,0 +1,31 @@
+/* The calls on datatypes that involve their attributes. */
+#include "objects/type.h"
+
+#include "base/pool.h"
+#include "datatype/types.h"
+#include "objects/attribute.h"
+
+int weft_type_dup(weft_datatype *old, weft_datatype **type)
+{
+    weft_datatype *copy;
+    WEFT_TRY(weft_datatype_dup(old, &copy));
+    int result = weft_attributes_copy(&old->object, &copy->object);
+    if (result == WEFT_SUCCESS)
+        *type = copy;
+    else
+        weft_release(&copy->object);
+    return result;
+}
+
+int weft_type_free(weft_datatype **type)
+{
+    weft_object *object = &(*type)->object;
+    WEFT_TRY(weft_datatype_check_freeable(*type));
+    /* MPI_Type_get_contents gives further handles to the same type. */
+    if (object->handles == 1)
+        WEFT_TRY(weft_attributes_clear(object));
+    weft_object_retract(object);
+    weft_release(object);
+    *type = NULL;
+    return WEFT_SUCCESS;
+}
