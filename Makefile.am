@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 # generated/ is in the build tree of a checkout, and in the source tree of a release.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/framework \
-    -I$(srcdir)/tests -Igenerated/include -I$(srcdir)/generated/include
+    -I$(srcdir)/components -I$(srcdir)/tests -Igenerated/include -I$(srcdir)/generated/include
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -pthread -fno-plt -fno-semantic-interposition
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 

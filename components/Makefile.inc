@@ -6,6 +6,7 @@ COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,
 include components/boot/Makefile.inc
 include components/pml/Makefile.inc
 include components/btl/Makefile.inc
+include components/btl/tcp/Makefile.inc
 include components/coll/Makefile.inc
 include components/osc/Makefile.inc
 include components/sharedfp/Makefile.inc

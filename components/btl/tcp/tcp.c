@@ -1,0 +1,213 @@
+/* The transport over TCP: its parameters, its operations and its one epoll set. */
+#include "tcp.h"
+
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { EVENTS_A_POLL = 32, READS_AN_EPOLL = 8 };
+
+tcp_settings tcp_params;
+const weft_btl_user *tcp_user;
+peer_table tcp_peers;
+int tcp_open_sockets;
+
+static int events = -1;
+static bool has_unreported_loss, awaits_acknowledgement;
+static bool may_have_slept;
+
+int tcp_watch(int operation, watched *subject, uint32_t kinds)
+{
+    return epoll_ctl(events, operation, subject->descriptor,
+                     &(struct epoll_event){kinds, {.ptr = subject}});
+}
+
+/* Closing alone would leave it in the set while a forked child holds it. */
+void tcp_unwatch_and_close(watched *subject)
+{
+    if (subject->descriptor < 0)
+        return;
+    tcp_watch(EPOLL_CTL_DEL, subject, 0);
+    close(subject->descriptor);
+    subject->descriptor = -1;
+}
+
+void tcp_set_timer(watched *timer, int64_t milliseconds)
+{
+    if (timer->descriptor < 0) {
+        timer->descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+        tcp_watch(EPOLL_CTL_ADD, timer, EPOLLIN);
+    }
+    struct itimerspec when = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000000}};
+    timerfd_settime(timer->descriptor, 0, &when, NULL);
+}
+
+tcp_peer *tcp_peer_of(weft_proc proc)
+{
+    tcp_peer *peer = peer_table_get(&tcp_peers, proc, sizeof *peer);
+    if (peer)
+        peer->proc = proc;
+    return peer;
+}
+
+void tcp_lose(tcp_peer *peer)
+{
+    peer->state = LOST;
+    peer->failure = strdup(weft_message());
+    has_unreported_loss = true;
+}
+
+static int failure_of(const tcp_peer *peer)
+{
+    return weft_error(WEFT_ERR_PROC_ABORTED, "%s",
+                      peer->failure ? peer->failure : "the TCP connection is lost");
+}
+
+static bool report_losses(void)
+{
+    has_unreported_loss = false;
+    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+        if (peer->state == LOST && !peer->is_reported) {
+            peer->is_reported = true;
+            (void)failure_of(peer);
+            tcp_user->lost(peer->proc);
+        }
+    return true;
+}
+
+static int open_tcp(const weft_btl_user *user)
+{
+    tcp_user = user;
+    if ((events = epoll_create1(EPOLL_CLOEXEC)) < 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot make an epoll set: %m");
+    return tcp_listen();
+}
+
+static int connect_link(weft_btl_link *link)
+{
+    if (link->peer == weft_our_job->rank)
+        return weft_decline("it does not connect a process to itself");
+    tcp_peer *peer = tcp_peer_of(link->peer);
+    if (!peer)
+        return weft_out_of_memory();
+    if (peer->state == UNTRIED)
+        WEFT_TRY(tcp_call(peer));
+    link->state = peer;
+    link->eager_limit = tcp_params.eager_limit;
+    link->finishes_offers = true;
+    return WEFT_SUCCESS;
+}
+
+static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
+{
+    tcp_peer *peer = link->state;
+    if (WEFT_LIKELY(peer->stream))
+        return tcp_stream_send(peer->stream, header, payload);
+    if (peer->state != ENDED)
+        return peer->state == LOST ? failure_of(peer) : WEFT_AGAIN;
+    payload->position = payload->end; /* it needs nothing more */
+    return WEFT_SUCCESS;
+}
+
+static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
+{
+    tcp_offer(link->state, bulk, ticket);
+    return WEFT_SUCCESS;
+}
+
+static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ticket)
+{
+    tcp_peer *peer = link->state;
+    if (!peer->stream)
+        return weft_decline("there is no connection to %s", weft_proc_label(peer->proc));
+    tcp_stream_fetch(peer->stream, bulk, ticket);
+    return WEFT_SUCCESS;
+}
+
+static void withdraw(weft_btl_link *link, weft_btl_bulk *bulk)
+{
+    tcp_withdraw(link->state, bulk);
+}
+
+/* With nobody to hear from, a system call in every poll would only slow shared memory down. */
+static bool is_time_to_look_for_callers(void)
+{
+    static long last_tick;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    bool is_time = may_have_slept || now.tv_nsec != last_tick;
+    last_tick = now.tv_nsec;
+    return is_time;
+}
+
+static bool poll_events(void)
+{
+    struct epoll_event ready[EVENTS_A_POLL];
+    bool worked = false;
+    int count = epoll_wait(events, ready, EVENTS_A_POLL, 0);
+    for (int i = 0; i < count; i++) {
+        watched *subject = ready[i].data.ptr;
+        worked |= subject->ready(subject, ready[i].events);
+    }
+    tcp_free_ended_calls();
+    return worked;
+}
+
+static bool poll_tcp(void)
+{
+    bool worked = false;
+    if (tcp_open_sockets > 0 || is_time_to_look_for_callers())
+        worked = poll_events();
+    may_have_slept = false;
+    if (WEFT_UNLIKELY(tcp_delivery_stalled))
+        worked |= tcp_retry_deliveries();
+    if (WEFT_UNLIKELY(has_unreported_loss))
+        worked |= report_losses();
+    return worked;
+}
+
+static int arm(void)
+{
+    bool is_blind = tcp_delivery_stalled || awaits_acknowledgement;
+    awaits_acknowledgement = false;
+    may_have_slept = true;
+    return is_blind ? WEFT_ARM_POLL_ME : events;
+}
+
+static bool flushed(void)
+{
+    awaits_acknowledgement = false;
+    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+        awaits_acknowledgement |= peer->stream && !tcp_stream_flush(peer->stream);
+    return !awaits_acknowledgement;
+}
+
+static const weft_param params[] = {
+    {"if_include", WEFT_PARAM_STRING, "", &tcp_params.if_include,
+     .help = "Between hosts, use only these interfaces or CIDR ranges, as in eth0,10.1.0.0/16"},
+    {"if_exclude", WEFT_PARAM_STRING, "", &tcp_params.if_exclude,
+     .help = "Never use these interfaces or CIDR ranges between hosts"},
+    {"port_min", WEFT_PARAM_INT, "0", &tcp_params.port_min,
+     "The first port to listen on; with 0 the kernel picks one", .most = UINT16_MAX},
+    {"port_range", WEFT_PARAM_INT, "1024", &tcp_params.port_range,
+     "How many ports to try, from btl_tcp_port_min", .least = 1, .most = UINT16_MAX},
+    {"serve_other_hosts", WEFT_PARAM_BOOL, "false", &tcp_params.serve_other_hosts,
+     .help = "Listen beyond loopback in a job on one node, so that jobs elsewhere can connect"},
+    {"timeout", WEFT_PARAM_INT, "60", &tcp_params.timeout,
+     "Seconds after which a host whose kernel does not answer is lost", .least = 2, .most = 36000},
+    {"eager_limit", WEFT_PARAM_SIZE, "64k", &tcp_params.eager_limit,
+     "Longer messages wait for their receive, and then arrive in place", .least = WEFT_BTL_WHOLE},
+    {0}};
+
+static const weft_btl_ops ops = {.open = open_tcp,
+                                 .connect = connect_link,
+                                 .send = send_packet,
+                                 .poll = poll_tcp,
+                                 .arm = arm,
+                                 .flushed = flushed,
+                                 .offer = offer,
+                                 .fetch = fetch,
+                                 .withdraw = withdraw};
+
+WEFT_COMPONENT(btl, tcp, .summary = "TCP over IPv4 and IPv6", .priority = 10, .params = params,
+               .ops = &ops);
