@@ -9,11 +9,15 @@ libweft_la_SOURCES += \
     %D%/bridge.h \
     %D%/buffer.c \
     %D%/buffer.h \
+    %D%/cart.c \
     %D%/comm.c \
     %D%/comm.h \
     %D%/completion.c \
+    %D%/connect.c \
     %D%/construct.c \
     %D%/construct.h \
+    %D%/dims.c \
+    %D%/dist_graph.c \
     %D%/dup.c \
     %D%/environment.c \
     %D%/environment.h \
@@ -21,6 +25,7 @@ libweft_la_SOURCES += \
     %D%/errhandler.h \
     %D%/error_code.c \
     %D%/error_code.h \
+    %D%/graph.c \
     %D%/grequest.c \
     %D%/group.c \
     %D%/group.h \
@@ -31,6 +36,7 @@ libweft_la_SOURCES += \
     %D%/meeting.c \
     %D%/messages.h \
     %D%/partitioned.c \
+    %D%/processes.h \
     %D%/raise.h \
     %D%/receive.c \
     %D%/request.c \
@@ -39,9 +45,12 @@ libweft_la_SOURCES += \
     %D%/sendrecv.c \
     %D%/session.c \
     %D%/session.h \
+    %D%/spawn.c \
     %D%/split.c \
     %D%/split_type.c \
     %D%/startup.c \
     %D%/type.c \
     %D%/type.h \
+    %D%/topology.c \
+    %D%/topology.h \
     %D%/world.c

@@ -16,4 +16,7 @@ typedef struct weft_line {
    and the error handler of `local`. */
 int weft_bridge(weft_comm *local, int leader, int result, weft_line *line, weft_comm **made);
 
+/* The same, where the leader has a socket to the other unless `result` is an error. Closes it. */
+int weft_bridge_by_socket(weft_comm *local, int leader, int result, int socket, weft_comm **made);
+
 #endif

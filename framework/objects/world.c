@@ -5,6 +5,7 @@
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
 #include "objects/info.h"
+#include "objects/processes.h"
 #include "objects/session.h"
 #include "runtime/comm.h"
 #include "runtime/runtime.h"
@@ -49,7 +50,8 @@ static int make_communicators(void)
     world.context = WEFT_CONTEXT_WORLD;
     self.context = WEFT_CONTEXT_SELF;
     WEFT_TRY(set_up(&world, "MPI_COMM_WORLD", 0, weft_our_job->size));
-    return set_up(&self, "MPI_COMM_SELF", weft_our_job->rank, 1);
+    WEFT_TRY(set_up(&self, "MPI_COMM_SELF", weft_our_job->rank, 1));
+    return weft_meet_parents(&world);
 }
 
 static void end(void)

@@ -5,6 +5,8 @@ libweft_la_SOURCES += \
     %D%/dynamic.c \
     %D%/group.c \
     %D%/mpiexec.c \
+    %D%/port.c \
+    %D%/port.h \
     %D%/private.h \
     %D%/process.c \
     %D%/runtime.c \

@@ -1,0 +1,159 @@
+/* Ports and their names, and connecting to and parting from other jobs. */
+#include "objects/bridge.h"
+#include "objects/construct.h"
+#include "objects/errhandler.h"
+#include "objects/processes.h"
+#include "objects/session.h"
+#include "runtime/port.h"
+#include "runtime/runtime.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+#include <weft/collectives.h>
+
+typedef struct socket_line {
+    weft_line line;
+    int socket;
+} socket_line;
+
+static int swap(weft_line *line, const void *ours, size_t our_bytes, void *theirs,
+                size_t their_bytes)
+{
+    return weft_socket_swap(((socket_line *)line)->socket, ours, our_bytes, theirs, their_bytes);
+}
+
+int weft_bridge_by_socket(weft_comm *local, int leader, int result, int socket, weft_comm **made)
+{
+    bool has_socket = local->rank == leader && result == WEFT_SUCCESS;
+    result = weft_bridge(local, leader, result, &(socket_line){{swap}, socket}.line, made);
+    if (has_socket)
+        close(socket);
+    return result;
+}
+
+int weft_open_port(const weft_info *info, weft_text port)
+{
+    (void)info;
+    char name[WEFT_PORT_NAME_BYTES];
+    WEFT_TRY(weft_port_open(name));
+    weft_text_fill(port, name);
+    return WEFT_SUCCESS;
+}
+
+int weft_close_port(const char *port)
+{
+    return weft_port_close(port);
+}
+
+static int meet_at(const char *port, int (*reach)(const char *name, int64_t seconds, int *socket),
+                   const weft_info *info, int root, weft_comm *comm, weft_comm **made)
+{
+    WEFT_TRY(weft_require_intra(comm));
+    int socket = -1, result = WEFT_SUCCESS;
+    if (comm->rank == root) {
+        int64_t seconds = -1;
+        weft_info_number(info, "timeout", &seconds);
+        result = reach(port, seconds, &socket);
+    }
+    return weft_bridge_by_socket(comm, root, result, socket, made);
+}
+
+int weft_comm_accept(const char *port, const weft_info *info, int root, weft_comm *comm,
+                     weft_comm **made)
+{
+    return meet_at(port, weft_port_accept, info, root, comm, made);
+}
+
+int weft_comm_connect(const char *port, const weft_info *info, int root, weft_comm *comm,
+                      weft_comm **made)
+{
+    return meet_at(port, weft_port_connect, info, root, comm, made);
+}
+
+static int greet(int socket)
+{
+    static const char greeting[] = "weft joins 1";
+    char answer[sizeof greeting];
+    WEFT_TRY(weft_socket_swap(socket, greeting, sizeof greeting, answer, sizeof answer));
+    if (memcmp(greeting, answer, sizeof answer) != 0)
+        return weft_error(WEFT_ERR_OTHER, "the other end of the socket is not in MPI_Comm_join");
+    return WEFT_SUCCESS;
+}
+
+/* MPI_COMM_SELF would not do: it may not exist, and other threads may be using it. */
+static int comm_of_self(weft_comm **alone)
+{
+    const weft_object *self = weft_predefined[WEFT_ID_COMM_SELF];
+    weft_errhandler *errhandler = self ? weft_errhandler_of(self) : weft_initial_errhandler();
+    weft_group *group;
+    WEFT_TRY(weft_group_of_pset("mpi://SELF", &group));
+    int result = weft_comm_create_from_group(group, "", NULL, errhandler, alone);
+    weft_release(&group->object);
+    return result;
+}
+
+int weft_comm_join(int socket, weft_comm **made)
+{
+    if (fcntl(socket, F_GETFD) < 0)
+        return weft_error(WEFT_ERR_ARG, "fd is %d, which is not open", socket);
+    WEFT_TRY(greet(socket));
+    weft_comm *alone;
+    WEFT_TRY(comm_of_self(&alone));
+    int result = weft_bridge(alone, 0, WEFT_SUCCESS, &(socket_line){{swap}, socket}.line, made);
+    weft_release(&alone->object);
+    return result;
+}
+
+static weft_request *unfinished_on(const weft_comm *comm)
+{
+    weft_object *each;
+    for (int index = WEFT_FIRST_INDEX; (each = weft_object_at(WEFT_KIND_REQUEST, index)); index++) {
+        weft_request *request = (weft_request *)each;
+        if (each->references > 0 && request->owner == &comm->object && request->active &&
+            !request->done)
+            return request;
+    }
+    return NULL;
+}
+
+static bool is_quiet(void *comm)
+{
+    return !unfinished_on(comm);
+}
+
+static void describe_unfinished(void *comm, weft_report *report)
+{
+    weft_request *request = unfinished_on(comm);
+    if (request)
+        request->ops->describe(request, report);
+}
+
+int weft_comm_disconnect(weft_comm **comm)
+{
+    WEFT_TRY(weft_comm_retire(*comm));
+    weft_wait(&(const weft_condition){is_quiet, describe_unfinished}, *comm);
+    WEFT_TRY(weft_barrier(*comm, NULL));
+    return weft_comm_free(comm);
+}
+
+int weft_publish_name(const char *service, const weft_info *info, const char *port)
+{
+    (void)info;
+    return weft_runtime_publish(service, port);
+}
+
+int weft_unpublish_name(const char *service, const weft_info *info, const char *port)
+{
+    (void)info, (void)port;
+    return weft_runtime_unpublish(service);
+}
+
+int weft_lookup_name(const char *service, const weft_info *info, weft_text port)
+{
+    (void)info;
+    char found[WEFT_BOOT_NAME_BYTES];
+    WEFT_TRY(weft_runtime_look_up(service, found));
+    weft_text_fill(port, found);
+    return WEFT_SUCCESS;
+}
