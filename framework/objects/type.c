@@ -1,8 +1,8 @@
 /* The calls on datatypes that involve their attributes. */
 #include "objects/type.h"
 
-#include "base/pool.h"
 #include "datatype/types.h"
+#include "objects/annex.h"
 #include "objects/attribute.h"
 
 int weft_type_dup(weft_datatype *old, weft_datatype **type)
@@ -24,8 +24,7 @@ int weft_type_free(weft_datatype **type)
     /* MPI_Type_get_contents gives further handles to the same type. */
     if (object->handles == 1)
         WEFT_TRY(weft_attributes_clear(object));
-    weft_object_retract(object);
-    weft_release(object);
+    weft_object_free(object);
     *type = NULL;
     return WEFT_SUCCESS;
 }
