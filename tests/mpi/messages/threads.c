@@ -1,0 +1,114 @@
+/* A thread that blocks never stops another. */
+// run: -n 2
+// run: -n 2 --mca wait_spin_us 0 --mca wait_yield_us 0
+// run: -n 2 --mca btl self,unix
+#include <pthread.h>
+
+#include "messages.h"
+
+enum { WORKERS = 4, ROUNDS = 300, LAST_TAG = 100 };
+
+static MPI_Request generalized, hopeless;
+
+static void *block_in_receive(void *value)
+{
+    MPI_Recv(value, 1, MPI_INT, rank, LAST_TAG, WORLD, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+static void *block_in_barrier(void *comm)
+{
+    MPI_Barrier(*(MPI_Comm *)comm);
+    return NULL;
+}
+
+static void *block_in_wait(void *request)
+{
+    MPI_Request copy = *(MPI_Request *)request;
+    MPI_Status status;
+    MPI_Wait(&copy, &status);
+    EXPECT(was_cancelled(&status));
+    return NULL;
+}
+
+static int call_it_cancelled(void *state, MPI_Status *status)
+{
+    (void)state;
+    return MPI_Status_set_cancelled(status, 1);
+}
+
+static int free_nothing(void *state)
+{
+    return state ? MPI_ERR_ARG : MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int complete)
+{
+    return state || complete ? MPI_ERR_ARG : MPI_SUCCESS;
+}
+
+/* The workers share one tag, so each must claim its message before it learns the size. */
+static void *echo(void *total)
+{
+    int words[8] = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Message message;
+        MPI_Status status;
+        MPI_Send(words, round % 8, MPI_INT, 1 - rank, 0, WORLD);
+        MPI_Mprobe(1 - rank, 0, WORLD, &message, &status);
+        MPI_Mrecv(words, count_of(&status, MPI_INT), MPI_INT, &message, &status);
+        *(int *)total += count_of(&status, MPI_INT) - round % 8 + 1;
+    }
+    return NULL;
+}
+
+static pthread_t start(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    EXPECT_EQUAL(pthread_create(&thread, NULL, run, argument), 0);
+    return thread;
+}
+
+static void work(void)
+{
+    pthread_t workers[WORKERS];
+    int totals[WORKERS] = {0}, total = 0;
+    for (int worker = 0; worker < WORKERS; worker++)
+        workers[worker] = start(echo, &totals[worker]);
+    for (int worker = 0; worker < WORKERS; worker++) {
+        pthread_join(workers[worker], NULL);
+        total += totals[worker];
+    }
+    EXPECT_EQUAL(total, WORKERS * ROUNDS);
+}
+
+int main(void)
+{
+    int last = 0;
+    MPI_Comm comm;
+    start_test(MPI_THREAD_MULTIPLE);
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Grequest_start(call_it_cancelled, free_nothing, cancel_nothing, NULL, &generalized);
+    MPI_Irecv(NULL, 0, MPI_INT, rank, LAST_TAG + 1, WORLD, &hopeless);
+    pthread_t blocked[] = {start(block_in_receive, &last), start(block_in_wait, &generalized),
+                           start(block_in_wait, &hopeless), 0};
+    if (rank == 0)
+        blocked[3] = start(block_in_barrier, &comm);
+    work();
+    if (rank == 1)
+        blocked[3] = start(block_in_barrier, &comm);
+    pthread_join(blocked[3], NULL);
+
+    pause_for(20000); /* the others fall asleep, and each of these must wake one */
+    MPI_Grequest_complete(generalized);
+    pthread_join(blocked[1], NULL);
+    pause_for(20000);
+    MPI_Cancel(&hopeless);
+    pthread_join(blocked[2], NULL);
+    pause_for(20000);
+    MPI_Send(&(int){42}, 1, MPI_INT, rank, LAST_TAG, WORLD);
+    pthread_join(blocked[0], NULL);
+    EXPECT_EQUAL(last, 42);
+    MPI_Comm_free(&comm);
+    return MPI_Finalize();
+}
