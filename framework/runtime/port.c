@@ -20,11 +20,12 @@
 enum { SECRET_BYTES = 32, MOST_CALLERS = 64, HOST_BYTES = 200 };
 
 static const char WELCOME[8] = "weft 1\r\n";
+static const char LOOPBACK[] = "127.0.0.1";
 static const char *our_address;
 
 WEFT_CORE_PARAMS({"port_address", WEFT_PARAM_STRING, "", &our_address,
-                  .help = "The address on which MPI_Open_port and MPI_Comm_spawn listen; if "
-                          "empty, all of this host's, under its name"})
+                  .help = "Where MPI_Open_port and MPI_Comm_spawn listen; if empty, on loopback in "
+                          "a job on one node, and else on all addresses"})
 
 typedef struct caller {
     int socket;
@@ -60,7 +61,7 @@ static bool is_over(void *subject)
     attempt *trying = subject;
     trying->result = trying->step(trying);
     trying->error_number = errno;
-    if (trying->result != WEFT_AGAIN || (int64_t)weft_now() < trying->deadline)
+    if (trying->result != WEFT_AGAIN || weft_now() < trying->deadline)
         return trying->result != WEFT_AGAIN;
     trying->result = WEFT_ERR_PORT;
     trying->error_number = ETIMEDOUT;
@@ -95,8 +96,7 @@ static int persist(attempt *trying)
 
 static int64_t deadline_in(int64_t seconds)
 {
-    return seconds < 0 || seconds > INT32_MAX ? INT64_MAX
-                                              : (int64_t)weft_now() + seconds * 1000000000;
+    return seconds < 0 || seconds > INT32_MAX ? INT64_MAX : weft_now() + seconds * WEFT_SECOND;
 }
 
 /* How much a call on a socket has moved, or -1 if the connection is over. */
@@ -162,7 +162,8 @@ static int new_socket(const struct addrinfo *address)
     return made;
 }
 
-static int listen_on(const struct addrinfo *address, port *opened, char number[NI_MAXSERV])
+static int listen_on(const struct addrinfo *address, port *opened, char host[HOST_BYTES],
+                     char number[NI_MAXSERV])
 {
     struct sockaddr_storage bound;
     socklen_t length = sizeof bound;
@@ -171,28 +172,26 @@ static int listen_on(const struct addrinfo *address, port *opened, char number[N
         bind(opened->listener, address->ai_addr, address->ai_addrlen) != 0 ||
         listen(opened->listener, SOMAXCONN) != 0 ||
         getsockname(opened->listener, (struct sockaddr *)&bound, &length) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, length, NULL, 0, number, NI_MAXSERV,
-                    NI_NUMERICSERV) != 0)
+        getnameinfo((struct sockaddr *)&bound, length, host, HOST_BYTES, number, NI_MAXSERV,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return weft_error(WEFT_ERR_PORT, "cannot listen for other jobs (see port_address): %m");
     return WEFT_SUCCESS;
 }
 
 static int set_up(port *opened)
 {
-    const char *host = *our_address ? our_address : weft_our_job->host;
-    if (strlen(host) >= HOST_BYTES)
-        return weft_error(WEFT_ERR_PORT, "the host's name is too long for a port: %s", host);
     unsigned long long secret[2];
     if (getrandom(secret, sizeof secret, 0) != sizeof secret)
         return weft_error(WEFT_ERR_OTHER, "cannot draw a secret for the port: %m");
     struct addrinfo *address;
-    char number[NI_MAXSERV];
-    WEFT_TRY(resolve(*our_address ? our_address : NULL, "0", AI_PASSIVE, &address));
-    int result = listen_on(address, opened, number);
+    char host[HOST_BYTES], number[NI_MAXSERV];
+    const char *usual = weft_our_job->node_count == 1 ? LOOPBACK : NULL;
+    WEFT_TRY(resolve(*our_address ? our_address : usual, "0", AI_PASSIVE, &address));
+    int result = listen_on(address, opened, host, number);
     freeaddrinfo(address);
     WEFT_TRY(result);
-    snprintf(opened->name, sizeof opened->name, "weft://%.199s:%.5s/%016llx%016llx", host, number,
-             secret[0], secret[1]);
+    snprintf(opened->name, sizeof opened->name, "weft://%.199s:%.5s/%016llx%016llx",
+             *our_address ? host : weft_our_job->host, number, secret[0], secret[1]);
     return WEFT_SUCCESS;
 }
 
@@ -345,15 +344,12 @@ int weft_port_connect(const char *name, int64_t seconds, int *socket)
     *colon = '\0';
     struct addrinfo *addresses;
     WEFT_TRY(
-        resolve(strcmp(host, weft_our_job->host) == 0 ? NULL : host, colon + 1, 0, &addresses));
+        resolve(strcmp(host, weft_our_job->host) == 0 ? LOOPBACK : host, colon + 1, 0, &addresses));
     int64_t deadline = deadline_in(seconds);
     *socket = -1;
-    int reason = 0;
-    for (const struct addrinfo *each = addresses; each && *socket < 0; each = each->ai_next) {
+    for (const struct addrinfo *each = addresses; each && *socket < 0; each = each->ai_next)
         *socket = call(each, secret, deadline);
-        if (reason != ECONNRESET && reason != ETIMEDOUT) /* those come from the port itself */
-            reason = errno;
-    }
+    int reason = errno;
     freeaddrinfo(addresses);
     if (*socket >= 0)
         return WEFT_SUCCESS;

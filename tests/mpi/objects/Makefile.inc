@@ -1,0 +1,15 @@
+OBJECT_TESTS = \
+    %D%/attributes \
+    %D%/communicators \
+    %D%/errors \
+    %D%/groups \
+    %D%/info \
+    %D%/intercommunicators \
+    %D%/many \
+    %D%/neighbours \
+    %D%/processes \
+    %D%/sessions \
+    %D%/topologies
+check_PROGRAMS += $(OBJECT_TESTS)
+TESTS += $(OBJECT_TESTS)
+EXTRA_DIST += %D%/members.h
