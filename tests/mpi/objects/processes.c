@@ -185,7 +185,7 @@ static void be_child(MPI_Comm parents, int argc, char **argv)
         join_over(call_loopback(number), 1);
     } else if (strcmp(argv[1], "parent") == 0) {
         MPI_Comm grandchildren = spawn("plain", 1);
-        MPI_Comm_free(&grandchildren);
+        MPI_Comm_disconnect(&grandchildren);
     }
     MPI_Comm_disconnect(&parents);
     MPI_Comm_get_parent(&again);
