@@ -48,10 +48,10 @@ install-exec-hook:
 	    $(LN_S) -f "$${link#*:}" '$(DESTDIR)$(bindir)'/"$${link%:*}" || exit; \
 	done
 
-install-data-hook:
+install-data-hook: finish-compat
 	rm -f $(addsuffix .la,$(INSTALLED_COMPONENTS))
 
-uninstall-hook:
+uninstall-hook: uninstall-compat
 	rm -f $(addsuffix .so*,$(INSTALLED_LIBS) $(INSTALLED_COMPONENTS))
 	for link in $(PROGRAM_LINKS); do rm -f '$(DESTDIR)$(bindir)'/"$${link%:*}"; done
 

@@ -33,10 +33,13 @@ WEFT_OPTIONAL_LIBRARY([pmix], [pmix >= 4.2], [libpmix-dev], [boot/pmix])
 WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [])
 WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
 
+WEFT_OPTIONAL_PART([compat], [other MPIs' binaries])
+
 WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])
 WEFT_RELATIVE_PATH([LIB_TO_BIN], [$libdir], [$bindir])
 WEFT_RELATIVE_PATH([LIB_TO_INCLUDE], [$libdir], [$includedir])
 WEFT_RELATIVE_PATH([LIB_TO_SYSCONF], [$libdir], [$sysconfdir])
+AC_DEFINE_UNQUOTED([WEFT_BIN_TO_LIB], ["$BIN_TO_LIB"])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_BIN], ["$LIB_TO_BIN"])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 

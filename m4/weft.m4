@@ -20,6 +20,19 @@ m4_ifval([$5], [WEFT_FEATURE_LACKS([$5], [$weft_lack])])
 m4_popdef([UPPER])
 ])
 
+dnl WEFT_OPTIONAL_PART(NAME, FEATURE, [CHECK])
+dnl Sets the conditional ENABLE_NAME, in capitals, unless --disable-NAME is given or CHECK sets
+dnl weft_lack to a reason.
+AC_DEFUN([WEFT_OPTIONAL_PART], [
+AC_ARG_ENABLE([$1], [AS_HELP_STRING([--disable-$1], [leave out support for $2])])
+weft_lack=
+AS_IF([test "$enable_$1" = no], [weft_lack="--disable-$1 was given"], [$3])
+AS_IF([test "$enable_$1" = yes && test -n "$weft_lack"],
+      [AC_MSG_ERROR([--enable-$1 was given, but $weft_lack])])
+AM_CONDITIONAL([ENABLE_]m4_toupper([$1]), [test -z "$weft_lack"])
+WEFT_FEATURE_LACKS([$2], [$weft_lack])
+])
+
 dnl WEFT_COMPONENT_LACKS(FRAMEWORK/NAME, REASON) and WEFT_FEATURE_LACKS(FEATURE, REASON)
 dnl Give the closing table the reason why something is left out. An empty reason means it is built.
 AC_DEFUN([WEFT_COMPONENT_LACKS], [AS_TR_SH([weft_lack_$1])="$2"

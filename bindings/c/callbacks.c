@@ -87,7 +87,6 @@ int call_grequest_query_function(weft_any_function *function, void *state, weft_
     abi_store_status(&theirs, status);
     visit visit = start_visit(NULL);
     int code = end_visit(&visit, ((MPI_Grequest_query_function *)function)(state, &theirs));
-    theirs.MPI_ERROR = MPI_SUCCESS; /* the callback's result is the request's error */
     *status = abi_load_status(&theirs);
     return code;
 }

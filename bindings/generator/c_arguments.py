@@ -227,7 +227,12 @@ class Argument:
         if self.is_input:
             return Passage(self.name)
         cast = "" if self.kind.name == "pointer" else "(void **)"
-        return Passage(cast + self.name, [], self.pointer_check())
+        results = []
+        if self.kind.name == "detached":
+            results = [f"if (!error) abi_give_memory({cast}{self.name});"]
+        for key in (p.name + "_" for p in self.function.parameters if p.kind.name == "keyval"):
+            results = [f"if (!error && flag_) abi_give_attribute({key}, {cast}{self.name});"]
+        return Passage(cast + self.name, [], self.pointer_check(), results)
 
     def string_passage(self) -> Passage:
         if not self.is_input:
@@ -249,8 +254,12 @@ class Argument:
         if self.parameter.direction != "out":
             checks = [f"CHECK(check_status({self.label}, {self.name}));"]
             checks.append(f"{self.decoded} = abi_load_status({self.name});")
-            error = f"{self.name}->MPI_ERROR = FROM_CORE(error, {self.decoded}.error);"
-            results = [] if self.is_input else [store, error]
+            results = [] if self.is_input else [store]
+            theirs, ours = f"{self.name}->MPI_ERROR", f"{self.decoded}.error"
+            if self.function.find("err") and self.is_input:
+                checks.append(f"{ours} = TO_CORE(error, {theirs});")
+            elif self.function.find("err"):
+                results.append(f"{theirs} = FROM_CORE(error, {ours});")
             return Passage("&" + self.decoded, variables, checks, results)
         checks = [f"CHECK(check_status_result({self.label}, {self.name}));"]
         for requests in filter(None, map(self.function.find, self.parameter.related)):
@@ -268,7 +277,7 @@ class Argument:
         checks = []
         if not self.parameter.optional:
             checks = [f"CHECK(check_function({self.label}, {function}));"]
-        trampoline = "call_" + self.c_type[4:].lower()
+        trampoline = f"{self.function.trampolines}_{self.c_type[4:].lower()}"
         return Passage(f"({core_type(self.parameter)}){{{function}, {trampoline}}}", [], checks)
 
     def verbatim_passage(self) -> Passage:
@@ -302,7 +311,10 @@ class Argument:
             passage.variables.append(f"const int *{self.decoded} = {self.name};")
             passage.checks.append(f"CHECK(ARRAY_TO_CORE({family}, &{self.decoded}, {length}));")
         elif family and self.kind.name != "index":
-            passage.results.append(f"ARRAY_FROM_CORE({family}, {self.name}, {length});")
+            translation = f"ARRAY_FROM_CORE({family}, {self.name}, {length});"
+            passage.results.append(f"if (!error) {translation}")
+        elif self.kind.name == "contents":
+            passage.results.append(f"if (!error) abi_give_contents(datatype_, {self.name});")
         return passage
 
     def signs_check(self, values: str, length: str) -> str:

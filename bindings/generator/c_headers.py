@@ -11,7 +11,7 @@ ENUMS = {"MPI_T_cb_safety": "MPI_T_CB_REQUIRE_", "MPI_T_source_order": "MPI_T_SO
 CORE_SENTINELS = ("MPI_BUFFER_AUTOMATIC", "MPI_UNWEIGHTED", "MPI_WEIGHTS_EMPTY")
 
 
-def _macro(name: str, constant: Constant) -> str:
+def macro(name: str, constant: Constant) -> str:
     if constant.c_type != "int":
         return f"#define {name} (({constant.c_type.replace('*', ' *', 1)}){constant.value})"
     return f"#define {name} {constant.value if constant.value >= 0 else f'({constant.value})'}"
@@ -26,7 +26,7 @@ def core_constants(table: Table) -> str:
         elif c_type in (kind.c_type for kind in HANDLES):
             lines.append(f"    WEFT_ID_{short} = {value},")
     lines += ["};", ""]
-    lines += [_macro("WEFT" + c.name[3:], c) for c in table.constants if c.name in CORE_SENTINELS]
+    lines += [macro("WEFT" + c.name[3:], c) for c in table.constants if c.name in CORE_SENTINELS]
     return NOTICE + "\n".join([*lines, "", "#endif", ""])
 
 
@@ -63,7 +63,7 @@ def mpi_header(table: Table, template: str) -> str:
         "types": _types(table),
         "callbacks": callback_types(table),
         "constants": [
-            _macro(c.name, c) for c in table.constants if not c.name.startswith(enumerated)
+            macro(c.name, c) for c in table.constants if not c.name.startswith(enumerated)
         ],
         "functions": prototypes(table),
         "conversions": _conversions(),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import c_headers
 import c_wrappers
+import foreign
 from c_syntax import core_prototype
 from table import Chapter, Function, Table, TableError, read_table
 
@@ -31,6 +32,8 @@ def outputs(table: Table) -> dict[str, str]:
         "include/weft/constants.h": c_headers.core_constants(table),
         "include/mpi.h": c_headers.mpi_header(table, (BINDINGS / "c/mpi.h.in").read_text()),
     }
+    for abi in foreign.ABIS:
+        files.update(foreign.Abi(table, BINDINGS / "compat" / abi).files())
     for chapter in table.chapters:
         files[f"c/{chapter.name}.c"] = c_wrappers.wrappers(chapter, implemented(chapter))
     return files

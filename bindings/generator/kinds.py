@@ -42,6 +42,7 @@ def _handle(name: str, c_type: str, core: str = "") -> Kind:
 _ALL = [
     Kind("int", Sort.INT, "int"),
     Kind("level", Sort.INT, "int"),
+    Kind("contents", Sort.INT, "int"),  # a datatype constructor's arguments
     Kind("weight", Sort.INT, "int"),
     Kind("length", Sort.INT, "int", negative="ARG"),
     Kind("number", Sort.INT, "int", negative="COUNT"),
@@ -76,7 +77,7 @@ _ALL = [
     Kind("instance", Sort.TOOL_HANDLE, "MPI_T_event_instance", object="t_instance"),
     *(Kind(name, Sort.BUFFER, "void") for name in ("data", "blocks", "buffer", "memory")),
     *(Kind(name, Sort.POINTER, "void") for name in ("pointer", "address", "state", "old_state")),
-    *(Kind(name, Sort.POINTER, "void") for name in ("attribute", "old_attribute")),
+    *(Kind(name, Sort.POINTER, "void") for name in ("attribute", "old_attribute", "detached")),
     *(Kind(name, Sort.STRING, "char") for name in ("string", "key", "value")),
     Kind("status", Sort.STATUS, "MPI_Status"),
     Kind("strings", Sort.VERBATIM, "char *"),

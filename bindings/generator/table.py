@@ -55,6 +55,7 @@ class Function:
     all_parameters: tuple[Parameter, ...]
     large: bool = False
     form: str = "blocking"
+    trampolines: str = "call"  # how the names of those for its callbacks start
 
     @property
     def name(self) -> str:

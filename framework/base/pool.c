@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 enum {
-    CHUNK_OBJECTS = 64,
     MOST_OBJECTS = 1 << 26, /* an index fits the 26 bits that MPICH's handles have for it */
     FOR_GOOD = 1 << 30,     /* a count that never reaches 0 */
     CHUNK_ALIGNMENT = 64,
@@ -15,13 +14,7 @@ enum {
 
 weft_object *weft_predefined[WEFT_PREDEFINED_COUNT];
 
-static weft_pool *pools[WEFT_KIND_WIN + 1];
-
-static weft_object *object_in(const weft_pool *pool, int place)
-{
-    char *chunk = pool->chunks[place / CHUNK_OBJECTS];
-    return (weft_object *)(chunk + (size_t)(place % CHUNK_OBJECTS) * pool->object_bytes);
-}
+weft_pool *weft_pools[WEFT_KIND_WIN + 1];
 
 static bool add_chunk(weft_pool *pool)
 {
@@ -32,7 +25,7 @@ static bool add_chunk(weft_pool *pool)
             return false;
         pool->chunks = chunks;
     }
-    pool->chunks[count] = aligned_alloc(CHUNK_ALIGNMENT, CHUNK_OBJECTS * pool->object_bytes);
+    pool->chunks[count] = aligned_alloc(CHUNK_ALIGNMENT, WEFT_CHUNK_OBJECTS * pool->object_bytes);
     if (!pool->chunks[count])
         return false;
     pool->chunk_count++;
@@ -41,14 +34,14 @@ static bool add_chunk(weft_pool *pool)
 
 bool weft_pool_grow(weft_pool *pool)
 {
-    int first = pool->chunk_count * CHUNK_OBJECTS;
+    int first = pool->chunk_count * WEFT_CHUNK_OBJECTS;
     if (WEFT_FIRST_INDEX + first >= MOST_OBJECTS || !add_chunk(pool)) {
         weft_set_message("no room for another %s: there are %d", weft_kind_name(pool->kind), first);
         return false;
     }
-    pools[pool->kind] = pool;
-    for (int place = first + CHUNK_OBJECTS - 1; place >= first; place--) {
-        weft_object *object = object_in(pool, place);
+    weft_pools[pool->kind] = pool;
+    for (int place = first + WEFT_CHUNK_OBJECTS - 1; place >= first; place--) {
+        weft_object *object = weft_pooled_object_at(pool->kind, WEFT_FIRST_INDEX + place);
         *object = (weft_object){.kind = (uint8_t)pool->kind, .index = WEFT_FIRST_INDEX + place};
         weft_pool_put(pool, object);
     }
@@ -65,7 +58,7 @@ void *weft_object_new(weft_pool *pool)
 
 void weft_object_destroy(weft_object *object)
 {
-    weft_pool *pool = pools[object->kind];
+    weft_pool *pool = weft_pools[object->kind];
     if (pool->destroy)
         pool->destroy(object);
     if (object->annex)
@@ -87,11 +80,7 @@ weft_object *weft_object_at(weft_kind kind, int index)
         weft_object *object = weft_predefined[index];
         return object && object->kind == kind ? object : NULL;
     }
-    const weft_pool *pool = pools[kind];
-    if (!pool || index < WEFT_FIRST_INDEX ||
-        index - WEFT_FIRST_INDEX >= pool->chunk_count * CHUNK_OBJECTS)
-        return NULL;
-    return object_in(pool, index - WEFT_FIRST_INDEX);
+    return weft_pooled_object_at(kind, index);
 }
 
 const char *weft_kind_name(weft_kind kind)

@@ -8,6 +8,7 @@
 enum {
     WEFT_PREDEFINED_COUNT = 1024, /* the length of weft_predefined */
     WEFT_FIRST_INDEX = 4096,      /* of an object that is not predefined */
+    WEFT_CHUNK_OBJECTS = 64,
 };
 
 /* The start of what the objects layer hangs on an object. */
@@ -56,6 +57,19 @@ void weft_object_predefine(weft_object *object, weft_kind kind, int id);
 
 /* The object of that kind and index, live or not; NULL if there never was one. */
 weft_object *weft_object_at(weft_kind kind, int index);
+
+/* By kind; NULL until a pool has objects. */
+extern weft_pool *weft_pools[];
+
+/* The same without a call, but NULL for a predefined one. */
+static inline weft_object *weft_pooled_object_at(weft_kind kind, int index)
+{
+    const weft_pool *pool = weft_pools[kind];
+    unsigned place = (unsigned)index - WEFT_FIRST_INDEX, chunk = place / WEFT_CHUNK_OBJECTS;
+    if (WEFT_UNLIKELY(!pool || chunk >= (unsigned)pool->chunk_count))
+        return NULL;
+    return (weft_object *)(pool->chunks[chunk] + place % WEFT_CHUNK_OBJECTS * pool->object_bytes);
+}
 
 /* "communicator", "datatype" and so on. */
 const char *weft_kind_name(weft_kind kind);

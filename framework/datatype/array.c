@@ -90,6 +90,8 @@ static int find_block_length(int64_t distribution, int64_t argument, int64_t siz
 {
     int64_t share = size / processes + (size % processes != 0);
     bool is_default = argument == WEFT_DISTRIBUTE_DFLT_DARG;
+    if (argument == WEFT_DISPLACED_DARG)
+        argument = WEFT_DISTRIBUTE_DFLT_DARG;
     if (distribution == WEFT_DISTRIBUTE_NONE)
         *length = size;
     else if (distribution == WEFT_DISTRIBUTE_BLOCK)

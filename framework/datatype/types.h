@@ -8,6 +8,10 @@
 
 enum { WEFT_DEEPEST_TYPE = 512 }; /* levels of nesting */
 
+/* The standard ABI's MPI_DISTRIBUTE_DFLT_DARG is a possible block length. Other ABIs ask for that
+   length with this. */
+enum { WEFT_DISPLACED_DARG = INT32_MIN };
+
 /* `large` tells that the program called the large-count form, whose envelope is different. */
 int weft_type_contiguous(int64_t count, weft_datatype *old, weft_datatype **type, bool large);
 int weft_type_vector(int64_t count, int64_t length, int64_t stride, weft_datatype *old,

@@ -24,6 +24,11 @@ typedef uintptr_t abi_stored_handle __attribute__((may_alias));
 #define abi_memory(memory) (memory)
 #define abi_weights(weights) (weights)
 
+/* These translate, in place, results that may hold the core's numbers or sentinels. */
+#define abi_give_memory(address_of_memory) ((void)0)
+#define abi_give_attribute(keyval, address_of_value) ((void)0)
+#define abi_give_contents(type, integers) ((void)0)
+
 static inline abi_handle abi_null(weft_kind kind)
 {
     static const short nulls[] = {
@@ -90,17 +95,16 @@ static inline abi_handle abi_from_int(weft_kind kind, int index)
 
 enum { STATUS_BYTES = 0, STATUS_CANCELLED = 2 }; /* places in MPI_internal */
 
+/* These two leave MPI_ERROR alone, as most calls must. */
 static inline weft_status abi_load_status(const MPI_Status *from)
 {
     weft_status status = {.source = from->MPI_SOURCE,
                           .tag = from->MPI_TAG,
-                          .error = from->MPI_ERROR,
                           .cancelled = from->MPI_internal[STATUS_CANCELLED] != 0};
     memcpy(&status.bytes, &from->MPI_internal[STATUS_BYTES], sizeof status.bytes);
     return status;
 }
 
-/* Leaves MPI_ERROR alone, as most calls must. */
 static inline void abi_store_status(MPI_Status *to, const weft_status *status)
 {
     to->MPI_SOURCE = status->source;

@@ -1,0 +1,48 @@
+# The libraries for binaries made for other MPIs: the wrappers, compiled once for each ABI.
+EXTRA_DIST += \
+    %D%/mpich/constants.tsv %D%/mpich/mpi.h.in \
+    %D%/openmpi/constants.tsv %D%/openmpi/mpi.h.in
+
+if ENABLE_COMPAT
+abidir = $(libdir)/weft-abi
+mpichdir = $(abidir)/mpich
+openmpidir = $(abidir)/openmpi
+
+FOREIGN_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/extras.c %D%/foreign.h %D%/translate.c
+FOREIGN_CPPFLAGS = -I$(srcdir)/bindings/c -I$(srcdir)/%D% $(AM_CPPFLAGS)
+FOREIGN_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../..'
+
+mpich_LTLIBRARIES = mpich/libmpi.la
+mpich_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/mpich/abi.h %D%/mpich/predefined.c
+mpich_libmpi_la_CPPFLAGS = \
+    -Igenerated/mpich -I$(srcdir)/generated/mpich -I$(srcdir)/%D%/mpich $(FOREIGN_CPPFLAGS)
+mpich_libmpi_la_LIBADD = libweft.la
+mpich_libmpi_la_LDFLAGS = $(FOREIGN_LDFLAGS) -version-number 12
+
+openmpi_LTLIBRARIES = openmpi/libmpi.la
+openmpi_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/openmpi/abi.h %D%/openmpi/predefined.c
+openmpi_libmpi_la_CPPFLAGS = \
+    -Igenerated/openmpi -I$(srcdir)/generated/openmpi -I$(srcdir)/%D%/openmpi $(FOREIGN_CPPFLAGS)
+openmpi_libmpi_la_LIBADD = libweft.la
+openmpi_libmpi_la_LDFLAGS = $(FOREIGN_LDFLAGS) -version-number 40
+
+# Line numbers are enough to debug these copies, and the rest would take a third of their time.
+generated/c/mpich_%.lo generated/c/openmpi_%.lo: override CFLAGS := $(CFLAGS:-g=-g1)
+
+abi_LTLIBRARIES = redirect.la
+redirect_la_SOURCES = %D%/libraries.c %D%/libraries.h %D%/redirect.c
+redirect_la_CPPFLAGS = $(AM_CPPFLAGS)
+redirect_la_LDFLAGS = -module -avoid-version
+
+COMPAT_LIBRARIES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES) $(abi_LTLIBRARIES)
+endif
+
+.PHONY: finish-compat uninstall-compat
+finish-compat:
+if ENABLE_COMPAT
+	cd '$(DESTDIR)$(abidir)' && rm -f $(COMPAT_LIBRARIES) && \
+	    $(LN_S) -f libmpi.so.12 mpich/libmpich.so.12
+endif
+
+uninstall-compat:
+	rm -rf '$(DESTDIR)$(libdir)/weft-abi'
