@@ -34,13 +34,13 @@ redirect_la_SOURCES = %D%/libraries.c %D%/libraries.h %D%/redirect.c
 redirect_la_CPPFLAGS = $(AM_CPPFLAGS)
 redirect_la_LDFLAGS = -module -avoid-version
 
-COMPAT_LIBRARIES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES) $(abi_LTLIBRARIES)
+COMPAT_FILES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES) $(abi_LTLIBRARIES)
 endif
 
 .PHONY: finish-compat uninstall-compat
 finish-compat:
 if ENABLE_COMPAT
-	cd '$(DESTDIR)$(abidir)' && rm -f $(COMPAT_LIBRARIES) && \
+	cd '$(DESTDIR)$(abidir)' && rm -f $(COMPAT_FILES) && \
 	    $(LN_S) -f libmpi.so.12 mpich/libmpich.so.12
 endif
 

@@ -106,13 +106,14 @@ class Abi:
 
     def translations(self, family: str) -> list[str]:
         to_core, stand_ins = {}, {}
+        values = {c.name: str(c.value) for c in self.table.constants}
+        values |= {name: row["value"] for name, row in self.rows.items()}
         for name, _, ours in self.table.constants:
             if re.fullmatch(f"MPI_({FAMILIES[family]})", name):
-                theirs = self.rows.get(name, {}).get("value", str(ours))
-                if theirs in self.rows:
-                    stand_ins[ours] = int(self.rows[theirs]["value"])
+                if values[name] in values:
+                    stand_ins[ours] = int(values[values[name]])
                 else:
-                    to_core[int(theirs, 0)] = ours
+                    to_core[int(values[name], 0)] = ours
         to_core = {theirs: ours for theirs, ours in _completed(to_core).items() if theirs != ours}
         from_core = {ours: theirs for theirs, ours in to_core.items()} | stand_ins
         write = _bit_moves if family in SETS_OF_BITS else _switch

@@ -1,18 +1,21 @@
 # mpiexec does not link libweft: loading that would slow every launch.
 bin_PROGRAMS += mpiexec
 PROGRAM_LINKS += mpirun:mpiexec
-mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/components $(HWLOC_CFLAGS)
+mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components $(HWLOC_CFLAGS)
 mpiexec_LDFLAGS =
 mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
+    bindings/compat/libraries.c \
     components/boot/pmi1/wire.c \
     framework/base/text.c \
     framework/base/words.c \
+    %D%/abi.c %D%/abi.h \
     %D%/binding.c %D%/binding.h \
     %D%/ending.c %D%/ending.h \
     %D%/hosts.c %D%/hosts.h \
     %D%/job.c %D%/job.h \
     %D%/keeper.c %D%/keeper.h \
+    %D%/linkage.c %D%/linkage.h \
     %D%/loop.c %D%/loop.h \
     %D%/main.c \
     %D%/options.c %D%/options.h \

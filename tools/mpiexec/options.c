@@ -47,6 +47,7 @@ static void explain(char **values)
 {
     (void)values;
     options_set_parameter("explain", "1");
+    options.explain = true;
 }
 
 static void export_variable(char **values)
@@ -153,6 +154,8 @@ static const option table[] = {
     {"genv", "NAME VALUE", set_common_variable, .help = "give one to every program"},
     {"mca,gmca", "NAME VALUE", set_parameter, .help = "set a parameter; weft-info lists them"},
     {"explain", "", explain, .help = "show which components were chosen, and why"},
+    {"abi", "NAME", .text = &options.abi,
+     .help = "mpich, openmpi or standard: the MPI that a script loads later"},
     {"bind-to", "LEVEL", .text = &options.bind_to,
      .help = "none, hwthread, core, l3cache, numa or package"},
     {"map-by", "LEVEL[:PE=N]", .text = &options.map_by,

@@ -19,11 +19,11 @@ typedef struct program {
 typedef struct command_line {
     program *programs;
     strings environment; /* NAME=VALUE for every rank, parameters included */
-    const char *bind_to, *map_by, *launcher;
+    const char *bind_to, *map_by, *launcher, *abi;
     int ranks_per_node; /* or 0 */
     int input_rank;     /* or -1 */
     double timeout;     /* or 0 */
-    bool tag_output, report_bindings;
+    bool tag_output, report_bindings, explain;
 } command_line;
 
 extern command_line options;

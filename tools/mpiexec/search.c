@@ -1,4 +1,5 @@
 /* Finds a program's file before any rank starts, so that a mistake is one message. */
+#include "abi.h"
 #include "job.h"
 
 #include <errno.h>
@@ -83,7 +84,7 @@ int program_find(program *sought, char **complaint)
         return STATUS_USAGE;
     }
     if (*name && search(sought, &cause))
-        return 0;
+        return abi_supply(sought, complaint);
     if (cause != 0) {
         *complaint = formatted("cannot run \"%s\": %s", name, strerror(cause));
         return STATUS_CANNOT_RUN;

@@ -1,0 +1,149 @@
+/* Finds out which MPI a program was made for, and has redirect.so give it ours. */
+#include "abi.h"
+
+#include "compat/libraries.h"
+#include "linkage.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* What a program's libraries tell. The strings are a linkage's. */
+typedef struct need {
+    const mpi_abi *abi;
+    const char *library; /* that shows the ABI */
+    bool finds_weft;     /* by itself */
+} need;
+
+static const mpi_abi *abi_of_option(void)
+{
+    if (!options.abi)
+        return NULL;
+    for (const mpi_abi *abi = mpi_abis; abi < mpi_abis + ABI_COUNT; abi++)
+        if (strcasecmp(options.abi, abi->name) == 0)
+            return abi;
+    die(STATUS_USAGE, "--abi is \"%s\", and must be mpich (also for Intel MPI and MVAPICH), "
+        "openmpi or standard", options.abi);
+}
+
+/* The functions below give the reason for a refusal, or NULL. */
+static char *find_need(strings libraries, need *found)
+{
+    for (size_t i = 0; i < libraries.count; i++) {
+        const char *name = libraries.items[i], *what = irreplaceable_library(name);
+        const mpi_abi *abi = abi_of_library(name);
+        if (what)
+            return formatted("it needs %s, %s; build it again with Weft", name, what);
+        if (abi && found->abi && abi != found->abi)
+            return formatted("it needs both %s (%s) and %s (%s), and MPIs cannot be mixed",
+                             found->abi->title, found->library, abi->title, name);
+        if (abi)
+            *found = (need){abi, name, found->finds_weft};
+        found->finds_weft |= library_is_called(name, "libweft.so*");
+    }
+    return NULL;
+}
+
+static const char *value_for(const program *reader, const char *name)
+{
+    const char *value = getenv(name);
+    const strings lists[] = {options.environment, reader->environment};
+    for (const strings *list = lists; list < lists + COUNT_OF(lists); list++)
+        for (size_t i = 0; i < list->count; i++)
+            if (strncmp(list->items[i], name, strlen(name)) == 0 &&
+                list->items[i][strlen(name)] == '=')
+                value = list->items[i] + strlen(name) + 1;
+    return value ? value : "";
+}
+
+static char *find_redirection(void)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        die(STATUS_FAILED, "cannot find mpiexec's own file: %m");
+    *strrchr(self, '/') = '\0';
+    char *path = formatted("%s/" WEFT_BIN_TO_LIB "/weft-abi/redirect.so", self);
+    free(self);
+    return path;
+}
+
+static char *redirect(program *supplied, const mpi_abi *abi)
+{
+    static char *module;
+    if (!module)
+        module = find_redirection();
+    if (access(module, R_OK) != 0)
+        return formatted("%s takes %s, which is missing; is this Weft not installed, or was it "
+                         "configured with --disable-compat?", abi->title, module);
+    if (strchr(module, ':'))
+        return formatted("LD_AUDIT cannot name %s, as it has a colon", module);
+    const char *others = value_for(supplied, "LD_AUDIT");
+    if (!strstr(others, module))
+        strings_add(&supplied->environment,
+                    formatted("LD_AUDIT=%s%s%s", module, *others ? ":" : "", others));
+    strings_add(&supplied->environment, formatted(ABI_VARIABLE "=%s", abi->name));
+    return NULL;
+}
+
+/* Otherwise a job could fail hours later, at the first call of such a function. */
+static char *check_symbols(const program *supplied, const mpi_abi *abi)
+{
+    linkage linked = linkage_of(supplied, true);
+    char *reason = NULL;
+    for (size_t i = 0; i < linked.missing.count && !reason; i++)
+        if (library_is_called(linked.missing.items[i], "@(?(P|Q|O|I_)MPI*|?(p|o)mpi_*|opal_*)"))
+            reason = formatted("it needs %s, which Weft's library with %s does not have",
+                               linked.missing.items[i], abi->title);
+    linkage_free(&linked);
+    return reason;
+}
+
+static void explain(const program *supplied, need found, const mpi_abi *abi)
+{
+    const char *name = supplied->argv[0];
+    if (found.abi && found.finds_weft)
+        fprintf(stderr, "mpiexec: abi: %s is linked to Weft, with %s\n", name, found.abi->title);
+    else if (found.abi)
+        fprintf(stderr, "mpiexec: abi: %s needs %s, and gets Weft with %s\n", name, found.library,
+                abi->title);
+    else if (abi)
+        fprintf(stderr, "mpiexec: abi: %s gets Weft with %s, by --abi\n", name, abi->title);
+    else
+        fprintf(stderr, "mpiexec: abi: %s is linked to no MPI; if it loads another MPI later, "
+                "give --abi\n", name);
+}
+
+static char *supply(program *supplied, strings libraries)
+{
+    const mpi_abi *chosen = abi_of_option();
+    need found = {0};
+    char *reason = find_need(libraries, &found);
+    if (reason)
+        return reason;
+    if (chosen && found.abi && found.abi != chosen && !found.finds_weft)
+        return formatted("--abi is %s, but it needs %s, which has %s", chosen->name, found.library,
+                         found.abi->title);
+    const mpi_abi *abi = found.abi ? found.abi : chosen;
+    if (abi && !(found.abi && found.finds_weft)) {
+        reason = redirect(supplied, abi);
+        if (!reason && found.abi)
+            reason = check_symbols(supplied, abi);
+    }
+    if (!reason && options.explain)
+        explain(supplied, found, abi);
+    return reason;
+}
+
+int abi_supply(program *supplied, char **complaint)
+{
+    linkage linked = linkage_of(supplied, false);
+    char *reason = supply(supplied, linked.libraries);
+    linkage_free(&linked);
+    if (!reason)
+        return 0;
+    *complaint = formatted("cannot run \"%s\": %s", supplied->argv[0], reason);
+    free(reason);
+    return STATUS_CANNOT_RUN;
+}
