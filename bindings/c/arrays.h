@@ -20,7 +20,7 @@ void *scratch_allocate(scratch_space *scratch, size_t count, size_t item_bytes) 
 void scratch_free_blocks(scratch_space *scratch) INTERNAL;
 
 /* NULL, with the message set, where memory has run out. */
-ALWAYS_INLINE void *scratch_take(scratch_space *scratch, int64_t length, size_t item_bytes)
+static inline void *scratch_take(scratch_space *scratch, int64_t length, size_t item_bytes)
 {
     size_t count = length > 0 ? (size_t)length : 0;
     if (WEFT_UNLIKELY(count > (sizeof scratch->bytes - scratch->used) / item_bytes))
@@ -30,7 +30,7 @@ ALWAYS_INLINE void *scratch_take(scratch_space *scratch, int64_t length, size_t 
     return memory;
 }
 
-ALWAYS_INLINE void scratch_free(scratch_space *scratch)
+static inline void scratch_free(scratch_space *scratch)
 {
     if (WEFT_UNLIKELY(scratch->blocks))
         scratch_free_blocks(scratch);
@@ -41,7 +41,7 @@ typedef weft_object *any_object __attribute__((may_alias));
 
 const char *element_name(const char *array, int64_t place) INTERNAL COLD;
 
-ALWAYS_INLINE int decode_handles(const char *name, weft_kind kind, const void *handles,
+static inline int decode_handles(const char *name, weft_kind kind, const void *handles,
                                  void *objects, int64_t length, bool may_be_null)
 {
     for (int64_t place = 0; place < length; place++) {
@@ -54,7 +54,7 @@ ALWAYS_INLINE int decode_handles(const char *name, weft_kind kind, const void *h
     return WEFT_SUCCESS;
 }
 
-ALWAYS_INLINE void clear_freed_handles(weft_kind kind, void *handles, const void *objects,
+static inline void clear_freed_handles(weft_kind kind, void *handles, const void *objects,
                                        int64_t length)
 {
     for (int64_t place = 0; place < length; place++)
@@ -78,7 +78,7 @@ int check_blocks(const char *name, const void *buffer, weft_integers counts, int
 
 /* Only the empty status of a null or inactive request has its MPI_ERROR set by a call that
    succeeds. */
-ALWAYS_INLINE void clear_error_if_idle(MPI_Status *status, weft_request *const *requests, int count)
+static inline void clear_error_if_idle(MPI_Status *status, weft_request *const *requests, int count)
 {
     if (status == MPI_STATUS_IGNORE)
         return;

@@ -13,7 +13,6 @@
 #include "pml/select.h"
 #include "runtime/topology.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define INTERNAL __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold))
 
@@ -35,27 +34,27 @@ void explain_rank(const char *name, int rank, const weft_comm *comm, bool remote
 void explain_tag(const char *name, int tag) INTERNAL COLD;
 void explain_overflow(const char *name, int64_t count, const weft_datatype *type) INTERNAL COLD;
 
-ALWAYS_INLINE int check_active(bool explain)
+static inline int check_active(bool explain)
 {
     return REQUIRE(explain, weft_mpi_is_active, WEFT_ERR_OTHER, explain_inactive());
 }
 
-ALWAYS_INLINE int check_pointer(const char *name, const void *pointer, int class)
+static inline int check_pointer(const char *name, const void *pointer, int class)
 {
     return REQUIRE(name, pointer, class, explain_null(name));
 }
 
-ALWAYS_INLINE int check_function(const char *name, weft_any_function *function)
+static inline int check_function(const char *name, weft_any_function *function)
 {
     return REQUIRE(name, function, WEFT_ERR_ARG, explain_null(name));
 }
 
-ALWAYS_INLINE int check_array(const char *name, const void *array, int64_t length)
+static inline int check_array(const char *name, const void *array, int64_t length)
 {
     return REQUIRE(name, array || length <= 0, WEFT_ERR_ARG, explain_null(name));
 }
 
-ALWAYS_INLINE int check_sign(const char *name, int64_t value, int class)
+static inline int check_sign(const char *name, int64_t value, int class)
 {
     return REQUIRE(name, value >= 0, class, explain_negative(name, value));
 }
@@ -63,7 +62,7 @@ ALWAYS_INLINE int check_sign(const char *name, int64_t value, int class)
 /* `room` counts the final null. */
 int check_string(const char *name, const char *string, int room, int class) INTERNAL;
 
-ALWAYS_INLINE int class_of_kind(weft_kind kind)
+static inline int class_of_kind(weft_kind kind)
 {
     static const char classes[] = {
         [WEFT_KIND_COMM] = WEFT_ERR_COMM,
@@ -82,54 +81,54 @@ ALWAYS_INLINE int class_of_kind(weft_kind kind)
 }
 
 /* `object` is what abi_object made of the handle. */
-ALWAYS_INLINE int check_handle(const char *name, weft_kind kind, const void *object,
+static inline int check_handle(const char *name, weft_kind kind, const void *object,
                                abi_handle handle)
 {
     return REQUIRE(name, object, class_of_kind(kind), explain_handle(name, kind, handle));
 }
 
-ALWAYS_INLINE int check_handle_or_null(const char *name, weft_kind kind, const void *object,
+static inline int check_handle_or_null(const char *name, weft_kind kind, const void *object,
                                        abi_handle handle)
 {
     return REQUIRE(name, object || handle == abi_null(kind), class_of_kind(kind),
                    explain_handle(name, kind, handle));
 }
 
-ALWAYS_INLINE int check_committed(const char *name, const weft_datatype *type)
+static inline int check_committed(const char *name, const weft_datatype *type)
 {
     return REQUIRE(name, type->committed, WEFT_ERR_TYPE, explain_uncommitted(name, type));
 }
 
-ALWAYS_INLINE bool is_below(int value, int limit)
+static inline bool is_below(int value, int limit)
 {
     return WEFT_LIKELY((unsigned)value < (unsigned)limit);
 }
 
-ALWAYS_INLINE int check_dest(const char *name, int rank, const weft_comm *comm)
+static inline int check_dest(const char *name, int rank, const weft_comm *comm)
 {
     return REQUIRE(name, is_below(rank, comm->peer_count) || rank == WEFT_PROC_NULL, WEFT_ERR_RANK,
                    explain_rank(name, rank, comm, true));
 }
 
-ALWAYS_INLINE int check_source(const char *name, int rank, const weft_comm *comm)
+static inline int check_source(const char *name, int rank, const weft_comm *comm)
 {
     return is_below(rank, comm->peer_count) || rank == WEFT_ANY_SOURCE
                ? WEFT_SUCCESS
                : check_dest(name, rank, comm);
 }
 
-ALWAYS_INLINE int check_member(const char *name, int rank, const weft_comm *comm)
+static inline int check_member(const char *name, int rank, const weft_comm *comm)
 {
     return REQUIRE(name, is_below(rank, comm->size), WEFT_ERR_RANK,
                    explain_rank(name, rank, comm, false));
 }
 
-ALWAYS_INLINE int check_own_root(const char *name, int root, const weft_comm *comm)
+static inline int check_own_root(const char *name, int root, const weft_comm *comm)
 {
     return check_member(name, root, comm) ? WEFT_ERR_ROOT : WEFT_SUCCESS;
 }
 
-ALWAYS_INLINE int check_root(const char *name, int root, const weft_comm *comm)
+static inline int check_root(const char *name, int root, const weft_comm *comm)
 {
     return REQUIRE(name,
                    is_below(root, comm->peer_count) ||
@@ -137,34 +136,34 @@ ALWAYS_INLINE int check_root(const char *name, int root, const weft_comm *comm)
                    WEFT_ERR_ROOT, explain_rank(name, root, comm, true));
 }
 
-ALWAYS_INLINE int check_tag(const char *name, int tag)
+static inline int check_tag(const char *name, int tag)
 {
     return REQUIRE(name, (unsigned)tag <= (unsigned)weft_largest_tag, WEFT_ERR_TAG,
                    explain_tag(name, tag));
 }
 
-ALWAYS_INLINE int check_any_tag(const char *name, int tag)
+static inline int check_any_tag(const char *name, int tag)
 {
     return WEFT_UNLIKELY(tag == WEFT_ANY_TAG) ? WEFT_SUCCESS : check_tag(name, tag);
 }
 
 /* These three tell which arguments of a collective count on this process. */
-ALWAYS_INLINE bool is_root(const weft_comm *comm, int root)
+static inline bool is_root(const weft_comm *comm, int root)
 {
     return root == (comm->local ? WEFT_ROOT : comm->rank);
 }
 
-ALWAYS_INLINE bool is_leaf(const weft_comm *comm, int root)
+static inline bool is_leaf(const weft_comm *comm, int root)
 {
     return !comm->local || root >= 0;
 }
 
-ALWAYS_INLINE bool is_in_place(const void *buffer, const weft_comm *comm, bool allowed)
+static inline bool is_in_place(const void *buffer, const weft_comm *comm, bool allowed)
 {
     return buffer == WEFT_IN_PLACE && allowed && !comm->local;
 }
 
-ALWAYS_INLINE int count_neighbors(const weft_comm *comm, int *sources, int *destinations)
+static inline int count_neighbors(const weft_comm *comm, int *sources, int *destinations)
 {
     if (!comm->topology)
         return weft_error(WEFT_ERR_TOPOLOGY, "comm is %s, which has no topology",
@@ -174,14 +173,14 @@ ALWAYS_INLINE int count_neighbors(const weft_comm *comm, int *sources, int *dest
     return WEFT_SUCCESS;
 }
 
-ALWAYS_INLINE int check_bytes(const char *name, int64_t count, const weft_datatype *type)
+static inline int check_bytes(const char *name, int64_t count, const weft_datatype *type)
 {
     int64_t bytes;
     return REQUIRE(name, !__builtin_mul_overflow(count, type->size, &bytes), WEFT_ERR_COUNT,
                    explain_overflow(name, count, type));
 }
 
-ALWAYS_INLINE bool is_sentinel(const void *buffer)
+static inline bool is_sentinel(const void *buffer)
 {
     return (uintptr_t)buffer <= (uintptr_t)WEFT_IN_PLACE;
 }
@@ -191,7 +190,7 @@ int check_sentinel(const char *name, const void *buffer, int64_t count,
                    const weft_datatype *type) INTERNAL;
 
 /* `moves` is false where the call cannot touch the buffer, as with MPI_PROC_NULL. */
-ALWAYS_INLINE int check_data(const char *name, const void *buffer, int64_t count,
+static inline int check_data(const char *name, const void *buffer, int64_t count,
                              const weft_datatype *type, bool moves)
 {
     WEFT_TRY(check_bytes(name, count, type));
@@ -200,13 +199,13 @@ ALWAYS_INLINE int check_data(const char *name, const void *buffer, int64_t count
     return name ? check_sentinel(name, buffer, moves ? count : 0, type) : WEFT_ERR_BUFFER;
 }
 
-ALWAYS_INLINE int check_space(const char *name, const void *buffer, int64_t bytes)
+static inline int check_space(const char *name, const void *buffer, int64_t bytes)
 {
     return REQUIRE(name, buffer || bytes <= 0, WEFT_ERR_BUFFER, explain_null(name));
 }
 
 /* Refuses only what is sure to overlap. */
-ALWAYS_INLINE int check_distinct(const char *names, const void *one, int64_t one_count,
+static inline int check_distinct(const char *names, const void *one, int64_t one_count,
                                  const weft_datatype *one_type, const void *other,
                                  int64_t other_count, const weft_datatype *other_type)
 {
@@ -217,19 +216,19 @@ ALWAYS_INLINE int check_distinct(const char *names, const void *one, int64_t one
                    weft_set_message("%s are both %p, and must not overlap", names, one));
 }
 
-ALWAYS_INLINE int check_status(const char *name, const MPI_Status *status)
+static inline int check_status(const char *name, const MPI_Status *status)
 {
     return REQUIRE(name, status && status != MPI_STATUS_IGNORE, WEFT_ERR_ARG,
                    weft_set_message("%s is NULL or MPI_STATUS_IGNORE", name));
 }
 
 /* These two matter in an ABI whose MPI_STATUS_IGNORE is not NULL. */
-ALWAYS_INLINE int check_status_result(const char *name, const MPI_Status *status)
+static inline int check_status_result(const char *name, const MPI_Status *status)
 {
     return status == MPI_STATUS_IGNORE ? WEFT_SUCCESS : check_pointer(name, status, WEFT_ERR_ARG);
 }
 
-ALWAYS_INLINE int check_statuses(const char *name, const MPI_Status *statuses, int length)
+static inline int check_statuses(const char *name, const MPI_Status *statuses, int length)
 {
     return length > 0 ? check_status_result(name, statuses) : WEFT_SUCCESS;
 }

@@ -18,7 +18,12 @@
 #define QUICK_CHECK(check)                                                                         \
     if (WEFT_UNLIKELY((check) != WEFT_SUCCESS))                                                    \
     goto retry
-#define CAREFUL static __attribute__((noinline))
+#define CAREFUL static __attribute__((noinline, flatten))
+
+/* The checks are inlined only where nanoseconds count, which halves the others' size and the time
+   to compile them. */
+#define FREQUENT __attribute__((flatten))
+#define RARE COLD
 
 /* Zeroes it, in fewer bytes of code than an initialiser takes. */
 void start_seeing(weft_seen_call *seen) INTERNAL COLD;
@@ -26,7 +31,7 @@ void start_seeing(weft_seen_call *seen) INTERNAL COLD;
 /* Raises the error on the handler for `culprit`, which may be NULL, and leaves the lock. */
 int fail_call(int error, const char *function, weft_object *culprit, weft_kind kind) INTERNAL COLD;
 
-ALWAYS_INLINE int end_call(int error, const char *function, weft_object *culprit, weft_kind kind)
+static inline int end_call(int error, const char *function, weft_object *culprit, weft_kind kind)
 {
     if (WEFT_UNLIKELY(error))
         return fail_call(error, function, culprit, kind);
@@ -44,7 +49,7 @@ static inline int end_tool_call(int error)
 }
 
 /* Gives the program the core's reference to an object, or the null handle for NULL. */
-ALWAYS_INLINE abi_handle hand_out(weft_kind kind, void *object)
+static inline abi_handle hand_out(weft_kind kind, void *object)
 {
     if (WEFT_LIKELY(object))
         weft_object_publish(object);

@@ -13,6 +13,7 @@ from table import Chapter, Function
 
 # A core function whose prototype differs from its row's must not compile.
 MISMATCHES = "conversion implicit-function-declaration incompatible-pointer-types int-conversion"
+FREQUENT_CHAPTERS = ("collectives", "messages", "partitioned", "requests", "windows")
 
 
 def _alias_check(function: Function) -> list[str]:
@@ -123,8 +124,22 @@ def _value_function(function: Function) -> list[str]:
     return [f"return {value};"]
 
 
-def _wrapper(function: Function) -> list[str]:
-    head, note = signature(function, "P" + function.name), f'NOTE_CALL("{function.name}");'
+def _is_frequent(chapter: Chapter, function: Function) -> bool:
+    if function.large or function.form != "blocking" or function.row.endswith("_init"):
+        return "hot" in function.marks
+    return chapter.name in FREQUENT_CHAPTERS
+
+
+def private_wrapper(function: Function, name: str) -> list[str]:
+    """For another language's binding, which has its own trampolines or core function."""
+    body = [f'NOTE_CALL("{function.name}");', *_body(function, False)]
+    return _definition("static " + signature(function, name), body)
+
+
+def _wrapper(chapter: Chapter, function: Function) -> list[str]:
+    rare = "" if _is_frequent(chapter, function) else "RARE "
+    head = (rare or "FREQUENT ") + signature(function, "P" + function.name)
+    note = f'NOTE_CALL("{function.name}");'
     if "returns" in function.marks:
         lines = _definition(head, _value_function(function))
     elif "hot" in function.marks and not _needs_scratch(function) and not function.large:
@@ -138,10 +153,11 @@ def _wrapper(function: Function) -> list[str]:
     else:
         lines = _definition(head, [note, *_body(function, False)])
     alias = f'__attribute__((weak, alias("P{function.name}")))'
-    return [*lines, f"{signature(function, function.name)} {alias};", ""]
+    return [*lines, f"{rare}{signature(function, function.name)} {alias};", ""]
 
 
 def wrappers(chapter: Chapter, functions: list[Function]) -> str:
     lines = [f'#include "{header}"' for header in ("wrapper.h", *chapter.headers)] + [""]
     lines += [f'#pragma GCC diagnostic error "-W{name}"' for name in MISMATCHES.split()] + [""]
-    return NOTICE + "\n".join(lines + [line for f in functions for line in _wrapper(f)])
+    lines += [line for function in functions for line in _wrapper(chapter, function)]
+    return NOTICE + "\n".join(lines)
