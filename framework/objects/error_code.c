@@ -111,10 +111,7 @@ static added_code *added;
 static int added_count;
 int weft_last_used_code = WEFT_ERR_LASTCODE;
 
-static _Thread_local struct {
-    int code;
-    char cause[WEFT_MAX_ERROR_STRING];
-} latest;
+static _Thread_local int latest_code;
 
 static const standard_class *find_standard(int code)
 {
@@ -145,8 +142,8 @@ const char *weft_error_meaning(int code)
 
 void weft_error_remember(int code, const char *function)
 {
-    latest.code = code;
-    snprintf(latest.cause, sizeof latest.cause, "; last in %s: %s", function, weft_message());
+    latest_code = code;
+    snprintf(weft_latest_cause(), WEFT_MAX_ERROR_STRING, "; last in %s: %s", function, weft_message());
 }
 
 int weft_error_class(int code, int *class)
@@ -162,10 +159,10 @@ int weft_error_string(int code, weft_text string, int *length)
 {
     WEFT_TRY(weft_error_class(code, &(int){0}));
     const standard_class *class = find_standard(code);
-    char text[sizeof *class + sizeof latest.cause];
+    char text[sizeof *class + WEFT_MAX_ERROR_STRING];
     if (class)
         snprintf(text, sizeof text, "%s: %s%s", class->name, class->meaning,
-                 latest.code == code ? latest.cause : "");
+                 latest_code == code ? weft_latest_cause() : "");
     const char *own = class ? text : find_added(code)->string;
     *length = weft_text_fill(string, own ? own : "");
     return WEFT_SUCCESS;

@@ -58,6 +58,14 @@ static const char *value_for(const program *reader, const char *name)
     return value ? value : "";
 }
 
+static void prepend(program *supplied, const char *name, const char *item)
+{
+    const char *others = value_for(supplied, name);
+    if (!strstr(others, item))
+        strings_add(&supplied->environment,
+                    formatted("%s=%s%s%s", name, item, *others ? ":" : "", others));
+}
+
 static char *find_redirection(void)
 {
     char *self = realpath("/proc/self/exe", NULL);
@@ -79,10 +87,9 @@ static char *redirect(program *supplied, const mpi_abi *abi)
                          "configured with --disable-compat?", abi->title, module);
     if (strchr(module, ':'))
         return formatted("LD_AUDIT cannot name %s, as it has a colon", module);
-    const char *others = value_for(supplied, "LD_AUDIT");
-    if (!strstr(others, module))
-        strings_add(&supplied->environment,
-                    formatted("LD_AUDIT=%s%s%s", module, *others ? ":" : "", others));
+    prepend(supplied, "LD_AUDIT", module);
+    /* Under LD_AUDIT, the loader lays out thread-local storage before it knows the libraries. */
+    prepend(supplied, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=32768");
     strings_add(&supplied->environment, formatted(ABI_VARIABLE "=%s", abi->name));
     return NULL;
 }
