@@ -6,8 +6,7 @@
 #include <weft/object.h>
 
 enum {
-    WEFT_PREDEFINED_COUNT = 1024, /* the length of weft_predefined */
-    WEFT_FIRST_INDEX = 4096,      /* of an object that is not predefined */
+    WEFT_FIRST_INDEX = 4096, /* of an object that is not predefined */
     WEFT_CHUNK_OBJECTS = 64,
 };
 

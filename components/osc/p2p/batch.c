@@ -115,7 +115,8 @@ static void send_open(channel *to)
         return;
     to->open = NULL;
     const weft_osc *osc = to->window->osc;
-    *(batch_header *)self->commands = (batch_header){self->first_tag, (int32_t)self->answer_bytes};
+    *(batch_header *)self->commands =
+        (batch_header){.first_tag = self->first_tag, .answer_bytes = (uint16_t)self->answer_bytes};
     self->send.transfer = bytes_with(osc, to->rank, TAG_BATCH, self->commands, self->bytes);
     self->receive.transfer = bytes_with(osc, to->rank, self->first_tag + TAG_ANSWER, self->answer,
                                         self->answer_bytes + sizeof(failure));

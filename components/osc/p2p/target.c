@@ -8,6 +8,7 @@
 typedef struct client {
     weft_datatype *types[TYPE_SLOTS];
     char *description; /* of the type that is arriving */
+    int64_t description_bytes, described;
 } client;
 
 /* A batch that has yet to be answered. */
@@ -19,7 +20,7 @@ typedef struct job {
     weft_request message; /* the bulk data, and then the answer */
     weft_datatype *bulk_type;
     failure failure;
-    size_t answer_bytes;
+    size_t answer_bytes, answer_room;
     char answer[];
 } job;
 
@@ -49,9 +50,9 @@ static void answer(job *self)
         memcpy(self->answer + self->answer_bytes, &self->failure, sizeof self->failure);
         self->answer_bytes += sizeof self->failure;
     }
-    self->message.transfer = bytes_with(self->server->osc, self->origin,
-                                        self->first_tag + TAG_ANSWER, self->answer,
-                                        self->answer_bytes);
+    self->message.transfer =
+        bytes_with(self->server->osc, self->origin, self->first_tag + TAG_ANSWER, self->answer,
+                   self->answer_bytes);
     weft_pml_start_send(&self->message);
     weft_request_then(&self->message, end_job);
 }
@@ -77,6 +78,11 @@ static void join_line(job *self, bool exclusive)
     grant_locks(self->server);
 }
 
+static int malformed(const job *self)
+{
+    return weft_error(WEFT_ERR_INTERN, "rank %d has sent a malformed command", self->origin);
+}
+
 static void forget_type(client *from, int slot)
 {
     if (from->types[slot])
@@ -86,6 +92,8 @@ static void forget_type(client *from, int slot)
 
 static int define_type(const job *self, const command *piece)
 {
+    if (piece->slot == NO_SLOT)
+        return malformed(self);
     client **place = &self->server->clients[self->origin];
     if (!*place)
         *place = calloc(1, sizeof **place);
@@ -94,20 +102,27 @@ static int define_type(const job *self, const command *piece)
         forget_type(from, piece->slot);
         free(from->description);
         from->description = malloc((size_t)piece->count);
+        from->description_bytes = piece->count;
+        from->described = 0;
     }
     if (!from || !from->description)
         return weft_out_of_memory();
-    memcpy(from->description + piece->position, piece + 1, piece->given);
-    if (piece->position + piece->given < piece->count)
+    if (piece->position != from->described || from->types[piece->slot] ||
+        piece->given > from->description_bytes - from->described)
+        return malformed(self);
+    memcpy(from->description + from->described, piece + 1, piece->given);
+    from->described += piece->given;
+    if (from->described < from->description_bytes)
         return WEFT_SUCCESS;
     int result =
-        weft_datatype_decode(from->description, (size_t)piece->count, &from->types[piece->slot]);
+        weft_datatype_decode(from->description, (size_t)from->described, &from->types[piece->slot]);
     free(from->description);
     from->description = NULL;
     return result;
 }
 
-/* Finds the data of an access. The origin has checked its range, except in a dynamic window. */
+/* Finds the data of an access. Its range in a dynamic window is checked with its first piece only,
+   since that may take a walk over all of it. */
 static int locate(const job *self, const command *access, weft_items *data)
 {
     const weft_osc *osc = self->server->osc;
@@ -118,42 +133,64 @@ static int locate(const job *self, const command *access, weft_items *data)
     if (!type)
         return weft_error(WEFT_ERR_NO_MEM, "rank %d could not keep the target's datatype",
                           osc->comm->rank);
+    int64_t bytes;
+    if (__builtin_mul_overflow(access->count, type->size, &bytes) || bytes == 0)
+        return malformed(self);
     bool *refused = &self->server->refused[self->origin];
-    if (osc->flavor == WEFT_WIN_FLAVOR_DYNAMIC && (access->position == 0 || *refused)) {
+    if (osc->flavor != WEFT_WIN_FLAVOR_DYNAMIC || access->position == 0 || *refused) {
         int result = weft_osc_check_range(osc, access->offset, access->count, type);
         *refused = result != WEFT_SUCCESS;
         WEFT_TRY(result);
     }
     uintptr_t address = osc->parts[osc->comm->rank].base + (uintptr_t)access->offset;
-    *data = (weft_items){.buffer = (void *)address, .count = access->count, .type = type};
+    *data = (weft_items){(void *)address, access->count, type, bytes};
+    return WEFT_SUCCESS;
+}
+
+static void *predefined(int id, weft_kind kind)
+{
+    weft_object *object = id >= 0 && id < WEFT_PREDEFINED_COUNT ? weft_predefined[id] : NULL;
+    return object && object->kind == kind ? object : NULL;
+}
+
+static int apply(const job *self, const command *piece, char *fetched)
+{
+    weft_items data;
+    WEFT_TRY(locate(self, piece, &data));
+    bool compares = piece->verb == VERB_COMPARE;
+    int64_t operand_bytes = compares ? piece->given / 2 : piece->given;
+    int64_t touched = piece->asked ? piece->asked : operand_bytes;
+    weft_update work = {.origin = weft_cursor_of_bytes(piece + 1, operand_bytes),
+                        .result = weft_cursor_of_bytes(fetched, piece->asked),
+                        .op = predefined(piece->op, WEFT_KIND_OP),
+                        .element = piece->element == NO_ELEMENT
+                                       ? data.type->element
+                                       : predefined(piece->element, WEFT_KIND_DATATYPE),
+                        .compare = compares ? (const char *)(piece + 1) + operand_bytes : NULL};
+    if (!work.op || !work.element || operand_bytes % work.element->size ||
+        piece->position > data.bytes - touched)
+        return malformed(self);
+    WEFT_TRY(weft_op_check(work.op, work.element));
+    weft_cursor target = weft_cursor_of(data.buffer, data.count, data.type);
+    target.position = piece->position;
+    target.end = piece->position + touched;
+    weft_update_apply(&work, target);
     return WEFT_SUCCESS;
 }
 
 static int update(job *self, const command *piece)
 {
-    weft_items data;
-    int result = locate(self, piece, &data);
-    char *fetched = self->answer + self->answer_bytes + 1;
-    if (piece->asked) {
-        fetched[-1] = (char)(result == WEFT_SUCCESS);
-        self->answer_bytes += 1 + (size_t)piece->asked;
-    }
-    if (result != WEFT_SUCCESS) {
+    if (!piece->asked)
+        return apply(self, piece, NULL);
+    if (self->answer_bytes + 1 + piece->asked > self->answer_room)
+        return malformed(self);
+    char *succeeded = self->answer + self->answer_bytes, *fetched = succeeded + 1;
+    self->answer_bytes += 1 + (size_t)piece->asked;
+    int result = apply(self, piece, fetched);
+    *succeeded = (char)(result == WEFT_SUCCESS);
+    if (result != WEFT_SUCCESS)
         memset(fetched, 0, piece->asked);
-        return result;
-    }
-    bool compares = piece->verb == VERB_COMPARE;
-    int64_t operand_bytes = compares ? piece->asked : piece->given;
-    weft_update work = {.origin = weft_cursor_of_bytes(piece + 1, operand_bytes),
-                        .result = weft_cursor_of_bytes(fetched, piece->asked),
-                        .op = (weft_op *)weft_predefined[piece->op],
-                        .element = (weft_datatype *)weft_predefined[piece->element],
-                        .compare = compares ? (const char *)(piece + 1) + operand_bytes : NULL};
-    weft_cursor target = weft_cursor_of(data.buffer, data.count, data.type);
-    target.position = piece->position;
-    target.end = piece->position + (piece->asked ? piece->asked : operand_bytes);
-    weft_update_apply(&work, target);
-    return WEFT_SUCCESS;
+    return result;
 }
 
 static void end_bulk(weft_request *message)
@@ -180,10 +217,21 @@ static void start_bulk(job *self, const command *access)
     weft_request_then(&self->message, end_bulk);
 }
 
+static bool is_whole(const command *order, size_t bytes)
+{
+    return bytes >= sizeof *order && bytes >= command_bytes(order->given) &&
+           order->verb <= VERB_UNLOCK && order->slot >= NO_SLOT && order->slot < TYPE_SLOTS &&
+           order->count >= 0 && order->position >= 0;
+}
+
 static void run_commands(job *self, const char *next, const char *end)
 {
     for (const command *order; next < end; next += command_bytes(order->given)) {
         order = (const command *)next;
+        if (!is_whole(order, (size_t)(end - next))) {
+            note_failure(&self->failure, malformed(self));
+            break;
+        }
         switch ((verb)order->verb) {
         case VERB_UPDATE:
         case VERB_COMPARE:
@@ -218,7 +266,7 @@ static void take_batch(weft_request *listener)
         return;
     }
     const batch_header *header = (const batch_header *)self->batch;
-    job *work = malloc(sizeof *work + (size_t)header->answer_bytes + sizeof(failure));
+    job *work = malloc(sizeof *work + header->answer_bytes + sizeof(failure));
     if (!work) {
         weft_request_then(listener, take_batch); /* answers that leave will make room */
         return;
@@ -228,6 +276,7 @@ static void take_batch(weft_request *listener)
     work->first_tag = header->first_tag;
     work->failure.class = WEFT_SUCCESS;
     work->answer_bytes = 0;
+    work->answer_room = header->answer_bytes;
     self->jobs++;
     run_commands(work, (const char *)(header + 1), self->batch + listener->status.bytes);
     listen_for_batch(self);

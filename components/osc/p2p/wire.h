@@ -10,6 +10,7 @@ enum {
     BATCH_BYTES = 16384, /* the most that a batch holds, and that it fetches */
     TYPE_SLOTS = 32,     /* the derived types that a target remembers for each origin */
     NO_SLOT = -1,
+    NO_ELEMENT = 0, /* it has no id, so the target takes it from the type in the slot */
 };
 
 /* A batch's other messages have its own first tag, plus one of these. */
@@ -17,8 +18,9 @@ enum { TAG_BATCH = 0 };
 enum { TAG_ANSWER, TAG_BULK_PUT, TAG_BULK_GET, TAGS_A_BATCH };
 
 typedef struct batch_header {
-    int32_t first_tag;
-    int32_t answer_bytes; /* without a failure */
+    _Alignas(8) int32_t first_tag;
+    uint16_t answer_bytes; /* without a failure */
+    uint16_t unused;
 } batch_header;
 
 typedef enum verb {

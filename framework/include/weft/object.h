@@ -30,8 +30,9 @@ typedef struct weft_object {
     struct weft_annex *annex; /* name, attributes, error handler: nothing that a component needs */
 } weft_object;
 
-/* The predefined objects, by WEFT_ID_ value. */
-extern weft_object *weft_predefined[];
+/* The predefined objects, by WEFT_ID_ value; NULL between them. */
+enum { WEFT_PREDEFINED_COUNT = 1024 };
+extern weft_object *weft_predefined[WEFT_PREDEFINED_COUNT];
 
 void weft_object_destroy(weft_object *object);
 
