@@ -2,6 +2,7 @@
 #include <weft/collectives.h>
 
 #include "objects/attribute.h"
+#include "objects/raise.h"
 #include "objects/session.h"
 #include "osc/calls.h"
 #include "osc/hints.h"
@@ -10,13 +11,14 @@ static int preset_attributes(weft_win *win)
 {
     const weft_win_part *ours = &win->parts[win->comm->rank];
     weft_object *object = &win->object;
-    WEFT_TRY(weft_attribute_preset(object, WEFT_WIN_BASE, (intptr_t)ours->base,
-                                   WEFT_ATTRIBUTE_POINTER));
+    WEFT_TRY(
+        weft_attribute_preset(object, WEFT_WIN_BASE, (intptr_t)ours->base, WEFT_ATTRIBUTE_POINTER));
     WEFT_TRY(weft_attribute_preset(object, WEFT_WIN_SIZE, ours->bytes, WEFT_ATTRIBUTE_ADDRESS));
     WEFT_TRY(weft_attribute_preset(object, WEFT_WIN_DISP_UNIT,
                                    ours->unit <= INT32_MAX ? ours->unit : WEFT_UNDEFINED,
                                    WEFT_ATTRIBUTE_INT));
-    WEFT_TRY(weft_attribute_preset(object, WEFT_WIN_CREATE_FLAVOR, win->flavor, WEFT_ATTRIBUTE_INT));
+    WEFT_TRY(
+        weft_attribute_preset(object, WEFT_WIN_CREATE_FLAVOR, win->flavor, WEFT_ATTRIBUTE_INT));
     return weft_attribute_preset(object, WEFT_WIN_MODEL, WEFT_WIN_UNIFIED, WEFT_ATTRIBUTE_INT);
 }
 
@@ -80,11 +82,13 @@ int weft_win_free(weft_win **win)
     weft_object *object = &(*win)->object;
     WEFT_TRY(weft_win_check_idle(*win));
     WEFT_TRY(weft_attributes_clear(object));
-    WEFT_TRY(weft_win_close(*win));
+    int result = weft_win_close(*win);
+    if (result != WEFT_SUCCESS)
+        weft_blame(object);
     weft_object_retract(object);
     weft_release(object);
     *win = NULL;
-    return WEFT_SUCCESS;
+    return result;
 }
 
 int weft_win_get_group(weft_win *win, weft_group **group)

@@ -91,17 +91,17 @@ int weft_win_check_idle(const weft_win *win)
 
 int weft_win_close(weft_win *win)
 {
-    WEFT_TRY(weft_win_check_idle(win));
-    WEFT_TRY(weft_win_fence(WEFT_MODE_NOSUCCEED, win));
+    int result = weft_win_fence(WEFT_MODE_NOSUCCEED, win);
     dismantle(win);
-    return WEFT_SUCCESS;
+    return result;
 }
 
 int weft_osc_free(weft_win *win)
 {
-    WEFT_TRY(weft_win_close(win));
+    WEFT_TRY(weft_win_check_idle(win));
+    int result = weft_win_close(win);
     weft_release(&win->object);
-    return WEFT_SUCCESS;
+    return result;
 }
 
 int weft_win_bad_rank(const weft_win *win, int rank)

@@ -52,7 +52,8 @@ typedef struct weft_win_plan {
 /* Collective; it fails on all ranks or none. weft_osc_free undoes it. */
 int weft_win_new(const weft_win_plan *plan, weft_comm *comm, weft_win **win);
 
-/* Collective: all of weft_osc_free but the release of the object. */
+/* Collective, for an idle window: all of weft_osc_free but the release of the object. An error
+   is that of an earlier access; the other ranks have left by then, so the window still closes. */
 int weft_win_close(weft_win *win);
 
 /* WEFT_ERR_RMA_SYNC while an epoch is open that only its own call can end. */
