@@ -10,7 +10,11 @@ typedef struct weft_exchange {
     weft_file_transfer *queue, **end_of_queue;
     weft_errand escort;
     bool escorted;
+    struct weft_exchange *next_waiting;
 } weft_exchange;
+
+/* Those that await a callback. A collective's request has no room to say whose it is. */
+static weft_exchange *waiting;
 
 int weft_exchange_new(weft_file *file)
 {
@@ -96,7 +100,8 @@ static bool advance(weft_exchange *exchange)
     while (rounds->next) {
         take_step(rounds);
         if (rounds->awaited) {
-            rounds->awaited->context = exchange;
+            exchange->next_waiting = waiting;
+            waiting = exchange;
             weft_request_then(rounds->awaited, go_on);
             return false;
         }
@@ -124,7 +129,11 @@ void weft_exchange_resume(weft_file *file)
 
 static void go_on(weft_request *awaited)
 {
-    weft_exchange *exchange = awaited->context;
+    weft_exchange **place = &waiting;
+    while ((*place)->rounds.awaited != awaited)
+        place = &(*place)->next_waiting;
+    weft_exchange *exchange = *place;
+    *place = exchange->next_waiting;
     weft_file *file = exchange->file;
     accept(&exchange->rounds, weft_request_result(awaited));
     if (advance(exchange))
