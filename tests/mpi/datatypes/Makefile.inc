@@ -1,0 +1,4 @@
+check_PROGRAMS += %D%/constructors %D%/limits %D%/operators %D%/packing %D%/random
+TESTS += %D%/constructors %D%/limits %D%/operators %D%/packing %D%/random
+%C%_random_LDADD = $(LDADD) libweft.la
+EXTRA_DIST += %D%/external32.h %D%/model.h tests/mpi/outcome.h

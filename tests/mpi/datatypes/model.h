@@ -136,9 +136,9 @@ static inline void make_indexed(model *map, const model *old)
 
 static inline void make_struct(model *map, int depth)
 {
-    int count = between(0, MOST_BLOCKS), lengths[MOST_BLOCKS];
-    MPI_Aint offsets[MOST_BLOCKS], end = 0;
-    MPI_Datatype types[MOST_BLOCKS];
+    int count = between(0, MOST_BLOCKS), lengths[MOST_BLOCKS] = {0};
+    MPI_Aint offsets[MOST_BLOCKS] = {0}, end = 0;
+    MPI_Datatype types[MOST_BLOCKS] = {0};
     model fields[MOST_BLOCKS];
     for (int block = 0; block < count; block++) {
         fields[block] = random_model(between(0, depth));
