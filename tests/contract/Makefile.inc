@@ -1,0 +1,8 @@
+check_PROGRAMS += %D%/osc %D%/sharedfp
+TESTS += %D%/osc %D%/sharedfp
+%C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c
+
+check_LTLIBRARIES += tests/components/sharedfp_racy.la
+tests_components_sharedfp_racy_la_SOURCES = %D%/sharedfp_racy.c
+tests_components_sharedfp_racy_la_LDFLAGS = $(TEST_COMPONENT_LDFLAGS)
+tests_components_sharedfp_racy_la_LIBADD = libweft.la

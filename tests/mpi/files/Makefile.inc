@@ -1,0 +1,9 @@
+check_PROGRAMS += %D%/control %D%/errors %D%/large %D%/representations %D%/system %D%/views
+TESTS += %D%/control %D%/errors %D%/large %D%/representations %D%/system %D%/views
+EXTRA_DIST += %D%/files.h
+
+# These scripts run one program in the surroundings that they set up.
+check_PROGRAMS += %D%/surroundings
+TOOL_TESTS += %D%/choice.sh %D%/mounts.sh
+%D%/choice.log %D%/mounts.log: %D%/surroundings$(EXEEXT)
+%D%/choice.log: tests/contract/sharedfp$(EXEEXT)

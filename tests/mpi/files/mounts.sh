@@ -1,0 +1,32 @@
+#!/bin/bash
+# Files on a file system that is full or read-only. Each is mounted in a namespace of its own.
+# shellcheck source=../../tools/common.sh
+source "$SOURCE_TREE/tests/tools/common.sh"
+
+program=$BUILD_TREE/tests/mpi/files/surroundings
+export WEFT_MCA_component_path=$BUILD_TREE/components/.libs
+job=("$MPIEXEC" --timeout 60 -n 3)
+
+# on_small_disk ro|rw COMMAND...: there, disk/ holds 1 MiB, and a file "old".
+on_small_disk() {
+    mkdir -p disk
+    unshare -rm mount -t tmpfs none disk || skip "this user cannot mount in a namespace"
+    # shellcheck disable=SC2016
+    succeeds unshare -rm sh -ec 'mount -t tmpfs -o size=1m none disk; echo abc >disk/old
+        mount -o "remount,$0" disk; exec "$@"' "$@"
+}
+
+test_full_disk() {
+    on_small_disk rw "${job[@]}" "$program" fill disk/data
+}
+
+test_read_only_disk() {
+    on_small_disk ro "${job[@]}" "$program" create disk/data
+    on_small_disk ro "${job[@]}" "$program" read disk/old
+    expect_equal "$out" "a sm worked"
+    on_small_disk ro "${job[@]}" --mca sharedfp lockedfile "$program" read disk/old
+    expect_equal "$out" "a none failed"
+    expect_contains "$err" "lockedfile declined" "Read-only file system"
+}
+
+run_cases
