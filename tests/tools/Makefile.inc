@@ -1,2 +1,3 @@
 TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/weft-info.sh
-EXTRA_DIST += %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh
+TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
+EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh

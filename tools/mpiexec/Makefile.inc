@@ -2,6 +2,8 @@
 bin_PROGRAMS += mpiexec
 PROGRAM_LINKS += mpirun:mpiexec
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components $(HWLOC_CFLAGS)
+dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
+mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/components $(HWLOC_CFLAGS)
 mpiexec_LDFLAGS =
 mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
