@@ -30,7 +30,7 @@ WEFT_OPTIONAL_LIBRARY([hwloc], [hwloc >= 2.0], [libhwloc-dev], [], [binding to c
 WEFT_OPTIONAL_LIBRARY([libfabric], [libfabric >= 1.17], [libfabric-dev], [btl/ofi])
 WEFT_OPTIONAL_LIBRARY([ucx], [ucx >= 1.13], [libucx-dev], [btl/ucx pml/ucx])
 WEFT_OPTIONAL_LIBRARY([pmix], [pmix >= 4.2], [libpmix-dev], [boot/pmix])
-WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [])
+WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [], [source lines])
 WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
 
 WEFT_OPTIONAL_PART([compat], [other MPIs' binaries])

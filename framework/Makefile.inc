@@ -34,5 +34,6 @@ include framework/coll/Makefile.inc
 include framework/osc/Makefile.inc
 include framework/sharedfp/Makefile.inc
 include framework/io/Makefile.inc
+include framework/diagnosis/Makefile.inc
 include framework/objects/Makefile.inc
 include framework/tool/Makefile.inc

@@ -9,6 +9,7 @@ libweft_la_SOURCES += \
     %D%/doorbell.h \
     %D%/handover.c \
     %D%/handover.h \
+    %D%/idle.h \
     %D%/installation.c \
     %D%/installation.h \
     %D%/instrument.c \
@@ -39,6 +40,8 @@ libweft_la_SOURCES += \
     %D%/setting.c \
     %D%/setting.h \
     %D%/single_copy.c \
+    %D%/source_line.c \
+    %D%/source_line.h \
     %D%/text.c \
     %D%/text.h \
     %D%/value.c \

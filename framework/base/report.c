@@ -6,6 +6,7 @@
 
 void weft_report_add(weft_report *report, int process, const char *format, ...)
 {
+    report->awaits_outsider |= process == WEFT_OUTSIDER;
     int place = report->count++;
     if (place >= WEFT_REPORT_ITEMS)
         return;

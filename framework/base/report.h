@@ -9,6 +9,7 @@ enum { WEFT_REPORT_ITEMS = 8 };
 /* Start it zeroed. */
 struct weft_report {
     int count; /* of all that were added; only the first few are kept */
+    bool awaits_outsider;
     struct {
         int process;
         char text[256];

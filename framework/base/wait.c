@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/doorbell.h"
+#include "base/idle.h"
 #include "base/lock.h"
 #include "base/param.h"
 #include "base/progress.h"
@@ -32,9 +33,12 @@ typedef struct waiter {
     const weft_condition *condition;
     void *subject;
     bool satisfied;
+    const weft_call_site *call; /* of a follower */
     sem_t woken;
     struct waiter *next;
 } waiter;
+
+void (*weft_idle_watcher)(int64_t since, int64_t until);
 
 static waiter *poller, *followers;
 static int64_t no_yields_until;
@@ -164,9 +168,29 @@ static bool arm_and_sleep(waiter *self)
     bool stirred = poll_once(self) || set.busy ||
                    sleep_on(&set, (int)(WEFT_STORES_LAND_NS / WEFT_MILLISECOND));
     if (!stirred && !set.must_poll)
-        stirred = poll_once(self) || sleep_on(&set, -1);
+        stirred = poll_once(self) || sleep_on(&set, weft_idle_watcher ? WEFT_IDLE_PERIOD_MS : -1);
     weft_doorbell_disarm();
     return stirred;
+}
+
+/* Sleeps until something happens. */
+static __attribute__((noinline)) void doze(waiter *self)
+{
+    for (int64_t since = weft_now(), told = since; !arm_and_sleep(self);) {
+        int64_t now = weft_now();
+        if (weft_idle_watcher && now - told >= WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND) {
+            if (poll_once(self))
+                return;
+            weft_idle_watcher(since, told = now);
+        }
+    }
+}
+
+void weft_waiters_visit(weft_waiter_visitor *visit, void *context)
+{
+    visit(&weft_current_call, poller->condition, poller->subject, context);
+    for (const waiter *follower = followers; follower; follower = follower->next)
+        visit(follower->call, follower->condition, follower->subject, context);
 }
 
 static void lead(waiter *self)
@@ -175,8 +199,7 @@ static void lead(waiter *self)
         if (spin(self) || poll_and_yield(self))
             weft_lock_offer();
         else
-            while (!arm_and_sleep(self)) {
-            }
+            doze(self);
     }
 }
 
@@ -184,6 +207,7 @@ static void lead(waiter *self)
 static void follow(waiter *self)
 {
     sem_init(&self->woken, 0, 0);
+    self->call = &weft_current_call;
     self->next = followers;
     followers = self;
     weft_leave();

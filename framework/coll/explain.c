@@ -14,8 +14,8 @@ const char *weft_coll_name(weft_coll_kind kind)
 
 void weft_coll_describe(weft_report *report, weft_coll_kind kind, const weft_comm *comm, int peer)
 {
-    weft_report_add(report, weft_group_proc(comm->peers, peer), "rank %d's part in the %s on %s",
-                    peer, weft_coll_name(kind), weft_object_label(&comm->object));
+    weft_report_add(report, weft_group_proc(comm->peers, peer), "the rest of the %s on %s",
+                    weft_coll_name(kind), weft_object_label(&comm->object));
 }
 
 int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_t expected)

@@ -51,7 +51,12 @@ static int arm(void)
     return alarm_descriptor;
 }
 
-static weft_source source = {.poll = collect, .arm = arm};
+static bool is_settled(void)
+{
+    return outstanding == 0;
+}
+
+static weft_source source = {.poll = collect, .arm = arm, .settled = is_settled};
 
 static bool collect(void)
 {

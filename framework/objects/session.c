@@ -3,6 +3,7 @@
 
 #include "base/param.h"
 #include "base/words.h"
+#include "diagnosis/deadlock.h"
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
 #include "objects/info.h"
@@ -82,6 +83,7 @@ static int set_up(weft_session *session, const weft_info *info, weft_errhandler 
     WEFT_TRY(weft_object_set_errhandler(&session->object, errhandler));
     WEFT_TRY(read_thread_level(info, &session->thread_level));
     WEFT_TRY(weft_info_dup(info, &session->hints));
+    weft_deadlock_expect_threads(); /* whatever its level, another session may have its own */
     return weft_use_begin();
 }
 

@@ -4,6 +4,7 @@
 #include "base/param.h"
 #include "boot/boot.h"
 #include "coll/select.h"
+#include "diagnosis/deadlock.h"
 #include "objects/info.h"
 #include "objects/raise.h"
 #include "objects/session.h"
@@ -51,6 +52,7 @@ static int start_frameworks(void)
     WEFT_TRY(weft_boot_start());
     weft_runtime_set_active(true);
     WEFT_TRY(weft_settings_check());
+    weft_deadlock_start();
     WEFT_TRY(weft_pml_start());
     return weft_coll_start();
 }

@@ -1,6 +1,7 @@
 /* The world model: MPI_Init, MPI_Finalize, and the two communicators between them. */
 #include "base/text.h"
 #include "coll/select.h"
+#include "diagnosis/deadlock.h"
 #include "objects/attribute.h"
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
@@ -78,6 +79,8 @@ int weft_init_thread(int *argc, char ***argv, int required, int *provided)
         return result;
     }
     phase = ACTIVE;
+    if (required == WEFT_THREAD_MULTIPLE)
+        weft_deadlock_expect_threads();
     main_thread = pthread_self();
     *provided = thread_level = required;
     weft_info_env_changed();

@@ -2,6 +2,8 @@
 #include "pml/select.h"
 
 #include "base/loader.h"
+#include "base/report.h"
+#include "pml/transfer.h"
 #include "runtime/comm.h"
 #include "runtime/runtime.h"
 
@@ -55,7 +57,9 @@ static bool is_drained(void *unused)
 static void describe_drain(void *unused, weft_report *report)
 {
     (void)unused;
-    weft_report_add(report, -1, "the receivers of messages that it has sent");
+    weft_describe_abandoned(report);
+    if (report->count == 0)
+        weft_report_add(report, -1, "the receivers of messages that it has sent");
 }
 
 void weft_pml_drain(void)

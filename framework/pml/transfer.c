@@ -78,6 +78,16 @@ void weft_request_abandon(weft_request *request)
     weft_request_then(request, end_abandoned);
 }
 
+void weft_describe_abandoned(weft_report *report)
+{
+    weft_object *object;
+    for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_REQUEST, index)); index++) {
+        weft_request *request = (weft_request *)object;
+        if (object->references > 0 && request->callback == end_abandoned && weft_request_is_send(request))
+            describe_send(request, report);
+    }
+}
+
 int weft_pml_send(const weft_transfer *transfer)
 {
     return transfer->peer == WEFT_PROC_NULL ? WEFT_SUCCESS : weft_pml.send(transfer);

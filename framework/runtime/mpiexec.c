@@ -3,6 +3,8 @@
 #include "runtime/private.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,24 +55,53 @@ bool weft_mpiexec_abort(int status, const char *message)
     return send_all(descriptor, line, length);
 }
 
-/* A request is a list of words, each ending in a zero; tools/mpiexec/services.c reads them. */
-typedef struct request {
-    FILE *words;
-    char *bytes;
-    size_t count;
-} request;
-
-static void add_word(request *growing, const char *word)
+void weft_record_add(weft_record *record, const char *format, ...)
 {
-    if (growing->words)
-        fprintf(growing->words, "%s%c", word ? word : "", '\0');
+    if (!record->words)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(record->words, format, arguments);
+    va_end(arguments);
+    fputc('\0', record->words);
 }
 
-static void start_request(request *started, const char *verb)
+static void add_word(weft_record *record, const char *word)
 {
-    *started = (request){0};
-    started->words = open_memstream(&started->bytes, &started->count);
-    add_word(started, verb);
+    weft_record_add(record, "%s", word ? word : "");
+}
+
+void weft_record_start(weft_record *record, const char *verb)
+{
+    *record = (weft_record){0};
+    record->words = open_memstream(&record->bytes, &record->count);
+    add_word(record, verb);
+}
+
+/* Returns whether memory sufficed. The caller frees the bytes either way. */
+static bool finish_record(weft_record *record)
+{
+    if (!record->words)
+        return false;
+    bool is_whole = !ferror(record->words);
+    return fclose(record->words) == 0 && is_whole;
+}
+
+static bool send_record(int socket, const weft_record *record)
+{
+    const char *header = weft_label("cmd=weft_service bytes=%zu\n", record->count);
+    return send_all(socket, header, strlen(header)) &&
+           send_all(socket, record->bytes, record->count);
+}
+
+void weft_mpiexec_tell(weft_record *record)
+{
+    struct pollfd line = {.fd = find_socket(), .events = POLLOUT};
+    if (finish_record(record) && poll(&line, 1, 0) == 1 && weft_launcher_try_turn()) {
+        send_record(line.fd, record);
+        weft_launcher_end_turn();
+    }
+    free(record->bytes);
 }
 
 /* The answer is + and a result, or - and a complaint, and ends in a zero. */
@@ -91,7 +122,7 @@ static int receive_answer(int socket, int error_class, char result[WEFT_BOOT_NAM
     return WEFT_SUCCESS;
 }
 
-static int send_request(const request *whole, int error_class, int *socket)
+static int send_request(const weft_record *whole, int error_class, int *socket)
 {
     enum { MOST_BYTES = 4 << 20 };
     if (whole->count > MOST_BYTES)
@@ -100,19 +131,14 @@ static int send_request(const request *whole, int error_class, int *socket)
     *socket = find_socket();
     if (*socket < 0 && weft_stand_in_connect(socket) != WEFT_SUCCESS)
         return error_class;
-    const char *header = weft_label("cmd=weft_service bytes=%zu\n", whole->count);
-    if (!send_all(*socket, header, strlen(header)) ||
-        !send_all(*socket, whole->bytes, whole->count))
+    if (!send_record(*socket, whole))
         return weft_error(error_class, "cannot write to mpiexec: %m");
     return WEFT_SUCCESS;
 }
 
-static int ask(request *asked, int error_class, char result[WEFT_BOOT_NAME_BYTES])
+static int ask(weft_record *asked, int error_class, char result[WEFT_BOOT_NAME_BYTES])
 {
-    if (!asked->words)
-        return weft_out_of_memory();
-    bool is_whole = !ferror(asked->words);
-    is_whole &= fclose(asked->words) == 0;
+    bool is_whole = finish_record(asked);
     int socket, sent = is_whole ? send_request(asked, error_class, &socket) : weft_out_of_memory();
     free(asked->bytes);
     return sent == WEFT_SUCCESS ? receive_answer(socket, error_class, result) : sent;
@@ -120,8 +146,8 @@ static int ask(request *asked, int error_class, char result[WEFT_BOOT_NAME_BYTES
 
 static int spawn(const weft_boot_program *programs, int count, const char *parent)
 {
-    request asked;
-    start_request(&asked, "spawn");
+    weft_record asked;
+    weft_record_start(&asked, "spawn");
     add_word(&asked, parent);
     for (const weft_boot_program *each = programs; each < programs + count; each++) {
         int arguments = 0;
@@ -141,8 +167,8 @@ static int spawn(const weft_boot_program *programs, int count, const char *paren
 
 static int publish(const char *service, const char *port)
 {
-    request asked;
-    start_request(&asked, "publish");
+    weft_record asked;
+    weft_record_start(&asked, "publish");
     add_word(&asked, service);
     add_word(&asked, port);
     return ask(&asked, WEFT_ERR_SERVICE, NULL);
@@ -150,16 +176,16 @@ static int publish(const char *service, const char *port)
 
 static int unpublish(const char *service)
 {
-    request asked;
-    start_request(&asked, "unpublish");
+    weft_record asked;
+    weft_record_start(&asked, "unpublish");
     add_word(&asked, service);
     return ask(&asked, WEFT_ERR_SERVICE, NULL);
 }
 
 static int look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES])
 {
-    request asked;
-    start_request(&asked, "look_up");
+    weft_record asked;
+    weft_record_start(&asked, "look_up");
     add_word(&asked, service);
     return ask(&asked, WEFT_ERR_NAME, port);
 }

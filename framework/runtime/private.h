@@ -10,6 +10,7 @@ int weft_store_get(int rank, const char *key, void **value, size_t *bytes);
 
 /* Between these two, no other thread speaks to the launcher. */
 const weft_boot_ops *weft_launcher_take_turn(void);
+bool weft_launcher_try_turn(void);
 void weft_launcher_end_turn(void);
 
 /* Fills weft_our_job, but for what it says of nodes. */
@@ -20,9 +21,6 @@ int weft_procs_place(int32_t *node_of_rank);
 
 /* The host on a fetched card, or NULL. */
 const char *weft_card_host(weft_proc proc);
-
-/* Whether our own mpiexec started this process. */
-bool weft_mpiexec_is_ours(void);
 
 /* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed. */
 bool weft_mpiexec_abort(int status, const char *message);

@@ -110,6 +110,13 @@ int weft_proc_find(weft_proc_id id, weft_proc *proc)
     return WEFT_SUCCESS;
 }
 
+bool weft_other_job_at(size_t place, uint64_t *id)
+{
+    if (place < other_job_count)
+        *id = other_jobs[place].id;
+    return place < other_job_count;
+}
+
 int weft_proc_node(weft_proc proc)
 {
     return proc < job.size ? node_of[proc] : -1;

@@ -26,6 +26,11 @@ const weft_boot_ops *weft_launcher_take_turn(void)
     return boot;
 }
 
+bool weft_launcher_try_turn(void)
+{
+    return pthread_mutex_trylock(&turn) == 0;
+}
+
 void weft_launcher_end_turn(void)
 {
     pthread_mutex_unlock(&turn);

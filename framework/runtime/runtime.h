@@ -2,6 +2,7 @@
 #ifndef WEFT_RUNTIME_RUNTIME_H
 #define WEFT_RUNTIME_RUNTIME_H
 
+#include <stdio.h>
 #include <weft/boot.h>
 #include <weft/process.h>
 
@@ -35,6 +36,25 @@ void weft_runtime_set_active(bool active);
 /* The launcher's numbers, or -1 where it gives none. */
 int weft_runtime_appnum(void);
 int weft_runtime_universe_size(void);
+
+/* Gives the id of one of the other jobs that we have met. False past the last. */
+bool weft_other_job_at(size_t place, uint64_t *id);
+
+/* Whether our own mpiexec started this process. */
+bool weft_mpiexec_is_ours(void);
+
+/* A list of words for mpiexec, each ending in a zero; tools/mpiexec/services.c reads them. */
+typedef struct weft_record {
+    FILE *words;
+    char *bytes;
+    size_t count;
+} weft_record;
+
+void weft_record_start(weft_record *record, const char *verb);
+void weft_record_add(weft_record *record, const char *format, ...) WEFT_PRINTF(2, 3);
+
+/* Sends and frees a record that gets no answer. It is dropped where the line is busy. */
+void weft_mpiexec_tell(weft_record *record);
 
 /* Ends the whole job, with `message` shown once if it is not NULL. Works at any time. The
    message gets "weft: rank 2 on n1: " in front. */

@@ -66,26 +66,61 @@ expect_lacks() {
     [[ $1 != *"$2"* ]] || fail "expected no '$2' in '$1'"
 }
 
-# Runs every case, or those that $CASES names. Under LONG, any named long_test_* run in their place.
-run_cases() {
-    local name verdict=77
+# Every case, or those that $CASES names. Under LONG, any named long_test_* run in their place.
+list_cases() {
+    echo "${CASES:-$({ [[ ${LONG:-} ]] && compgen -A function long_test_; } ||
+        compgen -A function test_)}"
+}
+
+make_scratch() {
     scratch=$(realpath "$(mktemp -d)")
     trap 'rm -rf "$scratch"' EXIT
-    for name in ${CASES:-$({ [[ ${LONG:-} ]] && compgen -A function long_test_; } ||
-        compgen -A function test_)}; do
-        mkdir "$scratch/$name"
-        (
-            set -eE
-            trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
-            export HOME=$scratch/$name
-            cd
-            "$name"
-        ) </dev/null
-        case $? in
-        0) echo "ok $name" && verdict=$((verdict == 1)) ;;
-        77) echo "skipped $name" ;;
-        *) echo "FAILED $name" && verdict=1 ;;
-        esac
+}
+
+run_case() (
+    set -eE
+    trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+    export HOME=$scratch/$1
+    mkdir "$HOME"
+    cd
+    "$1" </dev/null
+)
+
+verdict=77
+
+# note_result NAME STATUS
+note_result() {
+    case $2 in
+    0) echo "ok $1" && verdict=$((verdict == 1)) ;;
+    77) echo "skipped $1" ;;
+    *) echo "FAILED $1" && verdict=1 ;;
+    esac
+}
+
+run_cases() {
+    local name
+    make_scratch
+    for name in $(list_cases); do
+        run_case "$name"
+        note_result "$name" $?
+    done
+    exit "$verdict"
+}
+
+# For cases that mostly sleep. The function before_cases builds what they share.
+run_cases_at_once() {
+    local name
+    local -A processes
+    make_scratch
+    run_case before_cases
+    for name in $(list_cases); do
+        run_case "$name" &>"$scratch/$name.log" &
+        processes[$name]=$!
+    done
+    for name in $(list_cases); do
+        wait "${processes[$name]}"
+        note_result "$name" $?
+        cat "$scratch/$name.log"
     done
     exit "$verdict"
 }

@@ -3,12 +3,13 @@ bin_PROGRAMS += mpiexec
 PROGRAM_LINKS += mpirun:mpiexec
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components $(HWLOC_CFLAGS)
 dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
-mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/components $(HWLOC_CFLAGS)
+mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/components $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
 mpiexec_LDFLAGS =
 mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
     bindings/compat/libraries.c \
     components/boot/pmi1/wire.c \
+    framework/base/source_line.c \
     framework/base/text.c \
     framework/base/words.c \
     %D%/abi.c %D%/abi.h \
@@ -22,10 +23,12 @@ mpiexec_SOURCES = \
     %D%/main.c \
     %D%/options.c %D%/options.h \
     %D%/output.c %D%/output.h \
+    %D%/picture.c %D%/picture.h \
     %D%/pmi.c %D%/pmi.h \
     %D%/record.c %D%/record.h \
     %D%/search.c \
     %D%/services.c %D%/services.h \
+    %D%/standstill.c %D%/standstill.h \
     %D%/support.c %D%/support.h \
     %D%/text_file.c %D%/text_file.h
 

@@ -2,10 +2,12 @@
 #include "ending.h"
 
 #include "keeper.h"
+#include "picture.h"
 #include "pmi.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -77,6 +79,11 @@ bool end_job(int status)
         take_next_step(NULL);
     errno = cause;
     return is_first;
+}
+
+bool job_is_ending(void)
+{
+    return stage != RUNNING;
 }
 
 void rank_has_started(const rank *started)
@@ -206,6 +213,8 @@ static void signals_ready(void *unused, short found)
         reap();
     } else if (signal == SIGUSR1 || signal == SIGUSR2) {
         signal_ranks(signal);
+    } else if (signal == SIGURG) {
+        picture_show("mpiexec: the job goes on; this is its state", false);
     } else if (signal == KEEPER_DIED) {
         kill_descendants();
         _exit(STATUS_FAILED);
@@ -218,8 +227,13 @@ static void time_is_up(void *unused)
 {
     (void)unused;
     watch_set_timer(&reader_limit, READER_SECONDS);
-    if (end_job(STATUS_TIMEOUT))
-        say("mpiexec: ending the job after its timeout of %g seconds", options.timeout);
+    if (job_is_ending())
+        return;
+    char *title =
+        formatted("mpiexec: ending the job after its timeout of %g seconds", options.timeout);
+    picture_show(title, false);
+    free(title);
+    end_job(STATUS_TIMEOUT);
 }
 
 void ending_prepare(void)

@@ -12,6 +12,8 @@ void ending_prepare(void);
    message. Leaves errno alone. */
 bool end_job(int status);
 
+bool job_is_ending(void);
+
 void rank_has_started(const rank *started);
 void rank_starts_mpi(rank *starter);
 void adopted_rank_has_ended(rank *ended);

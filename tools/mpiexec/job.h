@@ -14,6 +14,7 @@ typedef struct rank {
     int number, appnum;
     pid_t pid; /* 0 before its start and after its end */
     bool has_ended;
+    double ended_at;
     bool is_adopted; /* it started us as its stand-in, and ends when its socket does */
     stream out, error;
 
@@ -27,6 +28,9 @@ typedef struct rank {
     char *awaited_key;
     struct rank *next_waiter; /* for the same rank's put */
     struct rank *waiters;
+
+    struct testimony *testimony;             /* NULL until it has started MPI */
+    enum { UNSEEN, ON_PATH, SEARCHED } mark; /* in the search for a cycle of waits */
 } rank;
 
 /* One MPI_COMM_WORLD. It lasts until exit. */

@@ -19,19 +19,31 @@ typedef struct process {
 
 static sigset_t taken, given_mask;
 
-/* Returns 0 for a process that has gone. */
-static pid_t parent_of(pid_t pid)
+/* What follows the name in "PID (NAME) STATE PARENT", or NULL for a process that has gone. */
+static const char *read_stat(pid_t pid)
 {
-    char text[256];
+    static char text[256];
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
     int file = open(text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return 0;
+        return NULL;
     ssize_t length = read(file, text, sizeof text - 1);
     close(file);
     text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')'); /* "PID (NAME) STATE PARENT" */
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    const char *name_end = strrchr(text, ')');
+    return name_end && strlen(name_end) > 4 ? name_end + 2 : NULL;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    const char *stat = read_stat(pid);
+    return stat ? (pid_t)strtol(stat + 2, NULL, 10) : 0;
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    const char *stat = read_stat(pid);
+    return stat && (*stat == 'T' || *stat == 't');
 }
 
 static bool proc_shows_our_namespace(void)
@@ -107,7 +119,7 @@ _Noreturn static void keep(pid_t child, bool has_only_child)
 
 static void block_signals(void)
 {
-    const int always[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, KEEPER_DIED};
+    const int always[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGURG, KEEPER_DIED};
     struct sigaction hangup;
     sigemptyset(&taken);
     for (size_t i = 0; i < COUNT_OF(always); i++)

@@ -24,6 +24,9 @@ bool signal_is_from_keyboard(int signal, int code);
 /* Returns false where /proc does not tell who they are. */
 bool signal_descendants(int signal);
 
+/* By a signal or a debugger. */
+bool process_is_stopped(pid_t pid);
+
 /* Kills and reaps them all. */
 void kill_descendants(void);
 

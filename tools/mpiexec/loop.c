@@ -10,7 +10,7 @@
 static watch **watches;
 static size_t watch_count;
 
-static double now(void)
+double loop_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -25,7 +25,7 @@ void loop_add(watch *added)
 
 void watch_set_timer(watch *timer, double seconds)
 {
-    timer->deadline = now() + seconds;
+    timer->deadline = loop_now() + seconds;
 }
 
 void watch_close(watch *closed)
@@ -43,7 +43,7 @@ static bool is_paused(const watch *each)
 
 static int milliseconds_to_sleep(void)
 {
-    double start = now(), end = start + 3600;
+    double start = loop_now(), end = start + 3600;
     for (size_t i = 0; i < watch_count; i++)
         if (watches[i]->deadline > 0 && watches[i]->deadline < end && !is_paused(watches[i]))
             end = watches[i]->deadline;
@@ -74,7 +74,7 @@ static void serve_descriptors(void)
 void loop_turn(void)
 {
     serve_descriptors();
-    double time = now();
+    double time = loop_now();
     for (size_t i = 0; i < watch_count; i++) {
         watch *each = watches[i];
         if (each->deadline > 0 && each->deadline <= time && !is_paused(each)) {

@@ -19,6 +19,9 @@ typedef struct watch {
 /* Watches are served in the order in which they were added. */
 void loop_add(watch *added);
 
+/* CLOCK_MONOTONIC, in seconds. */
+double loop_now(void);
+
 void watch_set_timer(watch *timer, double seconds);
 void watch_close(watch *closed);
 

@@ -335,5 +335,6 @@ void pmi_close(rank *client)
         continue;
     watch_close(&client->socket);
     client->has_ended = true;
+    client->ended_at = loop_now();
     settle_waiters(client);
 }

@@ -4,6 +4,7 @@
 #include "boot/pmi1/wire.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 char *read_word(reader *from)
@@ -26,6 +27,14 @@ int read_number(reader *from)
 {
     int number = 0;
     from->is_faulty |= !pmi_parse_int(read_word(from), &number) || number < 0;
+    return from->is_faulty ? 0 : number;
+}
+
+uint64_t read_wide(reader *from)
+{
+    char *word = read_word(from), *end;
+    uint64_t number = strtoull(word, &end, 10);
+    from->is_faulty |= end == word || *end;
     return from->is_faulty ? 0 : number;
 }
 

@@ -4,6 +4,8 @@
 
 #include "options.h"
 
+#include <stdint.h>
+
 /* A reader gives empty words and zeros once it has met a fault. Its results point into the record.
  */
 typedef struct reader {
@@ -14,6 +16,7 @@ typedef struct reader {
 char *read_word(reader *from);
 char *read_optional(reader *from); /* NULL for an empty word */
 int read_number(reader *from);
+uint64_t read_wide(reader *from);
 strings read_list(reader *from);
 
 /* Ranks, folder, search, host and the list of arguments. */

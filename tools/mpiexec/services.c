@@ -4,6 +4,7 @@
 #include "hosts.h"
 #include "pmi.h"
 #include "record.h"
+#include "standstill.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,11 +112,28 @@ static char *spawn(reader *request, bool *keeps_record)
     return formatted("+");
 }
 
+/* These get no answer. Takes over the record if it is one of them. */
+static bool take_notice(rank *client, const char *verb, reader *notice, char *record)
+{
+    if (strcmp(verb, "idle") == 0) {
+        standstill_take_idleness(client, notice, record);
+        return true;
+    }
+    if (strcmp(verb, "identity") != 0)
+        return false;
+    if (client->is_active) /* else it is a singleton that a rank has started */
+        standstill_take_identity(client, notice);
+    free(record);
+    return true;
+}
+
 void services_serve(rank *client, const char *record, size_t bytes)
 {
     char *copy = memcpy(allocate(bytes, 1), record, bytes), *answer;
     reader request = {.next = copy, .end = copy + bytes};
     const char *verb = read_word(&request);
+    if (take_notice(client, verb, &request, copy))
+        return;
     bool keeps_record = false;
     if (strcmp(verb, "spawn") == 0)
         answer = spawn(&request, &keeps_record);

@@ -20,6 +20,9 @@ typedef struct weft_source {
     /* Before a sleep: gives a descriptor that is readable when there is work, or a WEFT_ARM_
        value. One more poll follows. NULL stands for WEFT_ARM_DOORBELL. */
     int (*arm)(void);
+    /* Optional. False while something is under way that will wake this process or another by
+       itself, such as bytes in a socket or a timer. Until then no deadlock is declared. */
+    bool (*settled)(void);
     struct weft_source *next; /* the core's */
 } weft_source;
 
@@ -45,6 +48,9 @@ void weft_progress_or_yield(void);
 
 /* Collects what a waiter waits for, to explain a job that is stuck. */
 typedef struct weft_report weft_report;
+
+/* In place of a process: something that MPI does not know, such as a client that may connect. */
+enum { WEFT_OUTSIDER = -2 };
 
 /* Adds one awaited thing. `process` is the weft_proc that has to act, or -1 for any. */
 void weft_report_add(weft_report *report, int process, const char *format, ...) WEFT_PRINTF(3, 4);

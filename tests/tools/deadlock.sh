@@ -1,0 +1,147 @@
+#!/bin/bash
+# The report of a job that is stuck, and its silence about jobs that only seem so.
+# shellcheck source=common.sh
+. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=fixtures/fixtures.sh
+. "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
+
+before_cases() {
+    use_program stuck
+}
+
+# is_stuck RANKS ARGUMENT...
+is_stuck() {
+    use_program stuck
+    expect_status 1 mpiexec --timeout 30 -n "$1" ./stuck "${@:2}"
+    [[ $err == deadlock* ]] || fail "expected a report that starts with deadlock"
+}
+
+is_not_stuck() {
+    use_program stuck
+    succeeds mpiexec --timeout 30 -n 2 ./stuck "$@"
+    expect_equal "$err" ""
+}
+
+test_a_ring_of_receives() {
+    needs_source_lines
+    is_stuck 3 ring
+    local call
+    call="MPI_Recv at $(line_of stuck receive) waits for a receive from rank"
+    expect_equal "${err#*$'\n'}" "  rank 0: $call 1 with tag 7 on MPI_COMM_WORLD
+  rank 1: $call 2 with tag 7 on MPI_COMM_WORLD
+  rank 2: $call 0 with tag 7 on MPI_COMM_WORLD
+  cycle: rank 0 -> rank 1 -> rank 2 -> rank 0"
+}
+
+test_without_debug_information_there_is_an_address() {
+    needs_source_lines
+    need addr2line strip
+    use_program stuck
+    strip -o bare stuck
+    expect_status 1 mpiexec --timeout 30 ./bare ring
+    expect_contains "$err" "cycle: rank 0 -> rank 0"
+    [[ $err =~ \ at\ bare\+(0x[0-9a-f]+)\  ]] || fail "expected an address"
+    expect_contains "$(addr2line -e stuck "${BASH_REMATCH[1]}")" "$(line_of stuck receive)"
+}
+
+test_ranks_in_one_state_share_a_line() {
+    needs_source_lines
+    is_stuck 6 barrier
+    expect_contains "$err" "ranks 0-1,3-5: MPI_Barrier at $(line_of stuck barrier) waits for" \
+        "barrier on MPI_COMM_WORLD" "rank 2: MPI_Recv" "from any rank" "no cycle"
+}
+
+test_a_wait_for_a_rank_that_has_ended() {
+    is_stuck 2 ended
+    expect_contains "$err" "rank 0: MPI_Waitall" "rank 1: ended" \
+        "a receive from rank 1 with any tag on %s?rank 9, a send to rank 1 with tag 3" \
+        "rank 0 waits for rank 1, which has ended"
+}
+
+test_finalize() {
+    is_stuck 2 finalize
+    expect_contains "$err" "rank 0: MPI_Finalize at" "a send to rank 1 with tag 5" "cycle: rank 0"
+}
+
+test_window_locks() {
+    is_stuck 2 locks
+    expect_contains "$err" "rank 0: MPI_Win_lock at" "the exclusive lock on rank 1 of ledger" \
+        "cycle: rank 0 -> rank 1 -> rank 0"
+}
+
+test_every_thread_waits() {
+    is_stuck 2 threads multiple
+    expect_contains "$err" "MPI_Probe at" "MPI_Recv at" "in another thread"
+}
+
+test_threads_that_may_not_call_mpi_do_not_count() {
+    is_stuck 2 thread_pool
+}
+
+test_a_spawned_job() {
+    is_stuck 1 spawned
+    expect_contains "$err" "cycle: rank 0 -> rank 0 of job 2 -> rank 0"
+}
+
+test_it_can_be_switched_off() {
+    use_program stuck
+    expect_status 124 mpiexec --timeout 3 --mca deadlock off -n 2 ./stuck ring
+    expect_lacks "$err" deadlock
+}
+
+test_no_alarm_for_a_rank_outside_mpi() {
+    is_not_stuck sleeper
+}
+
+test_no_alarm_for_a_thread_outside_mpi() {
+    is_not_stuck late_thread multiple
+}
+
+test_no_alarm_for_a_stopped_rank() {
+    use_program stuck
+    start mpiexec --timeout 30 -n 2 ./stuck stopped
+    eventually has_lines 1 out
+    sleep 3
+    kill -URG "$started"
+    eventually grep -q "rank 1: stopped" err
+    kill -CONT "$(<out)"
+    finish
+    expect_equal "$status" 0
+}
+
+test_no_alarm_under_a_debugger() {
+    need strace
+    strace -o /dev/null true || skip "this system allows no tracing"
+    use_program stuck
+    expect_status 124 mpiexec --timeout 3 ./stuck ring : strace -o /dev/null ./stuck ring
+    expect_contains "$err" "(a debugger is attached)"
+}
+
+test_no_alarm_for_a_connected_job() {
+    use_program stuck
+    start mpiexec --timeout 30 -n 2 ./stuck server
+    eventually has_lines 1 out
+    sleep 2.5
+    PORT=$(<out) succeeds mpiexec --timeout 30 ./stuck client
+    finish
+    expect_equal "$status $err" "0 "
+}
+
+shows_the_waits() {
+    kill -URG "$started"
+    grep -q "ranks 1-2: MPI_Recv" err
+}
+
+test_a_signal_and_the_timeout_show_a_job_that_is_alive() {
+    needs_source_lines
+    use_program stuck
+    start mpiexec --timeout 3 -n 3 ./stuck alive
+    eventually shows_the_waits
+    finish
+    expect_equal "$status" 124
+    expect_contains "${err#*timeout of 3 seconds}" \
+        "rank 0: running; the latest call is MPI_Barrier at $(line_of stuck latest)" \
+        "ranks 1-2: MPI_Recv at $(line_of stuck receive) waits for a receive from rank 0"
+}
+
+run_cases_at_once

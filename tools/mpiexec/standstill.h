@@ -1,0 +1,52 @@
+/* What the ranks say of their waits, and the verdict that they will wait for ever. */
+#ifndef WEFT_MPIEXEC_STANDSTILL_H
+#define WEFT_MPIEXEC_STANDSTILL_H
+
+#include "job.h"
+#include "record.h"
+
+#include <stdint.h>
+
+enum { MOST_THREADS = 8, MOST_AWAITED = 8 };
+
+typedef struct awaited {
+    uint64_t job; /* of the rank that has to act, or 0 for any */
+    int rank;
+    const char *text;
+} awaited;
+
+typedef struct waiting_thread {
+    const char *function;
+    uintptr_t caller;
+    int count, more; /* of the things that it waits for: those here, and the others */
+    awaited things[MOST_AWAITED];
+} waiting_thread;
+
+/* A rank's latest MPI process, as framework/diagnosis/deadlock.c describes it. */
+typedef struct testimony {
+    uint64_t job;
+    int rank;
+    pid_t pid;
+    uintptr_t job_address, call_address; /* of its weft_job and its weft_call_site */
+
+    char *record;        /* of its latest idle spell, which holds the texts below; or NULL */
+    double since, until; /* nothing happened between these times */
+    const char *hope;    /* why the wait might end though no other rank acts, or NULL */
+    const char *remark;  /* or NULL */
+    reader other_jobs;   /* the ids of those that it has met */
+    int thread_count;
+    waiting_thread threads[MOST_THREADS];
+} testimony;
+
+void standstill_take_identity(rank *witness, reader *from);
+
+/* Takes over `record`, which `from` reads. */
+void standstill_take_idleness(rank *witness, reader *from, char *record);
+
+/* Whether the rank was idle when it last should have said so. */
+bool rank_is_idle(const rank *asked);
+
+/* The rank that MPI knows by that job id and number, or NULL. */
+rank *rank_known_as(uint64_t job, int number);
+
+#endif
