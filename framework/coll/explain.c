@@ -14,8 +14,9 @@ const char *weft_coll_name(weft_coll_kind kind)
 
 void weft_coll_describe(weft_report *report, weft_coll_kind kind, const weft_comm *comm, int peer)
 {
-    weft_report_add(report, weft_group_proc(comm->peers, peer), "the rest of the %s on %s",
-                    weft_coll_name(kind), weft_object_label(&comm->object));
+    (void)kind; /* the report names the call; equal words let its ranks share a line */
+    weft_report_add(report, weft_group_proc(comm->peers, peer), "other ranks of %s",
+                    weft_object_label(&comm->object));
 }
 
 int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_t expected)

@@ -8,12 +8,17 @@
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
 {
     bool any = transfer->peer < 0;
+    weft_proc actor = any ? -1 : weft_group_proc(transfer->comm->peers, transfer->peer);
+    const char *comm = weft_object_label(&transfer->comm->object);
+    if (transfer->lane == WEFT_LANE_COLLECTIVE || transfer->lane == WEFT_LANE_DIAGNOSIS) {
+        weft_report_add(report, actor, "other ranks of %s", comm);
+        return;
+    }
     const char *peer = any ? "any rank" : weft_label("rank %d", transfer->peer);
     const char *tag = transfer->lane != WEFT_LANE_USER ? ""
                       : transfer->tag == WEFT_ANY_TAG  ? " with any tag"
                                                        : weft_label(" with tag %d", transfer->tag);
-    weft_report_add(report, any ? -1 : weft_group_proc(transfer->comm->peers, transfer->peer),
-                    "%s %s%s on %s", what, peer, tag, weft_object_label(&transfer->comm->object));
+    weft_report_add(report, actor, "%s %s%s on %s", what, peer, tag, comm);
 }
 
 static void describe_send(weft_request *request, weft_report *report)

@@ -70,7 +70,7 @@ static bool is_over(void *subject)
 
 static void describe(void *subject, weft_report *report)
 {
-    weft_report_add(report, -1, "%s", ((const attempt *)subject)->awaited);
+    weft_report_add(report, WEFT_OUTSIDER, "%s", ((const attempt *)subject)->awaited);
 }
 
 static bool has_no_work(void)

@@ -79,7 +79,8 @@ make_scratch() {
 
 run_case() (
     set -eE
-    trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+    depth=$BASH_SUBSHELL # a command that fails in a substitution does not fail the case
+    trap '((BASH_SUBSHELL > depth)) || echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
     export HOME=$scratch/$1
     mkdir "$HOME"
     cd

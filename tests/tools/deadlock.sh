@@ -5,6 +5,8 @@
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 
+export WEFT_MCA_port_address=127.0.0.1
+
 before_cases() {
     use_program stuck
 }
@@ -48,7 +50,7 @@ test_ranks_in_one_state_share_a_line() {
     needs_source_lines
     is_stuck 6 barrier
     expect_contains "$err" "ranks 0-1,3-5: MPI_Barrier at $(line_of stuck barrier) waits for" \
-        "barrier on MPI_COMM_WORLD" "rank 2: MPI_Recv" "from any rank" "no cycle"
+        "other ranks of MPI_COMM_WORLD" "rank 2: MPI_Recv" "from any rank" "no cycle"
 }
 
 test_a_wait_for_a_rank_that_has_ended() {

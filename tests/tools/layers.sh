@@ -4,7 +4,7 @@
 . "$SOURCE_TREE/tests/tools/common.sh"
 
 # The folders of framework/, from the bottom up.
-layers=(base runtime datatype boot btl pml coll osc sharedfp io diagnosis objects tool)
+layers=(base runtime datatype boot btl pml coll diagnosis objects osc sharedfp io tool)
 
 # Prints "FILE HEADER" for each line under these folders that includes a header in quotes.
 quoted_includes() {

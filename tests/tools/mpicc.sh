@@ -72,7 +72,7 @@ test_no_installed_file_knows_the_prefix_or_the_build() {
     local file
     while read -r file; do
         run readelf -d "$file"
-        grep -E 'R(UN)?PATH.*[[:]/' <<<"$out" && fail "$file has an absolute run path"
+        grep -E 'R(UN)?PATH.*(\[|:)/' <<<"$out" && fail "$file has an absolute run path"
     done < <(find "$STAGE" -type f \( -name '*.so*' -o -executable \))
     expect_equal "$(find "$STAGE" -name '*.la' -o -lname '/*')" ""
 }
