@@ -25,7 +25,8 @@ static int open_one(const weft_candidate *candidate, const weft_btl_user *user, 
         free(btl);
         return result;
     }
-    *btl = (open_btl){candidate, ops, {.poll = ops->poll, .arm = ops->arm, .settled = ops->flushed}, *place};
+    *btl = (open_btl){
+        candidate, ops, {.poll = ops->poll, .arm = ops->arm, .settled = ops->flushed}, *place};
     if (ops->poll)
         weft_source_add(&btl->source);
     *place = btl;

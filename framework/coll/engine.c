@@ -167,7 +167,7 @@ static void describe(weft_request *request, weft_report *report)
     for (int i = 0; i < plan->started; i++) {
         const weft_transfer *transfer = &plan->messages[i].transfer;
         if (!plan->messages[i].done)
-            weft_coll_describe(report, plan->kind, transfer->comm, transfer->peer);
+            weft_coll_describe(report, transfer->comm, transfer->peer);
     }
 }
 

@@ -12,9 +12,8 @@ const char *weft_coll_name(weft_coll_kind kind)
     return names[kind];
 }
 
-void weft_coll_describe(weft_report *report, weft_coll_kind kind, const weft_comm *comm, int peer)
+void weft_coll_describe(weft_report *report, const weft_comm *comm, int peer)
 {
-    (void)kind; /* the report names the call; equal words let its ranks share a line */
     weft_report_add(report, weft_group_proc(comm->peers, peer), "other ranks of %s",
                     weft_object_label(&comm->object));
 }

@@ -86,9 +86,11 @@ void weft_request_abandon(weft_request *request)
 void weft_describe_abandoned(weft_report *report)
 {
     weft_object *object;
-    for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_REQUEST, index)); index++) {
+    for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_REQUEST, index));
+         index++) {
         weft_request *request = (weft_request *)object;
-        if (object->references > 0 && request->callback == end_abandoned && weft_request_is_send(request))
+        if (object->references > 0 && request->callback == end_abandoned &&
+            weft_request_is_send(request))
             describe_send(request, report);
     }
 }

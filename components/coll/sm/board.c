@@ -28,7 +28,7 @@ bool has_room(board *shared, uint64_t step)
 
 static void describe_member(const weft_collective *call, int member, weft_report *report)
 {
-    weft_coll_describe(report, call->kind, call->team->comm, weft_team_rank_of(call->team, member));
+    weft_coll_describe(report, call->team->comm, weft_team_rank_of(call->team, member));
 }
 
 static bool room_is_free(void *subject)

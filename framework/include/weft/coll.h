@@ -128,7 +128,7 @@ int weft_coll_delegate(const weft_collective *part);
 const char *weft_coll_name(weft_coll_kind kind);
 
 /* For a condition's `describe`: says that a collective waits for a rank in comm->peers. */
-void weft_coll_describe(weft_report *report, weft_coll_kind kind, const weft_comm *comm, int peer);
+void weft_coll_describe(weft_report *report, const weft_comm *comm, int peer);
 
 /* The error for a block of another length than its receiver said. */
 int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_t expected);

@@ -26,7 +26,7 @@ typedef enum weft_lane {
     WEFT_LANE_COLLECTIVE,
     WEFT_LANE_PAIRING, /* of partitioned requests */
     WEFT_LANE_PARTITIONS,
-    WEFT_LANE_SETUP, /* constructors in which not every rank takes part */
+    WEFT_LANE_SETUP,     /* constructors in which not every rank takes part */
     WEFT_LANE_DIAGNOSIS, /* of the parameters check and profile */
     WEFT_LANES,
 } weft_lane;
