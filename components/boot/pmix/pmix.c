@@ -1,0 +1,223 @@
+/* PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun. The library is loaded only under those.
+   Its macros for values became functions in version 5, so none of them is used here. */
+#include <pmix.h>
+#include <support/library.h>
+#include <weft/boot.h>
+
+/* clang-format off */
+#define PMIX_FUNCTIONS(X) \
+    X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Abort) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence) \
+    X(PMIx_Get) X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
+/* clang-format on */
+
+#define PMIX_TRY(function, ...)                                                                    \
+    do {                                                                                           \
+        pmix_status_t status_ = pmix.function(__VA_ARGS__);                                        \
+        if (status_ != PMIX_SUCCESS)                                                               \
+            return failure(WEFT_ERR_OTHER, #function, status_);                                    \
+    } while (0)
+
+static struct {
+    PMIX_FUNCTIONS(LIBRARY_POINTER)
+} pmix;
+
+static pmix_proc_t us;
+static int job_size;
+
+static int failure(int class, const char *what, pmix_status_t status)
+{
+    return weft_error(class, "%s fails: %s", what, pmix.PMIx_Error_string(status));
+}
+
+static pmix_info_t flag(const char *key)
+{
+    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
+    snprintf(info.key, sizeof info.key, "%s", key);
+    return info;
+}
+
+/* What the launcher told us at the start, or NULL. The caller frees it, and what it points to. */
+static pmix_value_t *fact(pmix_rank_t rank, const char *key)
+{
+    pmix_proc_t about = us;
+    pmix_info_t optional = flag(PMIX_OPTIONAL);
+    pmix_value_t *value = NULL;
+    about.rank = rank;
+    return pmix.PMIx_Get(&about, key, &optional, 1, &value) == PMIX_SUCCESS ? value : NULL;
+}
+
+/* Launchers differ in the types that they use. */
+static int number(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value = fact(rank, key);
+    int result = !value                       ? -1
+                 : value->type == PMIX_UINT32 ? (int)value->data.uint32
+                 : value->type == PMIX_INT    ? value->data.integer
+                                              : -1;
+    free(value);
+    return result;
+}
+
+static int open_launcher(weft_boot_place *place)
+{
+    static const char *const names[] = {PMIX_FUNCTIONS(LIBRARY_NAME) NULL};
+    if (!getenv("PMIX_NAMESPACE") || !getenv("PMIX_RANK"))
+        return weft_decline("PMIX_NAMESPACE and PMIX_RANK are not set");
+    if (library_load("libpmix.so.2", names, &pmix) != WEFT_SUCCESS)
+        return WEFT_ERR_OTHER;
+    pmix_status_t status = pmix.PMIx_Init(&us, NULL, 0);
+    if (status != PMIX_SUCCESS)
+        return weft_error(WEFT_ERR_OTHER,
+                          "PMIX_NAMESPACE is set, but PMIx_Init fails: %s. A program that a rank "
+                          "starts needs WEFT_MCA_boot=singleton",
+                          pmix.PMIx_Error_string(status));
+    if ((job_size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)) < 1)
+        return weft_error(WEFT_ERR_OTHER, "the PMIx launcher gives no size for the job");
+    *place = (weft_boot_place){.job_name = us.nspace,
+                               .rank = (int)us.rank,
+                               .size = job_size,
+                               .appnum = number(us.rank, PMIX_APPNUM),
+                               .universe_size = number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE),
+                               .gets_wait = true};
+    return WEFT_SUCCESS;
+}
+
+/* By host name, as PMIX_NODEID of a remote rank is missing or wrong in some versions. */
+static int map_nodes(int32_t *node_of_rank)
+{
+    char **hosts = calloc((size_t)job_size, sizeof *hosts);
+    int count = 0, result = hosts ? WEFT_SUCCESS : weft_out_of_memory();
+    for (int rank = 0; rank < job_size && result == WEFT_SUCCESS; rank++) {
+        pmix_value_t *value = fact((pmix_rank_t)rank, PMIX_HOSTNAME);
+        char *name = value && value->type == PMIX_STRING ? value->data.string : NULL;
+        free(value);
+        if (!name) {
+            result = weft_decline("the launcher does not name the host of rank %d", rank);
+            break;
+        }
+        int node = count - 1; /* the latest host is the likeliest */
+        while (node >= 0 && strcmp(hosts[node], name) != 0)
+            node--;
+        if (node < 0)
+            hosts[node = count++] = name;
+        else
+            free(name);
+        node_of_rank[rank] = node;
+    }
+    while (count > 0)
+        free(hosts[--count]);
+    free(hosts);
+    return result;
+}
+
+static int put(const char *key, const void *bytes, size_t count)
+{
+    pmix_key_t whole;
+    snprintf(whole, sizeof whole, "weft.%s", key);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)bytes, count}};
+    PMIX_TRY(PMIx_Put, PMIX_GLOBAL, whole, &value);
+    pmix_status_t status = pmix.PMIx_Commit();
+    return status == PMIX_SUCCESS ? WEFT_SUCCESS : failure(WEFT_ERR_OTHER, "PMIx_Commit", status);
+}
+
+static int fence(void)
+{
+    PMIX_TRY(PMIx_Fence, NULL, 0, NULL, 0);
+    return WEFT_SUCCESS;
+}
+
+static int get(int rank, const char *key, void **bytes, size_t *count)
+{
+    pmix_key_t whole;
+    pmix_proc_t owner = us;
+    pmix_value_t *value;
+    snprintf(whole, sizeof whole, "weft.%s", key);
+    owner.rank = (pmix_rank_t)rank;
+    pmix_status_t status;
+    do /* a server gives up after a while, but a rank may take any time to start MPI */
+        status = pmix.PMIx_Get(&owner, whole, NULL, 0, &value);
+    while (status == PMIX_ERR_TIMEOUT);
+    if (status != PMIX_SUCCESS)
+        return weft_error(WEFT_ERR_OTHER, "cannot get the %s of rank %d through PMIx: %s", key,
+                          rank, pmix.PMIx_Error_string(status));
+    bool is_ours = value->type == PMIX_BYTE_OBJECT;
+    *bytes = value->data.bo.bytes;
+    *count = value->data.bo.size;
+    free(value);
+    return is_ours ? WEFT_SUCCESS : weft_error(WEFT_ERR_OTHER, "PMIx returned a damaged value");
+}
+
+static void abort_job(int status)
+{
+    pmix.PMIx_Abort(status, "MPI_Abort", NULL, 0);
+}
+
+static void close_launcher(void)
+{
+    pmix.PMIx_Finalize(NULL, 0);
+}
+
+static int name_key(const char *service, pmix_key_t key, int class)
+{
+    if (snprintf(key, sizeof(pmix_key_t), "weft.%s", service) >= (int)sizeof(pmix_key_t))
+        return weft_error(class, "under PMIx a service's name has at most %d bytes",
+                          PMIX_MAX_KEYLEN - (int)strlen("weft."));
+    return WEFT_SUCCESS;
+}
+
+static int look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES])
+{
+    pmix_pdata_t found = {0};
+    WEFT_TRY(name_key(service, found.key, WEFT_ERR_NAME));
+    pmix_status_t status = pmix.PMIx_Lookup(&found, 1, NULL, 0);
+    if (status == PMIX_ERR_NOT_SUPPORTED)
+        return weft_decline("this launcher has no name service");
+    if (status != PMIX_SUCCESS || found.value.type != PMIX_STRING)
+        return weft_error(WEFT_ERR_NAME, "no service \"%s\" is published", service);
+    snprintf(port, WEFT_BOOT_NAME_BYTES, "%s", found.value.data.string);
+    free(found.value.data.string);
+    return WEFT_SUCCESS;
+}
+
+/* The servers accept a name twice, and unpublish one that they do not know. */
+static int check_published(const char *service, bool expected)
+{
+    int result = look_up(service, (char[WEFT_BOOT_NAME_BYTES]){0});
+    if (result == WEFT_DECLINED || (result == WEFT_SUCCESS) == expected)
+        return result == WEFT_DECLINED ? result : WEFT_SUCCESS;
+    return weft_error(WEFT_ERR_SERVICE, "the service \"%s\" is %s published", service,
+                      expected ? "not" : "already");
+}
+
+static int publish(const char *service, const char *port)
+{
+    pmix_info_t entry = {.value = {.type = PMIX_STRING, .data.string = (char *)port}};
+    WEFT_TRY(name_key(service, entry.key, WEFT_ERR_SERVICE));
+    WEFT_TRY(check_published(service, false));
+    pmix_status_t status = pmix.PMIx_Publish(&entry, 1);
+    return status == PMIX_SUCCESS ? WEFT_SUCCESS : failure(WEFT_ERR_SERVICE, "PMIx_Publish", status);
+}
+
+static int unpublish(const char *service)
+{
+    pmix_key_t key;
+    WEFT_TRY(name_key(service, key, WEFT_ERR_SERVICE));
+    WEFT_TRY(check_published(service, true));
+    pmix_status_t status = pmix.PMIx_Unpublish((char *[]){key, NULL}, NULL, 0);
+    return status == PMIX_SUCCESS ? WEFT_SUCCESS
+                                  : failure(WEFT_ERR_SERVICE, "PMIx_Unpublish", status);
+}
+
+static const weft_boot_ops ops = {.open = open_launcher,
+                                  .map_nodes = map_nodes,
+                                  .put = put,
+                                  .fence = fence,
+                                  .get = get,
+                                  .abort = abort_job,
+                                  .close = close_launcher,
+                                  .publish = publish,
+                                  .unpublish = unpublish,
+                                  .look_up = look_up};
+
+WEFT_COMPONENT(boot, pmix, .summary = "PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun",
+               .priority = 40, .ops = &ops);

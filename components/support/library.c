@@ -1,0 +1,36 @@
+/* Loads a large library only once a component knows that it is wanted. */
+#include "library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <weft/error.h>
+
+int library_load(const char *file, const char *const *names, void *pointers)
+{
+    /* Their own plugins expect to find them in the global scope. */
+    void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
+    for (size_t i = 0; library; i++) {
+        if (!names[i])
+            return WEFT_SUCCESS;
+        void *function = dlsym(library, names[i]);
+        if (!function)
+            break;
+        memcpy((char *)pointers + i * sizeof function, &function, sizeof function);
+    }
+    return weft_decline("cannot load %s: %s", file, dlerror());
+}
+
+void signal_actions_save(signal_actions *saved)
+{
+    for (int number = 1; number <= SIGSYS; number++)
+        sigaction(number, NULL, &saved->of[number]);
+}
+
+void signal_actions_restore(const signal_actions *saved)
+{
+    for (int number = 1; number <= SIGSYS; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != saved->of[number].sa_handler)
+            sigaction(number, &saved->of[number], NULL);
+    }
+}
