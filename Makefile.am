@@ -17,6 +17,7 @@ bin_PROGRAMS =
 bin_SCRIPTS =
 dist_man_MANS =
 lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 check_PROGRAMS =
 TESTS =

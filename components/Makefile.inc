@@ -7,6 +7,7 @@ include components/boot/Makefile.inc
 include components/pml/Makefile.inc
 include components/btl/Makefile.inc
 include components/btl/tcp/Makefile.inc
+include components/support/Makefile.inc
 include components/coll/Makefile.inc
 include components/osc/Makefile.inc
 include components/sharedfp/Makefile.inc
