@@ -103,14 +103,13 @@ static int start_context(uint64_t features, uint64_t tag_sender_mask)
     UCX_TRY(ucp_config_read, NULL, NULL, &config);
     if (weft_our_job->node_count == 1 && !has_rdma && !getenv("UCX_NET_DEVICES"))
         ucx.ucp_config_modify(config, "NET_DEVICES", "lo");
-    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
-                                         UCP_PARAM_FIELD_TAG_SENDER_MASK |
-                                         UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
-                                         UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
-                           .features = features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
-                           .tag_sender_mask = tag_sender_mask,
-                           .estimated_num_eps = (size_t)weft_our_job->size,
-                           .estimated_num_ppn = (size_t)weft_our_job->local_size};
+    ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_TAG_SENDER_MASK |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
+        .features = features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP,
+        .tag_sender_mask = tag_sender_mask,
+        .estimated_num_eps = (size_t)weft_our_job->size,
+        .estimated_num_ppn = (size_t)weft_our_job->local_size};
     ucs_status_t status =
         ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config, &ucx_context);
     ucx.ucp_config_release(config);

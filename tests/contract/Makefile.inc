@@ -6,3 +6,8 @@ check_LTLIBRARIES += tests/components/sharedfp_racy.la
 tests_components_sharedfp_racy_la_SOURCES = %D%/sharedfp_racy.c
 tests_components_sharedfp_racy_la_LDFLAGS = $(TEST_COMPONENT_LDFLAGS)
 tests_components_sharedfp_racy_la_LIBADD = libweft.la
+
+check_PROGRAMS += %D%/btl %D%/pml
+TESTS += %D%/btl %D%/pml
+tests_contract_btl_SOURCES = %D%/btl.c %D%/rules.h
+tests_contract_btl_LDADD = libweft.la

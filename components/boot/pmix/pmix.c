@@ -195,7 +195,8 @@ static int publish(const char *service, const char *port)
     WEFT_TRY(name_key(service, entry.key, WEFT_ERR_SERVICE));
     WEFT_TRY(check_published(service, false));
     pmix_status_t status = pmix.PMIx_Publish(&entry, 1);
-    return status == PMIX_SUCCESS ? WEFT_SUCCESS : failure(WEFT_ERR_SERVICE, "PMIx_Publish", status);
+    return status == PMIX_SUCCESS ? WEFT_SUCCESS
+                                  : failure(WEFT_ERR_SERVICE, "PMIx_Publish", status);
 }
 
 static int unpublish(const char *service)

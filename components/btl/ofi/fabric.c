@@ -81,6 +81,7 @@ static int choose_among(uint64_t capabilities, const ofi_wishes *wishes)
     hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL; /* no thread competes with ours */
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     library.fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &all);
@@ -105,8 +106,8 @@ static int choose(const ofi_wishes *wishes)
                             "\"%s\" and btl_ofi_domain \"%s\"",
                             wishes->needs_hardware ? "hardware " : "", named ? named : "",
                             wishes->domain);
-    ofi.reaches_other_nodes = strcmp(provider_of(ofi.info), "shm") != 0 &&
-                              strcmp(ofi.info->domain_attr->name, "lo") != 0;
+    ofi.reaches_other_nodes =
+        strcmp(provider_of(ofi.info), "shm") != 0 && strcmp(ofi.info->domain_attr->name, "lo") != 0;
     return WEFT_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* The transport over libfabric. Packets land in posted buffers that are never too short, as
-   providers differ on truncation and on unexpected messages. The receiver reads bulk data by RMA. */
+   providers differ on truncation and on unexpected messages. The receiver reads bulk data by RMA.
+ */
 #include "fabric.h"
 
 #include <rdma/fi_cm.h>
@@ -69,7 +70,8 @@ static int new_buffer(int kind, operation **made)
     if (!error)
         return WEFT_SUCCESS;
     free(*made);
-    return weft_error(WEFT_ERR_OTHER, "libfabric cannot register memory: %s", ofi_error_text(error));
+    return weft_error(WEFT_ERR_OTHER, "libfabric cannot register memory: %s",
+                      ofi_error_text(error));
 }
 
 static int explain(const ofi_peer *peer, const char *cause)
@@ -109,7 +111,8 @@ static void post(operation *item)
     void *descriptor = fi_mr_desc(item->region);
     ssize_t error;
     if (item->kind == RECEIVE) {
-        error = fi_recv(ofi.endpoint, &item->head, datagram_room(), descriptor, FI_ADDR_UNSPEC, item);
+        error =
+            fi_recv(ofi.endpoint, &item->head, datagram_room(), descriptor, FI_ADDR_UNSPEC, item);
     } else if (item->peer->base.contact.heard == GOODBYE) {
         error = -FI_ENOTCONN;
     } else {
@@ -338,8 +341,8 @@ static void close_ofi(void)
 }
 
 static const weft_param params[] = {
-    {"cq_format", WEFT_PARAM_CHOICE, "smallest", &wishes.format,
-     "The format of completion entries", .choices = "smallest,context,msg,data,tagged"},
+    {"cq_format", WEFT_PARAM_CHOICE, "smallest", &wishes.format, "The format of completion entries",
+     .choices = "smallest,context,msg,data,tagged"},
     {"domain", WEFT_PARAM_STRING, "", &wishes.domain,
      .help = "The device or interface to use, as fi_info names it; FI_PROVIDER picks the provider"},
     {"eager_limit", WEFT_PARAM_SIZE, "64k", &eager_limit,

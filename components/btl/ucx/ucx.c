@@ -168,8 +168,8 @@ static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket
 static const weft_param params[] = {
     {"eager_limit", WEFT_PARAM_SIZE, "32k", &eager_limit,
      "Longer messages wait for their receive, which gets them by RMA", .least = WEFT_BTL_WHOLE},
-    {"packet_size", WEFT_PARAM_SIZE, "8000", &packet_size,
-     "The most payload in one active message", .least = WEFT_BTL_WHOLE, .most = 1 << 20},
+    {"packet_size", WEFT_PARAM_SIZE, "8000", &packet_size, "The most payload in one active message",
+     .least = WEFT_BTL_WHOLE, .most = 1 << 20},
     {0}};
 
 static const weft_btl_ops ops = {.open = open_ucx,

@@ -362,17 +362,16 @@ static void on_lost(weft_proc peer)
     any_peer_is_lost = true;
     for (operation *op = receives, *next; op; op = next) {
         next = op->next;
-        if (request_of(op)->transfer.comm)
-            fail_if_hopeless(op);
+        fail_if_hopeless(op);
     }
 }
 
 static int open_ucx(weft_pml_limits *limits)
 {
-    static const ucp_generic_dt_ops_t packing = {
-        start_packing, start_unpacking, packed_bytes, pack, unpack, finish_packing};
-    static const ucp_generic_dt_ops_t unpacking = {
-        start_packing, start_unpacking, boundless, pack, unpack, finish_packing};
+    static const ucp_generic_dt_ops_t packing = {start_packing, start_unpacking, packed_bytes,
+                                                 pack,          unpack,          finish_packing};
+    static const ucp_generic_dt_ops_t unpacking = {start_packing, start_unpacking, boundless,
+                                                   pack,          unpack,          finish_packing};
     *limits = (weft_pml_limits){.contexts = 1 << CONTEXT_BITS,
                                 .ranks = 1 << RANK_BITS,
                                 .largest_tag = (int)TAG_MASK,

@@ -1,0 +1,473 @@
+/* The contract of a btl component: btl NAME. The program stands in for the pml, and drives the
+   component's operations itself, between every two ranks that it connects. */
+// run: -n 1 --mca btl self -- self
+// run: -n 3 --mca btl self,sm -- sm
+// run: -n 3 --mca btl self,tcp -- tcp
+#include <sched.h>
+#include <weft/btl.h>
+
+#include "base/loader.h"
+#include "base/param.h"
+#include "base/progress.h"
+#include "boot/boot.h"
+#include "datatype/types.h"
+#include "rules.h"
+#include "runtime/runtime.h"
+
+enum { LONGEST_PACKET = 140000, NAP_US = 30000, BULKS = 6 };
+
+static const char ORDER[] = "packets from one sender arrive in order, and once";
+static const char RELIABLE[] = "no packet is lost, however many are sent";
+
+/* A header holds the kind, the packet's number from its sender, and the bytes offered to send. */
+typedef enum kind { PLAIN, MEETING, PING, TICKET, FETCHED, KINDS } kind;
+
+typedef struct peer {
+    weft_btl_link link;
+    uint64_t sent, heard;
+    uint64_t arrived[KINDS], awaited[KINDS];
+    int owed_echoes;
+    weft_btl_ticket tickets[BULKS];
+} peer;
+
+static const weft_btl_ops *btl;
+static peer *by_rank, **peers;
+static int peer_count;
+static weft_datatype *every_second_byte;
+static bool refuses_packets, is_fetching;
+static uint64_t missing_number;
+static peer *missing_from; /* the sender of a packet that another has overtaken */
+
+#define FOR_EACH_PEER(name, list) for (peer **name##_ = list, *name; (name = *name##_); name##_++)
+
+static void require_success(int result, const char *what)
+{
+    require(result == WEFT_SUCCESS, "%s fails: %s", what, weft_message());
+}
+
+static weft_cursor cursor_over(unsigned char *memory, int64_t bytes, int stride)
+{
+    return stride == 1 ? weft_cursor_of_bytes(memory, bytes)
+                       : weft_cursor_of(memory, bytes, every_second_byte);
+}
+
+static bool try_cursor(peer *to, kind what, weft_cursor data)
+{
+    int64_t before = data.position, bytes = weft_cursor_left(&data);
+    weft_btl_header header = {{what | UINT64_C(0xfedcba98) << 32, to->sent, (uint64_t)bytes}};
+    int result = btl->send(&to->link, &header, &data);
+    int64_t taken = data.position - before;
+    memset(&header, 0, sizeof header);
+    if (result == WEFT_AGAIN) {
+        require_equal(taken, 0, "the payload that a refused send took");
+        return false;
+    }
+    require_success(result, "send");
+    require(taken <= bytes && (taken == bytes || taken >= WEFT_BTL_WHOLE),
+            "send took %lld bytes of %lld", (long long)taken, (long long)bytes);
+    to->sent++;
+    return true;
+}
+
+static bool try_send(peer *to, kind what, int64_t bytes, int stride)
+{
+    static unsigned char payload[2 * LONGEST_PACKET];
+    write_pattern(payload, bytes, stride, to->sent);
+    bool is_sent = try_cursor(to, what, cursor_over(payload, bytes, stride));
+    memset(payload, 0, (size_t)(bytes * stride)); /* nothing of it may be kept */
+    return is_sent;
+}
+
+static void echo(peer *to)
+{
+    while (to->owed_echoes > 0 && try_send(to, PLAIN, 100, 1))
+        to->owed_echoes--;
+}
+
+/* Never sleeps, so that only the rules about `arm` depend on it. */
+static void poll_once(void)
+{
+    if (!weft_progress())
+        sched_yield();
+    FOR_EACH_PEER (each, peers)
+        echo(each);
+}
+
+/* Tells whether a packet is the next. A gap is taken for a loss until the missing packet comes. */
+static bool is_in_turn(peer *from, uint64_t number)
+{
+    if (number < from->heard || (from == missing_from && number == missing_number)) {
+        hold_to(ORDER);
+        require(false, "packet %llu came late or twice", (unsigned long long)number);
+    }
+    if (number > from->heard && !missing_from) {
+        missing_from = from;
+        missing_number = from->heard;
+        hold_to(RELIABLE);
+        alarm(2);
+    }
+    return !missing_from;
+}
+
+static int deliver(weft_proc proc, const weft_btl_header *header, const void *payload, size_t bytes)
+{
+    static unsigned offers;
+    require(weft_is_polling(), "a packet is delivered outside poll");
+    require(proc >= 0 && proc < size, "a packet comes from process %d", proc);
+    peer *from = &by_rank[proc];
+    kind what = (uint32_t)header->words[0];
+    uint64_t offered = header->words[2];
+    require(what < KINDS && header->words[0] >> 32 == 0xfedcba98, "a header has changed");
+    if (!is_in_turn(from, header->words[1]))
+        return WEFT_SUCCESS;
+    if (refuses_packets && ++offers % 3 != 0)
+        return WEFT_AGAIN;
+    require(bytes <= offered && (bytes == offered || bytes >= WEFT_BTL_WHOLE),
+            "a payload has %zu bytes of %llu", bytes, (unsigned long long)offered);
+    if (what == TICKET) {
+        weft_btl_ticket *ticket = &from->tickets[from->arrived[TICKET] % BULKS];
+        weft_copy(ticket->words, payload, (int64_t)(ticket->bytes = bytes));
+    } else {
+        require_pattern(payload, (int64_t)bytes, 1, from->heard);
+    }
+    from->heard++;
+    from->arrived[what]++;
+    from->owed_echoes += what == PING;
+    echo(from);
+    return WEFT_SUCCESS;
+}
+
+static void lost(weft_proc proc)
+{
+    require(false, "rank %d is reported lost: %s", proc, weft_message());
+}
+
+static void send_to(peer *to, kind what, int64_t bytes, int stride)
+{
+    while (!try_send(to, what, bytes, stride))
+        poll_once();
+}
+
+static void await(peer *from, kind what, int count)
+{
+    from->awaited[what] += (uint64_t)count;
+    while (from->arrived[what] < from->awaited[what])
+        poll_once();
+}
+
+static void await_all(kind what, int count)
+{
+    FOR_EACH_PEER (from, peers)
+        await(from, what, count);
+}
+
+/* A btl may hold accepted packets until it is polled. */
+static void flush(void)
+{
+    while (!weft_btl_all_flushed())
+        poll_once();
+}
+
+static void meet(void)
+{
+    FOR_EACH_PEER (to, peers)
+        send_to(to, MEETING, 0, 1);
+    await_all(MEETING, 1);
+}
+
+static void carries_every_length(void)
+{
+    for (int64_t bytes = 0; bytes <= LONGEST_PACKET; bytes += bytes < 130 ? 1 : bytes / 5)
+        for (int stride = 1; stride <= 2; stride++) {
+            FOR_EACH_PEER (to, peers)
+                send_to(to, PLAIN, bytes, stride);
+            await_all(PLAIN, 1);
+        }
+}
+
+static void exchange(int count, kind what)
+{
+    for (int i = 0; i < count; i++)
+        FOR_EACH_PEER (to, peers)
+            send_to(to, what, i % 97 == 0 ? 20000 + i : i * 37 % 300, 1);
+    await_all(PLAIN, count);
+}
+
+static void keeps_order(void)
+{
+    exchange(2000, PLAIN);
+}
+
+/* The even ranks are away while the odd ones fill every queue. */
+static void survives_a_flood(void)
+{
+    if (rank % 2 == 0)
+        usleep(2 * NAP_US);
+    for (int i = 0; i < 6000; i++)
+        FOR_EACH_PEER (to, peers)
+            send_to(to, PLAIN, i < 5000 ? 16 : 8000, 1);
+    await_all(PLAIN, 6000);
+}
+
+static void offers_again(void)
+{
+    refuses_packets = true;
+    exchange(300, PLAIN);
+    refuses_packets = false;
+}
+
+static void sends_inside_deliver(void)
+{
+    exchange(500, PING);
+}
+
+static void describe_nothing(void *unused, weft_report *report)
+{
+    (void)unused, (void)report;
+}
+
+static bool has_arrived(void *subject)
+{
+    const peer *from = subject;
+    return from->arrived[PLAIN] >= from->awaited[PLAIN];
+}
+
+static void sleep_until_packet(peer *from)
+{
+    from->awaited[PLAIN]++;
+    weft_wait(&(const weft_condition){has_arrived, describe_nothing}, from);
+}
+
+/* The delays bracket the moment at which the waiter falls asleep. */
+static void wakes_for_a_packet(void)
+{
+    static const useconds_t delays[] = {NAP_US, 0, 900, 1100, 2000, 2200, 5000};
+    FOR_EACH_PEER (other, peers)
+        for (size_t i = 0; i < sizeof delays / sizeof *delays; i++) {
+            if (other->link.peer < rank)
+                sleep_until_packet(other);
+            usleep(delays[i]);
+            send_to(other, PLAIN, i % 2 ? 8 : 5000, 1);
+            if (other->link.peer >= rank)
+                sleep_until_packet(other);
+        }
+}
+
+static bool has_sent(void *to)
+{
+    return try_send(to, PLAIN, 8000, 1);
+}
+
+static void wakes_for_room(void)
+{
+    enum { PACKETS = 1000 };
+    peer *other = peers[0];
+    if (rank == 0 && other->link.peer != 0) {
+        await(other, MEETING, 1);
+        usleep(3 * NAP_US);
+        await(other, PLAIN, PACKETS);
+    } else if (rank == 1 && other->link.peer == 0) {
+        send_to(other, MEETING, 0, 1);
+        for (int i = 0; i < PACKETS; i++)
+            weft_wait(&(const weft_condition){has_sent, describe_nothing}, other);
+    }
+}
+
+typedef struct transfer {
+    weft_btl_bulk bulk;
+    unsigned char *memory;
+    bool is_started, is_done;
+} transfer;
+
+static void on_done(weft_btl_bulk *bulk, int result)
+{
+    transfer *ended = (transfer *)bulk;
+    require(weft_is_polling() || is_fetching, "done is called outside poll and fetch");
+    require(!ended->is_done, "done is called twice");
+    require_success(result, "a bulk transfer");
+    ended->is_done = true;
+}
+
+/* With nothing wanted, the offer is withdrawn unfetched. */
+static const struct {
+    int64_t offered, wanted;
+    int senders_stride, receivers_stride;
+} shapes[BULKS] = {{5000003, 5000003, 1, 1}, {300000, 1, 1, 1},      {400000, 0, 1, 1},
+                   {400001, 300007, 2, 1},   {300001, 300001, 1, 2}, {300002, 300002, 2, 2}};
+
+static void make_offer(peer *to, transfer *made, int shape)
+{
+    int64_t bytes = shapes[shape].offered;
+    int stride = shapes[shape].senders_stride;
+    unsigned char *memory = new_zeroes(bytes * stride);
+    write_pattern(memory, bytes, stride, (uint64_t)shape);
+    *made = (transfer){{cursor_over(memory, bytes, stride), on_done, {0}}, .memory = memory};
+    weft_btl_ticket ticket;
+    int result = btl->offer(&to->link, &made->bulk, &ticket);
+    made->is_started = result != WEFT_DECLINED;
+    require_success(made->is_started ? result : WEFT_SUCCESS, "offer");
+    size_t ticket_bytes = made->is_started ? ticket.bytes : 0;
+    require(!made->is_started || (ticket_bytes > 0 && ticket_bytes <= sizeof ticket.words),
+            "a ticket has %zu bytes", ticket_bytes);
+    while (!try_cursor(to, TICKET, weft_cursor_of_bytes(ticket.words, (int64_t)ticket_bytes)))
+        poll_once();
+}
+
+static void start_fetch(peer *from, transfer *made, int shape)
+{
+    int stride = shapes[shape].receivers_stride;
+    unsigned char *memory = new_zeroes(shapes[shape].wanted * stride);
+    *made = (transfer){{cursor_over(memory, shapes[shape].wanted, stride), on_done, {0}},
+                       .memory = memory};
+    if (from->tickets[shape].bytes == 0 || shapes[shape].wanted == 0)
+        return;
+    is_fetching = true;
+    int result = btl->fetch(&from->link, &made->bulk, &from->tickets[shape]);
+    is_fetching = false;
+    made->is_started = result != WEFT_DECLINED;
+    require_success(made->is_started ? result : WEFT_SUCCESS, "fetch");
+}
+
+static void end_fetch(peer *from, transfer *fetched, int shape)
+{
+    int64_t bytes = shapes[shape].wanted;
+    int stride = shapes[shape].receivers_stride;
+    while (fetched->is_started && !fetched->is_done)
+        poll_once();
+    if (fetched->is_started)
+        require_pattern(fetched->memory, bytes, stride, (uint64_t)shape);
+    for (int64_t place = 0; place < bytes && stride == 2; place++)
+        require(!fetched->memory[2 * place + 1], "a fetch writes into a gap");
+    require(!fetched->memory[bytes * stride], "a fetch writes past its end");
+    free(fetched->memory);
+    send_to(from, fetched->is_started ? FETCHED : PLAIN, 0, 1);
+}
+
+static void end_offer(peer *to, transfer *offered)
+{
+    while (to->arrived[FETCHED] == to->awaited[FETCHED] && to->arrived[PLAIN] == to->awaited[PLAIN])
+        poll_once();
+    bool was_fetched = to->arrived[FETCHED] > to->awaited[FETCHED];
+    to->awaited[was_fetched ? FETCHED : PLAIN]++;
+    while (was_fetched && to->link.finishes_offers && !offered->is_done)
+        poll_once();
+    require(!offered->is_done || (was_fetched && to->link.finishes_offers),
+            "the sender's done is called, although finishes_offers or the fetch is lacking");
+    if (offered->is_started && !offered->is_done)
+        btl->withdraw(&to->link, &offered->bulk);
+    free(offered->memory);
+}
+
+static void moves_bulk_data(void)
+{
+    require(!btl->offer == !btl->fetch && !btl->offer == !btl->withdraw,
+            "it has some of offer, fetch and withdraw, but not all");
+    FOR_EACH_PEER (other, peers) {
+        transfer offers[BULKS], fetches[BULKS];
+        if (!btl->offer)
+            return;
+        for (int shape = 0; shape < BULKS; shape++)
+            make_offer(other, &offers[shape], shape);
+        await(other, TICKET, BULKS);
+        for (int shape = BULKS - 1; shape >= 0; shape--)
+            start_fetch(other, &fetches[shape], shape);
+        for (int shape = 0; shape < BULKS; shape++) {
+            end_fetch(other, &fetches[shape], shape);
+            end_offer(other, &offers[shape]);
+            send_to(other, TICKET, 0, 1); /* keeps the next answer from passing this one */
+            await(other, TICKET, 1);
+        }
+    }
+}
+
+/* The last rank sends and leaves while the others are away. They then send to it, as for credit. */
+static void parts(void)
+{
+    enum { PACKETS = 4 };
+    peer *last = &by_rank[size - 1];
+    if (rank == size - 1) {
+        FOR_EACH_PEER (to, peers)
+            for (int i = 0; i < PACKETS; i++)
+                send_to(to, PLAIN, 600, 1);
+    } else if (last->sent > 0) {
+        usleep(3 * NAP_US);
+        for (int turn = 0; turn < 10; turn++) {
+            try_send(last, PLAIN, 0, 1);
+            poll_once();
+            usleep(NAP_US / 10);
+        }
+        await(last, PLAIN, PACKETS);
+    }
+    flush();
+    weft_runtime_set_active(false);
+    weft_btl_close_all();
+}
+
+static const rule contract[] = {
+    {"a packet arrives with its header and its payload, and send keeps neither",
+     carries_every_length},
+    {ORDER, keeps_order},
+    {RELIABLE, survives_a_flood},
+    {"a packet that deliver refuses is offered again", offers_again},
+    {"deliver may send", sends_inside_deliver},
+    {"after arm, a packet wakes the process", wakes_for_a_packet},
+    {"after WEFT_AGAIN and arm, room wakes the process", wakes_for_room},
+    {"fetch fills just its cursor, in any order, and done is called once", moves_bulk_data},
+};
+
+static void start(void)
+{
+    static const weft_btl_user user = {deliver, lost};
+    hold_to("it opens, and connects ranks");
+    require_success(weft_params_load(), "reading the parameters");
+    require_success(weft_boot_start(), "joining the job");
+    rank = weft_our_job->rank;
+    size = weft_our_job->size;
+    hold_to("it opens, and connects ranks");
+    weft_runtime_set_active(true);
+    require_success(weft_settings_check(), "checking the parameters");
+    require_success(weft_btl_open_all(&user), "open");
+    require_success(weft_card_publish("contract", 1), "publishing the card");
+    require_success(weft_type_create_resized(WEFT_TYPE(BYTE), 0, 2, &every_second_byte, false),
+                    "making a datatype");
+    require_success(weft_type_commit(every_second_byte), "making a datatype");
+}
+
+static void connect_peers(void)
+{
+    by_rank = (peer *)new_zeroes(size * (int64_t)sizeof *by_rank);
+    peers = (peer **)new_zeroes((size + 1) * (int64_t)sizeof *peers);
+    for (int other = 0; other < size; other++) {
+        const weft_component *chosen;
+        const weft_btl_ops *ops;
+        by_rank[other].link.peer = other;
+        require_success(weft_card_fetch(other), "fetching a card");
+        int result = weft_btl_connect(&by_rank[other].link, &chosen, &ops);
+        require_success(other == rank ? WEFT_SUCCESS : result, "connect");
+        if (result == WEFT_SUCCESS && strcmp(chosen->name, component) == 0) {
+            btl = ops;
+            peers[peer_count++] = &by_rank[other];
+        }
+    }
+    require(peer_count > 0, "it is chosen for no peer: is it in WEFT_MCA_btl, with no better one?");
+}
+
+int main(int argc, char **argv)
+{
+    static const char parting[] = "flushed packets outlive their sender, whose exit is no loss";
+    if (argc != 2) {
+        fprintf(stderr, "usage: %s COMPONENT\n", argv[0]);
+        return 2;
+    }
+    framework = "btl";
+    component = argv[1];
+    start();
+    connect_peers();
+    check_rules(contract, sizeof contract / sizeof *contract, meet);
+    hold_to(parting);
+    parts();
+    if (rank == 0)
+        printf("ok %s\n", parting);
+    weft_runtime_stop();
+    return 0;
+}
