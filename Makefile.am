@@ -4,7 +4,10 @@ ACLOCAL_AMFLAGS = -I m4
 # generated/ is in the build tree of a checkout, and in the source tree of a release.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/framework \
     -I$(srcdir)/components -I$(srcdir)/tests -Igenerated/include -I$(srcdir)/generated/include
-AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -pthread -fno-plt -fno-semantic-interposition
+# A wide load of narrow stores waits for every earlier store, and so for the peer's cache. Hence
+# neighbouring fields are not joined into vectors.
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -pthread -fno-plt -fno-semantic-interposition \
+    -fno-tree-slp-vectorize
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 
 # An installed library or program finds ours from its own place, so that an installation can move.

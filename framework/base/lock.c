@@ -75,16 +75,9 @@ void weft_leave_shared(void)
         eventfd_write(wake, 1);
 }
 
-static bool is_wanted(void)
+void weft_lock_offer_shared(void)
 {
-    if (WEFT_LIKELY(!weft_lock_bias.mutex_held))
-        return !atomic_load_explicit(&weft_lock_bias.thread, memory_order_relaxed);
-    return atomic_load_explicit(&contenders, memory_order_relaxed) > 0;
-}
-
-void weft_lock_offer(void)
-{
-    if (WEFT_LIKELY(!is_wanted()))
+    if (weft_lock_bias.mutex_held && !atomic_load_explicit(&contenders, memory_order_relaxed))
         return;
     weft_leave();
     /* A mutex is not fair: without this pause we would have it back before anyone woke. */

@@ -16,8 +16,14 @@ typedef struct weft_bias {
 
 extern weft_bias weft_lock_bias;
 
+void weft_lock_offer_shared(void);
+
 /* Lets the other threads that want the lock have it first. */
-void weft_lock_offer(void);
+static inline void weft_lock_offer(void)
+{
+    if (WEFT_UNLIKELY(!atomic_load_explicit(&weft_lock_bias.thread, memory_order_relaxed)))
+        weft_lock_offer_shared();
+}
 
 /* These go around the sleep of the thread that polls. Another thread may change what it waits
    for, so the first to leave meanwhile writes to the eventfd `wake`. */

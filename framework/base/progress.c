@@ -5,8 +5,10 @@
 
 weft_source *weft_sources;
 
-static bool polling;
-static weft_task *first_task, **end_of_tasks = &first_task;
+bool weft_polling;
+weft_task *weft_first_task;
+
+static weft_task **end_of_tasks = &weft_first_task;
 
 void weft_source_add(weft_source *source)
 {
@@ -14,6 +16,7 @@ void weft_source_add(weft_source *source)
     while (*place)
         place = &(*place)->next;
     source->next = NULL;
+    source->resting = false;
     *place = source;
 }
 
@@ -36,41 +39,26 @@ void weft_defer(weft_task *task)
 
 /* A task may release the lock, so each leaves the list before it runs. The number is bounded, so
    that tasks which defer each other cannot starve the sources. */
-static void run_tasks(void)
+void weft_run_tasks(void)
 {
     enum { MOST_A_ROUND = 256 };
-    for (int count = 0; first_task && count < MOST_A_ROUND; count++) {
-        weft_task *task = first_task;
-        first_task = task->next;
-        if (!first_task)
-            end_of_tasks = &first_task;
+    for (int count = 0; weft_first_task && count < MOST_A_ROUND; count++) {
+        weft_task *task = weft_first_task;
+        weft_first_task = task->next;
+        if (!weft_first_task)
+            end_of_tasks = &weft_first_task;
         task->run(task);
     }
 }
 
-bool weft_is_polling(void)
-{
-    return polling;
-}
-
 bool weft_progress(void)
 {
-    if (WEFT_UNLIKELY(polling))
-        return false;
-    bool worked = false;
-    polling = true;
-    for (weft_source *source = weft_sources; source; source = source->next)
-        worked |= source->poll();
-    polling = false;
-    if (WEFT_LIKELY(!first_task))
-        return worked;
-    run_tasks();
-    return true;
+    return WEFT_LIKELY(!weft_polling) && weft_poll_sources(true);
 }
 
 bool weft_is_deferred(const weft_task *task)
 {
-    for (const weft_task *each = first_task; each; each = each->next)
+    for (const weft_task *each = weft_first_task; each; each = each->next)
         if (each == task)
             return true;
     return false;

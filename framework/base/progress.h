@@ -2,12 +2,40 @@
 #ifndef WEFT_BASE_PROGRESS_H
 #define WEFT_BASE_PROGRESS_H
 
+#include <stddef.h>
 #include <weft/wait.h>
 
+#pragma GCC visibility push(hidden)
 extern weft_source *weft_sources;
+extern weft_task *weft_first_task;
+extern bool weft_polling;
+void weft_run_tasks(void);
+#pragma GCC visibility pop
 
 /* Whether a source is being polled right now, so that the lock must not be released. */
-bool weft_is_polling(void);
+static inline bool weft_is_polling(void)
+{
+    return weft_polling;
+}
+
+/* One round of progress, outside every poll. Unless it is thorough, resting sources are left out.
+ */
+static inline bool weft_poll_sources(bool thorough)
+{
+    bool worked = false;
+    weft_polling = true;
+    for (weft_source *source = weft_sources; source; source = source->next) {
+        if (thorough || !source->resting)
+            worked |= source->poll();
+        if (thorough && source->rests)
+            source->resting = source->rests();
+    }
+    weft_polling = false;
+    if (WEFT_LIKELY(!weft_first_task))
+        return worked;
+    weft_run_tasks();
+    return true;
+}
 
 /* Whether the task waits for its turn. It searches them all. */
 bool weft_is_deferred(const weft_task *task);

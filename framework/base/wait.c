@@ -12,7 +12,7 @@
 #include "base/param.h"
 #include "base/progress.h"
 
-enum { POLLS_A_CLOCK_READING = 128 };
+enum { POLLS_A_CLOCK_READING = 1024 };
 
 /* A yield that lasts this long gave the core to something that computes. Yielding again would
    cost a whole time slice each time, whereas a sleeper gets the core back as soon as it is woken.
@@ -58,13 +58,18 @@ static void wake_satisfied_followers(void)
 }
 
 /* One round for every waiter. Tells whether anything happened. */
-static inline bool poll_once(waiter *self)
+static inline bool poll_for_all(waiter *self, bool thorough)
 {
-    bool worked = weft_progress();
+    bool worked = thorough ? weft_progress() : weft_poll_sources(false);
     if (WEFT_UNLIKELY(followers))
         wake_satisfied_followers();
     self->satisfied = self->condition->holds(self->subject);
     return worked || self->satisfied;
+}
+
+static bool poll_once(waiter *self)
+{
+    return poll_for_all(self, true);
 }
 
 static void yield(void)
@@ -78,13 +83,15 @@ static bool spin(waiter *self)
 {
     if (weft_node_is_crowded())
         return false;
-    /* The clock is first read late, since most waits are over by then. */
+    static unsigned turn; /* it goes on from wait to wait, so that resting sources never starve */
     for (int64_t end = 0;;) {
-        for (int turn = 0; turn < POLLS_A_CLOCK_READING; turn++) {
-            if (poll_once(self))
+        while (++turn % POLLS_A_CLOCK_READING) {
+            if (poll_for_all(self, false))
                 return true;
             weft_lock_offer();
         }
+        if (poll_once(self))
+            return true;
         int64_t now = weft_now();
         if (!end)
             end = now + spin_us * WEFT_MICROSECOND;

@@ -26,7 +26,10 @@ static int open_one(const weft_candidate *candidate, const weft_btl_user *user, 
         return result;
     }
     *btl = (open_btl){
-        candidate, ops, {.poll = ops->poll, .arm = ops->arm, .settled = ops->flushed}, *place};
+        candidate,
+        ops,
+        {.poll = ops->poll, .arm = ops->arm, .settled = ops->flushed, .rests = ops->rests},
+        *place};
     if (ops->poll)
         weft_source_add(&btl->source);
     *place = btl;

@@ -16,6 +16,7 @@ libweft_la_SOURCES += \
     %D%/replay.c \
     %D%/scalar_kernels.c \
     %D%/signature.c \
+    %D%/stream.c \
     %D%/types.h \
     %D%/unnamed.c \
     %D%/vector_kernels.c

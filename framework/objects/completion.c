@@ -48,7 +48,7 @@ static inline int finish(weft_request **handle, weft_status *status, manner how)
     if (WEFT_UNLIKELY(request->status.error || request->ops->query))
         error = examine(request, how);
     if (status)
-        *status = request->status;
+        weft_status_copy(status, &request->status);
     if (how == COLLECT) {
         request->active = false;
         if (!request->persistent) {

@@ -18,7 +18,7 @@ static inline weft_request *new_receive(weft_transfer transfer)
         weft_request_take(&weft_receive_ops, transfer.comm ? &transfer.comm->object : NULL);
     if (WEFT_UNLIKELY(!request))
         return NULL;
-    request->transfer = transfer;
+    weft_transfer_copy(&request->transfer, &transfer);
     if (WEFT_UNLIKELY(!weft_object_is_predefined(&transfer.type->object))) {
         request->ops = &weft_held_receive_ops;
         weft_retain(&transfer.type->object);

@@ -7,25 +7,21 @@
     const void *buffer, int64_t count, weft_datatype *type, int dest, int tag, weft_comm *comm
 #define TRANSFER weft_transfer_of(buffer, count, type, dest, tag, comm)
 
-static inline weft_transfer synchronous(weft_transfer transfer)
+static inline int send_now(SEND_PARAMETERS, bool synchronous)
 {
-    transfer.synchronous = true;
-    return transfer;
-}
-
-static inline int send_now(weft_transfer transfer)
-{
-    return WEFT_LIKELY(transfer.peer != WEFT_PROC_NULL) ? weft_pml.send(&transfer) : WEFT_SUCCESS;
+    weft_transfer transfer = TRANSFER;
+    transfer.synchronous = synchronous;
+    return WEFT_LIKELY(dest != WEFT_PROC_NULL) ? weft_pml.send(&transfer) : WEFT_SUCCESS;
 }
 
 int weft_send(SEND_PARAMETERS)
 {
-    return send_now(TRANSFER);
+    return send_now(buffer, count, type, dest, tag, comm, false);
 }
 
 int weft_ssend(SEND_PARAMETERS)
 {
-    return send_now(synchronous(TRANSFER));
+    return send_now(buffer, count, type, dest, tag, comm, true);
 }
 
 int weft_bsend(SEND_PARAMETERS)
@@ -34,12 +30,18 @@ int weft_bsend(SEND_PARAMETERS)
     return weft_buffer_send(&transfer);
 }
 
+static inline weft_transfer synchronous(weft_transfer transfer)
+{
+    transfer.synchronous = true;
+    return transfer;
+}
+
 static inline int start(weft_transfer transfer, weft_request **started)
 {
     weft_request *request = *started = weft_request_take(&weft_send_ops, &transfer.comm->object);
     if (WEFT_UNLIKELY(!request))
         return WEFT_ERR_NO_MEM;
-    request->transfer = transfer;
+    weft_transfer_copy(&request->transfer, &transfer);
     if (WEFT_UNLIKELY(!weft_object_is_predefined(&transfer.type->object))) {
         request->ops = &weft_held_send_ops;
         weft_retain(&transfer.type->object);

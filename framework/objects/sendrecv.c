@@ -9,7 +9,7 @@ static int exchange(weft_transfer out, const weft_transfer *in, weft_status *sta
     if (out.peer == WEFT_PROC_NULL || weft_pml.try_send(&out) == WEFT_SUCCESS)
         return weft_pml_receive(in, status);
     weft_request send;
-    send.transfer = out;
+    weft_transfer_copy(&send.transfer, &out);
     weft_pml_start_send(&send);
     /* Where the send fails at once, the message that we would wait for may never come. */
     if (send.done && send.status.error)

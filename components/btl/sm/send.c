@@ -1,7 +1,7 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { LEAST_PIECE = 2 << 10, MOST_PIECE = 32 << 10, PIECES = 4 };
+enum { LEAST_PIECE = 8 << 10, MOST_PIECE = 32 << 10, PIECES = 4 };
 
 static bool fits(const neighbour *to, uint32_t data_end)
 {
@@ -37,7 +37,8 @@ static __attribute__((noinline)) void call_at_lobby(neighbour *to)
 static inline void publish(neighbour *to, slot *next, const weft_btl_header *header, uint32_t bytes)
 {
     next->bytes = bytes;
-    next->header = *header;
+    for (int word = 0; word < 3; word++) /* one by one, for the reason at weft_status_copy */
+        next->header.words[word] = ((const volatile uint64_t *)header->words)[word];
     atomic_store_explicit(&next->number, ++to->out.packets, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);
     if (WEFT_UNLIKELY(!atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed)))
@@ -49,10 +50,8 @@ static inline void publish(neighbour *to, slot *next, const weft_btl_header *hea
 static uint32_t piece_of(const weft_cursor *payload)
 {
     int64_t most = ring_bytes / 4 < MOST_PIECE ? ring_bytes / 4 : MOST_PIECE;
-    int64_t piece = payload->end / PIECES;
-    piece = whole_lines((uint32_t)(piece < LEAST_PIECE ? LEAST_PIECE
-                                   : piece > most      ? most
-                                                       : piece));
+    int64_t piece = payload->end / PIECES < LEAST_PIECE ? LEAST_PIECE : payload->end / PIECES;
+    piece = whole_lines((uint32_t)(piece < most ? piece : most));
     return (uint32_t)(weft_cursor_left(payload) < piece ? weft_cursor_left(payload) : piece);
 }
 

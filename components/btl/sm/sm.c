@@ -33,13 +33,14 @@ static int connect_sm(weft_btl_link *link)
         return weft_decline("%s has other shared memory, or another btl_sm_ring_size",
                             weft_proc_label(link->peer));
     link->state = neighbour_at(local_rank);
-    link->eager_limit = eager_limit;
+    link->eager_limit = eager_limit < ring_bytes / 2 ? eager_limit : ring_bytes / 2;
     link->bulk_may_lose = !weft_node_is_crowded();
     return WEFT_SUCCESS;
 }
 
 static const weft_param params[] = {
-    {"eager_limit", WEFT_PARAM_SIZE, "32k", &eager_limit, "Longer messages wait for their receive",
+    {"eager_limit", WEFT_PARAM_SIZE, "128k", &eager_limit,
+     "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
     {"ring_size", WEFT_PARAM_SIZE, "256k", &most_ring_bytes,
      "The buffer from one rank to another; it shrinks on a node with many ranks", .least = 16 << 10,

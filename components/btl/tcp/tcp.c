@@ -166,6 +166,11 @@ static bool poll_tcp(void)
     return worked;
 }
 
+static bool rests(void)
+{
+    return tcp_open_sockets == 0;
+}
+
 static int arm(void)
 {
     bool is_blind = tcp_delivery_stalled || awaits_acknowledgement;
@@ -204,6 +209,7 @@ static const weft_btl_ops ops = {.open = open_tcp,
                                  .send = send_packet,
                                  .poll = poll_tcp,
                                  .arm = arm,
+                                 .rests = rests,
                                  .flushed = flushed,
                                  .offer = offer,
                                  .fetch = fetch,

@@ -143,10 +143,10 @@ int match_receive(const weft_transfer *transfer, weft_status *status)
 {
     weft_request request;
     weft_request_init(&request, &weft_receive_ops);
-    request.transfer = *transfer;
+    weft_transfer_copy(&request.transfer, transfer);
     start(&request);
     int result = weft_request_wait(&request);
-    *status = request.status;
+    weft_status_copy(status, &request.status);
     return result;
 }
 

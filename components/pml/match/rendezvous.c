@@ -81,7 +81,7 @@ void rendezvous_take_data(peer *from, uint32_t id, const void *payload, int64_t 
     if (!op || op->stage != CLEARED)
         return;
     int64_t room = weft_cursor_left(&op->bulk.data);
-    weft_cursor_unpack(&op->bulk.data, payload, bytes < room ? bytes : room);
+    weft_cursor_unpack_piece(&op->bulk.data, payload, bytes < room ? bytes : room);
     if (bytes >= room)
         rendezvous_end(op, WEFT_SUCCESS);
 }

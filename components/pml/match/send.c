@@ -178,7 +178,7 @@ static __attribute__((noinline)) int send_and_wait(const weft_transfer *transfer
         weft_progress();
     weft_request request;
     weft_request_init(&request, &weft_send_ops);
-    request.transfer = *transfer;
+    weft_transfer_copy(&request.transfer, transfer);
     start(&request);
     return weft_request_wait(&request);
 }

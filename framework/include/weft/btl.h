@@ -79,6 +79,9 @@ typedef struct weft_btl_ops {
     int (*fetch)(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ticket);
     /* At the sender: ends an offer, fetched or not, unless the btl has called its `done`. */
     void (*withdraw)(weft_btl_link *link, weft_btl_bulk *bulk);
+
+    /* Optional, as in weft_source. */
+    bool (*rests)(void);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };

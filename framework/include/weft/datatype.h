@@ -46,7 +46,8 @@ static inline weft_cursor weft_cursor_of(const void *buffer, int64_t count,
     if (WEFT_LIKELY(type->contiguous))
         return weft_cursor_of_bytes((void *)((uintptr_t)buffer + (uintptr_t)type->true_lb),
                                     count * type->size);
-    return weft_cursor_of_scattered(buffer, count, type);
+    weft_cursor made = weft_cursor_of_scattered(buffer, count, type);
+    return (weft_cursor){made.base, made.type, made.position, made.end}; /* kept in registers */
 }
 
 /* Where the next byte is, for a cursor with no type. */
@@ -106,6 +107,10 @@ static inline void weft_cursor_unpack(weft_cursor *cursor, const void *packed, i
         weft_cursor_scatter(cursor, packed, bytes);
     cursor->position += bytes;
 }
+
+/* The same for one piece of a long transfer. If the whole is too long for the cache, it is stored
+   past the cache. */
+void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t bytes);
 
 /* Copies `bytes` from one cursor to another, and moves both on. */
 void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes);

@@ -25,6 +25,30 @@ typedef struct weft_transfer {
     bool synchronous; /* a send that ends only once its receive has matched */
 } weft_transfer;
 
+/* These copy field by field. An assignment would load several fields at once, and a load of what
+   several stores have just written waits for all earlier stores, those to shared memory included.
+ */
+static inline void weft_status_copy(weft_status *to, const weft_status *from)
+{
+    to->source = from->source;
+    to->tag = from->tag;
+    to->error = from->error;
+    to->cancelled = from->cancelled;
+    to->bytes = from->bytes;
+}
+
+static inline void weft_transfer_copy(weft_transfer *to, const weft_transfer *from)
+{
+    to->buffer = from->buffer;
+    to->count = from->count;
+    to->type = from->type;
+    to->comm = from->comm;
+    to->peer = from->peer;
+    to->tag = from->tag;
+    to->lane = from->lane;
+    to->synchronous = from->synchronous;
+}
+
 typedef struct weft_request weft_request;
 
 /* What differs between sorts of request. Only `describe` is required. */

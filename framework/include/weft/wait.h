@@ -23,7 +23,10 @@ typedef struct weft_source {
     /* Optional. False while something is under way that will wake this process or another by
        itself, such as bytes in a socket or a timer. Until then no deadlock is declared. */
     bool (*settled)(void);
-    struct weft_source *next; /* the core's */
+    /* Optional. True while work is unlikely, so that a waiter that spins may poll it seldom. */
+    bool (*rests)(void);
+    struct weft_source *next; /* the core's, like the next */
+    bool resting;
 } weft_source;
 
 /* The source stays the caller's. It may remove itself while it is polled. */

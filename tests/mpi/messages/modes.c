@@ -1,6 +1,6 @@
 /* Every mode and form of sending, at every size, to a peer and to oneself. */
 // run: -n 2
-// run: -n 2 --mca single_copy false
+// run: -n 2 --mca single_copy false -- long
 // run: -n 2 --mca pml_match_budget 0
 // run: -n 2 --mca btl self,unix
 // run: -n 1
@@ -141,6 +141,20 @@ static void scatter_and_gather(int bytes)
     MPI_Type_free(&every_other);
 }
 
+/* It is longer than any cache, and neither end is aligned. */
+static void exchange_past_the_cache(void)
+{
+    enum { BYTES = (64 << 20) + 13 };
+    char *sent = fill(allocate(BYTES), BYTES, 3), *received = allocate(BYTES + 16);
+    memset(received, GUARD, BYTES + 16);
+    MPI_Sendrecv(sent, BYTES, MPI_BYTE, peer, 0, received + 5, BYTES, MPI_BYTE, peer, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    EXPECT(memcmp(sent, received + 5, BYTES) == 0);
+    EXPECT(is_untouched(received, 5) && is_untouched(received + 5 + BYTES, 11));
+    free(sent);
+    free(received);
+}
+
 static void talk_to_no_process(void)
 {
     MPI_Request request;
@@ -186,7 +200,7 @@ static void refuse_bad_arguments(void)
     MPI_Type_free(&uncommitted);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     start_test(MPI_THREAD_SINGLE);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
@@ -208,6 +222,8 @@ int main(void)
             truncate_to(*bytes / 3, *bytes, expected);
             truncate_to(*bytes - 1, *bytes, expected);
         }
+    if (argc > 1 && strcmp(argv[1], "long") == 0)
+        exchange_past_the_cache();
     talk_to_no_process();
     refuse_bad_arguments();
     free(out);
