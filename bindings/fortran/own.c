@@ -1,0 +1,194 @@
+/* Calls Fortran's callbacks, which take everything by address and give their result in `ierror`. */
+#include "own.h"
+
+#include <stdlib.h>
+
+#include "objects/requests.h"
+#include "visit.h"
+
+/* Calls a subroutine with addresses. */
+typedef void subroutine_2(void *, void *);
+typedef void subroutine_3(void *, void *, void *);
+typedef void subroutine_4(void *, void *, void *, void *);
+typedef void subroutine_5(void *, void *, void *, void *, void *);
+typedef void subroutine_7(void *, void *, void *, void *, void *, void *, void *);
+#define CALL(count, ...) ((subroutine_##count *)function)(__VA_ARGS__)
+
+static void reduce(weft_any_function *function, uintptr_t in, uintptr_t inout, void *count,
+                   weft_object *type)
+{
+    visit visit = start_visit(type);
+    CALL(4, (void *)in, (void *)inout, count, &(int){type->index});
+    end_visit(&visit, MPI_SUCCESS);
+}
+
+void fortran_user_function(weft_any_function *function, const void *in, void *inout, int64_t count,
+                           weft_object *type)
+{
+    for (int64_t done = 0; done < count; done += INT_MAX) {
+        int part = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
+        uintptr_t offset = (uintptr_t)(done * ((weft_datatype *)type)->extent);
+        reduce(function, (uintptr_t)in + offset, (uintptr_t)inout + offset, &part, type);
+    }
+}
+
+void fortran_user_function_c(weft_any_function *function, const void *in, void *inout,
+                             int64_t count, weft_object *type)
+{
+    reduce(function, (uintptr_t)in, (uintptr_t)inout, &count, type);
+}
+
+static void handle_error(weft_any_function *function, weft_object *object, int null, int code)
+{
+    visit visit = start_visit(object);
+    CALL(2, &(int){object ? object->index : null}, &code);
+    end_visit(&visit, MPI_SUCCESS);
+}
+
+void fortran_comm_errhandler_function(weft_any_function *function, weft_object *object, int code)
+{
+    handle_error(function, object, WEFT_ID_COMM_NULL, code);
+}
+
+void fortran_file_errhandler_function(weft_any_function *function, weft_object *object, int code)
+{
+    handle_error(function, object, WEFT_ID_FILE_NULL, code);
+}
+
+void fortran_session_errhandler_function(weft_any_function *function, weft_object *object, int code)
+{
+    handle_error(function, object, WEFT_ID_SESSION_NULL, code);
+}
+
+#define AS(type, pointer) (&(type){(type)(intptr_t)(pointer)})
+#define ATTRIBUTE_TRAMPOLINES(copy_name, delete_name, type)                                        \
+    int copy_name(weft_any_function *function, weft_object *object, int keyval, void *state,       \
+                  void *value, void **copy, bool *keep)                                            \
+    {                                                                                              \
+        int flag = false, code = MPI_SUCCESS;                                                      \
+        type result = 0;                                                                           \
+        visit visit = start_visit(object);                                                         \
+        CALL(7, &(int){object->index}, &keyval, AS(type, state), AS(type, value), &result, &flag,  \
+             &code);                                                                               \
+        *copy = (void *)(intptr_t)result;                                                          \
+        *keep = flag != 0;                                                                         \
+        return end_visit(&visit, code);                                                            \
+    }                                                                                              \
+    int delete_name(weft_any_function *function, weft_object *object, int keyval, void *value,     \
+                    void *state)                                                                   \
+    {                                                                                              \
+        int code = MPI_SUCCESS;                                                                    \
+        visit visit = start_visit(object);                                                         \
+        CALL(5, &(int){object->index}, &keyval, AS(type, value), AS(type, state), &code);          \
+        return end_visit(&visit, code);                                                            \
+    }
+
+ATTRIBUTE_TRAMPOLINES(fortran_copy_function, fortran_delete_function, int)
+ATTRIBUTE_TRAMPOLINES(fortran_comm_copy_attr_function, fortran_comm_delete_attr_function, MPI_Aint)
+
+/* The callbacks get the value that the request started with. Other MPIs pass them the program's
+   variable, and programs count on that to write to it, so a change is passed on. */
+typedef struct request_state {
+    MPI_Aint value, *variable;
+} request_state;
+
+int weft_fortran_grequest_start(weft_grequest_query_closure query, weft_grequest_free_closure release,
+                                weft_grequest_cancel_closure cancel, MPI_Aint *state,
+                                weft_request **request)
+{
+    request_state *kept = malloc(sizeof *kept);
+    if (!kept)
+        return weft_out_of_memory();
+    *kept = (request_state){*state, state};
+    int error = weft_grequest_start(query, release, cancel, kept, request);
+    if (error)
+        free(kept);
+    return error;
+}
+
+/* `argument` is NULL for the callback that has none. */
+static int call_for_request(weft_any_function *function, request_state *state, void *argument)
+{
+    int code = MPI_SUCCESS;
+    MPI_Aint value = state->value;
+    visit visit = start_visit(NULL);
+    if (argument)
+        CALL(3, &value, argument, &code);
+    else
+        CALL(2, &value, &code);
+    if (value != state->value)
+        *state->variable = state->value = value;
+    return end_visit(&visit, code);
+}
+
+int fortran_grequest_query_function(weft_any_function *function, void *state, weft_status *status)
+{
+    MPI_Status theirs = {.MPI_ERROR = MPI_SUCCESS};
+    abi_store_status(&theirs, status);
+    int code = call_for_request(function, state, &theirs);
+    *status = abi_load_status(&theirs);
+    return code;
+}
+
+int fortran_grequest_cancel_function(weft_any_function *function, void *state, bool complete)
+{
+    return call_for_request(function, state, &(int){complete});
+}
+
+int fortran_grequest_free_function(weft_any_function *function, void *state)
+{
+    int code = call_for_request(function, state, NULL);
+    free(state);
+    return code;
+}
+
+weft_any_function mpi_conversion_fn_null_, mpi_conversion_fn_null_c_;
+
+static weft_conversion_closure without_sentinel(weft_conversion_closure closure)
+{
+    if (closure.function == mpi_conversion_fn_null_ || closure.function == mpi_conversion_fn_null_c_)
+        closure.function = NULL;
+    return closure;
+}
+
+int weft_fortran_register_datarep(const char *name, weft_conversion_closure read,
+                                  weft_conversion_closure write, weft_extent_closure extent,
+                                  MPI_Aint *state)
+{
+    return weft_register_datarep(name, without_sentinel(read), without_sentinel(write), extent,
+                                 (void *)*state);
+}
+
+static int convert(weft_any_function *function, void *userbuf, weft_object *type, void *count,
+                   void *filebuf, int64_t position, void *state)
+{
+    int code = MPI_SUCCESS;
+    visit visit = start_visit(type);
+    CALL(7, userbuf, &(int){type->index}, count, filebuf, &position, AS(MPI_Aint, state), &code);
+    return end_visit(&visit, code);
+}
+
+int fortran_datarep_conversion_function(weft_any_function *function, void *userbuf,
+                                        weft_object *type, int64_t count, void *filebuf,
+                                        int64_t position, void *state)
+{
+    int items;
+    WEFT_TRY(narrow("the conversion's count", count, &items));
+    return convert(function, userbuf, type, &items, filebuf, position, state);
+}
+
+int fortran_datarep_conversion_function_c(weft_any_function *function, void *userbuf,
+                                          weft_object *type, int64_t count, void *filebuf,
+                                          int64_t position, void *state)
+{
+    return convert(function, userbuf, type, &count, filebuf, position, state);
+}
+
+int fortran_datarep_extent_function(weft_any_function *function, weft_object *type, int64_t *extent,
+                                    void *state)
+{
+    int code = MPI_SUCCESS;
+    visit visit = start_visit(type);
+    CALL(4, &(int){type->index}, extent, AS(MPI_Aint, state), &code);
+    return end_visit(&visit, code);
+}

@@ -1,0 +1,236 @@
+/* Describes the data within an array section by a datatype, so that nothing is copied. */
+#include "sections.h"
+
+#include <stdlib.h>
+
+#include "datatype/types.h"
+#include "thunk.h"
+
+section section_of(const CFI_cdesc_t *array)
+{
+    section shape = {.base = array->base_addr, .run = (int64_t)array->elem_len};
+    shape.bytes = shape.run;
+    for (const CFI_dim_t *dim = array->dim; dim < array->dim + array->rank; dim++) {
+        if (shape.dimensions == 0 && dim->sm == shape.run) {
+            shape.run *= dim->extent;
+        } else if (dim->extent != 1) {
+            shape.extents[shape.dimensions] = dim->extent;
+            shape.strides[shape.dimensions++] = dim->sm;
+        }
+        shape.bytes *= dim->extent > 0 ? dim->extent : 0;
+    }
+    if (shape.bytes == 0)
+        shape.dimensions = 0;
+    return shape;
+}
+
+int64_t section_offset(const section *shape, int64_t position)
+{
+    int64_t offset = position % shape->run, rest = position / shape->run;
+    for (int place = 0; place < shape->dimensions; rest /= shape->extents[place++])
+        offset += rest % shape->extents[place] * shape->strides[place];
+    return offset;
+}
+
+/* The bytes in the first so many dimensions. */
+static int64_t slab_bytes(const section *shape, int dimensions)
+{
+    return dimensions ? shape->extents[dimensions - 1] * slab_bytes(shape, dimensions - 1)
+                      : shape->run;
+}
+
+static int released(int error, weft_datatype *type)
+{
+    weft_release(&type->object);
+    return error;
+}
+
+/* Makes a type for the first `bytes` of a slab, where `item` has no holes and runs hold whole ones. */
+static int cover_evenly(const section *shape, int dimensions, int64_t bytes, weft_datatype *item,
+                        weft_datatype **made)
+{
+    if (dimensions-- == 0)
+        return weft_type_contiguous(bytes / item->size, item, made, false);
+    int64_t slab = slab_bytes(shape, dimensions), stride = shape->strides[dimensions];
+    weft_datatype *whole, *parts[2];
+    WEFT_TRY(cover_evenly(shape, dimensions, slab, item, &whole));
+    WEFT_TRY(released(weft_type_create_hvector(bytes / slab, 1, stride, whole, made, false), whole));
+    if (bytes % slab == 0)
+        return WEFT_SUCCESS;
+    parts[0] = *made;
+    int error = cover_evenly(shape, dimensions, bytes % slab, item, &parts[1]);
+    if (error)
+        return released(error, parts[0]);
+    weft_integers ones = {(int[]){1, 1}, false};
+    weft_integers offsets = {(int64_t[]){0, bytes / slab * stride}, true};
+    error = weft_type_create_struct(2, ones, offsets, parts, made, false);
+    return released(released(error, parts[0]), parts[1]);
+}
+
+/* The blocks of a struct type. Without the arrays they are only counted. */
+typedef struct block_list {
+    int64_t count;
+    int64_t *lengths, *offsets;
+    weft_datatype **types;
+} block_list;
+
+static int list_blocks(const section *shape, int64_t count, weft_datatype *type, block_list *blocks)
+{
+    weft_cursor cursor = weft_cursor_of(NULL, count, type);
+    for (blocks->count = 0; weft_cursor_left(&cursor) > 0; blocks->count++) {
+        weft_datatype *basic;
+        struct iovec piece;
+        int64_t position = cursor.position, length = weft_datatype_run_at(type, position, &basic);
+        weft_cursor_segments(&cursor, &piece, 1, shape->run);
+        int64_t start = (intptr_t)piece.iov_base, room = shape->run - start % shape->run;
+        room = (room < (int64_t)piece.iov_len ? room : (int64_t)piece.iov_len) / basic->size;
+        if (room == 0)
+            return weft_error(WEFT_ERR_TYPE, "an element of %s would lie across a gap of the array",
+                              weft_datatype_label(basic));
+        length = length < room ? length : room;
+        cursor.position = position + length * basic->size;
+        if (blocks->types) {
+            blocks->lengths[blocks->count] = length;
+            blocks->offsets[blocks->count] = section_offset(shape, start);
+            blocks->types[blocks->count] = basic;
+        }
+    }
+    return WEFT_SUCCESS;
+}
+
+static int cover_in_blocks(const section *shape, int64_t count, weft_datatype *type,
+                           weft_datatype **made)
+{
+    block_list blocks = {0};
+    WEFT_TRY(list_blocks(shape, count, type, &blocks));
+    blocks.lengths = calloc((size_t)blocks.count, 2 * sizeof(int64_t) + sizeof(weft_datatype *));
+    if (!blocks.lengths)
+        return weft_out_of_memory();
+    blocks.offsets = blocks.lengths + blocks.count;
+    blocks.types = (weft_datatype **)(blocks.offsets + blocks.count);
+    list_blocks(shape, count, type, &blocks);
+    int error =
+        weft_type_create_struct(blocks.count, (weft_integers){blocks.lengths, true},
+                                (weft_integers){blocks.offsets, true}, blocks.types, made, false);
+    free(blocks.lengths);
+    return error;
+}
+
+static int cover(const section *shape, int64_t count, weft_datatype *type, weft_datatype **made)
+{
+    weft_datatype *item = shape->run % type->size == 0 ? type : type->element;
+    if (type->contiguous && type->true_lb == 0 && item && item->contiguous &&
+        shape->run % item->size == 0)
+        return cover_evenly(shape, shape->dimensions, count * type->size, item, made);
+    return cover_in_blocks(shape, count, type, made);
+}
+
+static int check_bounds(const char *name, const section *shape, int partitions, int64_t count,
+                        const weft_datatype *type)
+{
+    __int128 last = ((__int128)partitions * count - 1) * type->extent;
+    if (count > shape->bytes || type->true_lb + (last < 0 ? last : 0) < 0 ||
+        type->true_lb + type->true_extent + (last > 0 ? last : 0) > shape->bytes)
+        return weft_error(WEFT_ERR_BUFFER,
+                          "%s is an array section of %" PRId64 " bytes, and %" PRId64
+                          " of %s%s do not lie within it",
+                          name, shape->bytes, count, weft_datatype_label(type),
+                          partitions > 1 ? " for each partition" : "");
+    return WEFT_SUCCESS;
+}
+
+static int cover_partition(const char *name, const section *shape, int64_t count,
+                           weft_datatype *type, weft_datatype **made)
+{
+    int last = shape->dimensions - 1;
+    int64_t bytes = count * type->extent, slab = slab_bytes(shape, last);
+    if (bytes % slab != 0)
+        return weft_error(WEFT_ERR_BUFFER,
+                          "%s is an array section, so a partition must be whole steps of its last "
+                          "dimension: %" PRId64 " bytes are no multiple of %" PRId64,
+                          name, bytes, slab);
+    weft_datatype *first;
+    WEFT_TRY(cover(shape, count, type, &first));
+    int64_t extent = bytes / slab * shape->strides[last];
+    return released(weft_type_create_resized(first, 0, extent, made, false), first);
+}
+
+static int describe(const char *name, const section *shape, int partitions, int64_t count,
+                    weft_datatype *type, weft_datatype **made)
+{
+    WEFT_TRY(check_bounds(name, shape, partitions, count, type));
+    WEFT_TRY(partitions > 1 ? cover_partition(name, shape, count, type, made)
+                            : cover(shape, count, type, made));
+    int error = weft_type_commit(*made);
+    return error ? released(error, *made) : WEFT_SUCCESS;
+}
+
+/* It leaves bad counts and datatypes for the C binding to refuse. */
+bool describe_section(section_list *list, const char *name, const CFI_cdesc_t *array,
+                      int partitions, int64_t count, int *datatype)
+{
+    section shape = section_of(array);
+    if (list->error || shape.dimensions == 0 || partitions <= 0 || count <= 0)
+        return false;
+    weft_enter();
+    weft_datatype *type = object_of(WEFT_KIND_DATATYPE, *datatype), *made;
+    bool has_data = type && type->committed && type->size > 0;
+    if (has_data && !(list->error = describe(name, &shape, partitions, count, type, &made))) {
+        hand_out(WEFT_KIND_DATATYPE, list->types[list->type_count++] = made);
+        *datatype = made->object.index;
+    }
+    weft_leave();
+    return has_data;
+}
+
+void check_single_item(section_list *list, const char *name, const CFI_cdesc_t *array, int datatype)
+{
+    section shape = section_of(array);
+    weft_enter();
+    const weft_datatype *type = object_of(WEFT_KIND_DATATYPE, datatype);
+    if (!list->error && shape.dimensions > 0 && type && type->true_extent > shape.run)
+        list->error = weft_error(WEFT_ERR_BUFFER, "%s is an array section with a gap within one %s",
+                                 name, weft_datatype_label(type));
+    weft_leave();
+}
+
+void refuse_section(section_list *list, const char *name, const CFI_cdesc_t *array)
+{
+    if (section_of(array).dimensions > 0)
+        list->error = weft_error(WEFT_ERR_BUFFER,
+                                 "%s is an array section with gaps, but must be contiguous", name);
+}
+
+void end_sections(section_list *list, const int *request)
+{
+    weft_enter();
+    for (int place = 0; place < list->type_count; place++)
+        take_back(WEFT_KIND_DATATYPE, list->types[place]);
+    if (list->staged)
+        end_staging(list->staged, request ? object_of(WEFT_KIND_REQUEST, *request) : NULL);
+    weft_leave();
+}
+
+gfortran_array *native_descriptor(const CFI_cdesc_t *array, gfortran_array *native)
+{
+    /* gfortran numbers the types alike in both descriptors, but for these two. */
+    enum { NATIVE_DERIVED = 5, NATIVE_CHARACTER = 6 };
+    int type = array->type & CFI_type_mask;
+    native->type = (signed char)(type == CFI_type_struct      ? NATIVE_DERIVED
+                                 : type == CFI_type_Character ? NATIVE_CHARACTER
+                                                              : type);
+    native->base = array->base_addr;
+    native->element_bytes = array->elem_len;
+    native->rank = array->rank;
+    native->span = array->elem_len ? (ptrdiff_t)array->elem_len : 1;
+    for (int place = 0; place < array->rank; place++)
+        if (array->dim[place].sm % native->span != 0)
+            native->span = 1;
+    for (int place = 0; place < array->rank; place++) {
+        native->dimensions[place].stride = array->dim[place].sm / native->span;
+        native->dimensions[place].lower = 1;
+        native->dimensions[place].upper = array->dim[place].extent;
+        native->offset -= native->dimensions[place].stride;
+    }
+    return native;
+}

@@ -1,0 +1,260 @@
+"""Writes the C functions that Fortran calls. Each converts its arguments and calls the C binding.
+
+A function with choice buffers has a second one for mpi_f08, which gets their descriptors."""
+
+from dataclasses import dataclass, field, replace
+
+from c_conditions import culprits
+from c_syntax import NOTICE, by_pointer, c_type
+from c_wrappers import private_wrapper
+from fortran_syntax import f08_name, has_choice, has_ierror, is_text, parameters, result
+from kinds import Sort
+from table import Function, Parameter
+
+SENTINELS = {"weight": "weights_of", "status": "status_of", "error": "codes_of"}
+OWN_KINDS = ("state", "attribute", "old_state", "old_attribute")
+
+
+@dataclass
+class Conversion:
+    argument: str
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+
+
+def _c_parameter(function: Function, parameter: Parameter) -> str:
+    kind = parameter.kind
+    if kind.sort is Sort.HANDLE:
+        base = "int"
+    else:
+        base = "char" if is_text(parameter) else c_type(function, parameter)
+    return f"{base} *{parameter.name}"
+
+
+def _head(function: Function, name: str) -> str:
+    """The lengths of the strings follow all the other arguments."""
+    listed = [_c_parameter(function, p) for p in parameters(function)]
+    listed += ["int *ierror"] if has_ierror(function) else []
+    listed += [f"size_t {p.name}_length" for p in parameters(function) if is_text(p)]
+    return f"{result(function) or 'void'} {name}({', '.join(listed) or 'void'})"
+
+
+def _definition(head: str, lines: list[str]) -> list[str]:
+    return [head, "{", *("    " + line for line in lines), "}"]
+
+
+def _failure(function: Function, error: str) -> str:
+    kind, handle = function.marks.get("raises", "none"), "0"
+    for p in culprits(function):
+        kind, handle = p.kind.object, "*" + p.name
+    return f'fail_thunk({error}, "{function.name}", WEFT_KIND_{kind.upper()}, {handle})'
+
+
+class Converter:
+    """Turns a Fortran argument into the C binding's. The variable for `x` is `x_`."""
+
+    def __init__(self, function: Function, parameter: Parameter, f08: bool) -> None:
+        self.function, self.parameter, self.f08 = function, parameter, f08
+        self.name, self.ours, self.kind = parameter.name, parameter.name + "_", parameter.kind
+        self.found = "!error && *flag" if function.find("flag") else "!error"
+
+    def convert(self) -> Conversion:
+        p, kind, name = self.parameter, self.kind, self.name
+        if "c_only" in p.marks:
+            return Conversion("0")
+        if is_text(p):
+            return self.text_input() if p.direction == "in" else self.text_output()
+        if kind.sort is Sort.HANDLE:
+            return self.handles() if p.is_array else self.handle()
+        if kind.sort is Sort.BUFFER:
+            return Conversion(f"buffer_of({name})")
+        if kind.name == "detached":
+            return self.detached()
+        if kind.name == "index":
+            count = "*outcount" if p.is_array else "1"
+            return Conversion(name, [f"{'*outcount' if p.is_array else '*index'} = MPI_UNDEFINED;"],
+                              [f"count_from_one({name}, {count});"])
+        if kind.name in SENTINELS and (p.is_array or kind.sort is Sort.STATUS):
+            return Conversion(f"{SENTINELS[kind.name]}({name})")
+        if any(other.length == name and is_text(other) for other in self.function.parameters):
+            return self.text_length()
+        if kind.name == "range":
+            return Conversion(f"(int(*)[3]){name}")
+        by_value = kind.sort in (Sort.INT, Sort.WIDE, Sort.FLAG) and not p.is_array
+        return Conversion(("*" if by_value and not by_pointer(p) else "") + name)
+
+    def where_read(self, value: str) -> str:
+        """Where MPI ignores an array, it may be too short to convert."""
+        if self.parameter.condition == "root":
+            return f"is_rank(*root, *comm) ? {value} : NULL"
+        return f"buffer_of(sendbuf) != MPI_IN_PLACE ? {value} : NULL" if self.name == "sendtypes" else value
+
+    def handle(self) -> Conversion:
+        c_name, kind = self.kind.c_type, "WEFT_KIND_" + self.kind.object.upper()
+        value = f"({c_name})handle_of({kind}, *{self.name})"
+        if not by_pointer(self.parameter):
+            return Conversion(value)
+        start = "NULL" if self.parameter.direction == "out" else value
+        back = [f"give_handle({self.name}, (abi_handle){self.ours});"]
+        is_input = self.parameter.direction == "in"
+        return Conversion("&" + self.ours, [f"{c_name} {self.ours} = {start};"], [] if is_input else back)
+
+    def handles(self) -> Conversion:
+        length, direction = self.parameter.length, self.parameter.direction
+        length = "*" + length if self.function.find(length) else f"count_of_{length}(*comm)"
+        given = "NULL" if direction == "out" else self.name
+        value = f"handles_of(&space, WEFT_KIND_{self.kind.object.upper()}, {given}, {length})"
+        before = [f"{self.kind.c_type} *{self.ours} = {self.where_read(value)};"]
+        after = [] if direction == "in" else [f"give_handles({self.name}, {self.ours}, {length});"]
+        return Conversion(self.ours, before, after)
+
+    def detached(self) -> Conversion:
+        """The older bindings' argument is any variable, and cannot take an address."""
+        after = f"if (!error) give_buffer({self.name}, {self.ours});" if self.f08 else f"(void){self.name};"
+        return Conversion("&" + self.ours, [f"void *{self.ours} = NULL;"], [after])
+
+    def text_input(self) -> Conversion:
+        start = f"&space, {self.name}, {self.name}_length"
+        if self.kind.name == "string_lists":
+            c_name, value = "char ***", f"argument_lists_of({start}, *count)"
+        elif self.kind.name == "strings" and self.parameter.length:
+            c_name, value = "char **", f"strings_of({start}, *{self.parameter.length})"
+        elif self.kind.name == "strings":
+            c_name, value = "char **", f"arguments_of({start}, 1)"
+        else:
+            is_verbatim = self.function.row.endswith(("_set_name", "_error_string"))
+            c_name, value = "char *", f"{'string' if is_verbatim else 'word'}_of({start})"
+        return Conversion(self.ours, [f"{c_name}{self.ours} = {self.where_read(value)};"])
+
+    def text_output(self) -> Conversion:
+        length, wanted = self.parameter.length.removesuffix("+1"), self.found
+        room = f"room_for(*{length})" if self.function.find(length) else "MPI_" + length
+        before = [f"int {self.name}_room = {room};"]
+        before.append(f"char *{self.ours} = text_room(&space, {self.name}_room);")
+        if length == self.parameter.length and self.function.find(length):
+            wanted += f" && {self.name}_room > 1"  # or else the call only asks for the length
+        after = f"if ({wanted}) give_text({self.name}, {self.name}_length, {self.ours});"
+        return Conversion(self.ours, before, [after])
+
+    def text_length(self) -> Conversion:
+        """C's counts the final null."""
+        before = f"int {self.ours} = *{self.name} > 0 ? room_for(*{self.name}) : *{self.name};"
+        after = f"if ({self.found}) *{self.name} = {self.ours} - 1;"
+        return Conversion("&" + self.ours, [before], [after])
+
+
+def _own_wrapper(function: Function) -> list[str]:
+    """Callbacks and attributes differ by language, so the C binding cannot serve."""
+    kinds = {p.kind.name for p in function.parameters} & set(OWN_KINDS)
+    if not kinds and not any(p.kind.sort is Sort.CALLBACK for p in function.parameters):
+        return []
+    marks = dict(function.marks)
+    if kinds:
+        prefix = "old_fortran_" if kinds.pop().startswith("old_") else "fortran_"
+        marks["core"] = prefix + function.core.removeprefix("weft_")
+    own = replace(function, marks=marks, trampolines="fortran")
+    return private_wrapper(own, "own_" + function.name)
+
+
+def _thunk(function: Function, name: str, f08: bool) -> list[str]:
+    kept = [p for p in function.parameters if p.name != "varargs"]
+    conversions = [Converter(function, p, f08).convert() for p in kept]
+    callee = ("own_" if _own_wrapper(function) else "P") + function.name
+    call = f"{callee}({', '.join(each.argument for each in conversions)})"
+    if not has_ierror(function):
+        return _definition(_head(function, name), [f"{'return ' if result(function) else ''}{call};"])
+    before = [line for each in conversions for line in each.before]
+    after = [line for each in conversions for line in each.after]
+    if any("&space" in line for line in before):
+        before.insert(0, "START_SPACE(space);")
+        call = f"space.is_exhausted ? {_failure(function, 'WEFT_ERR_NO_MEM')} : {call}"
+        after.append("scratch_free(&space.scratch);")
+    lines = ["NOTE_CALLER();", *before, f"int error = {call};", *after, "end_thunk(ierror, error);"]
+    return _definition(_head(function, name), lines)
+
+
+def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str, str]]:
+    """What makes a section fit for the call, and the arguments that it replaces."""
+    name, start = buffer.name, f'&sections, "{buffer.name}", {buffer.name}'
+    is_one_message = function.row == "Bcast" or not (
+        "collective" in function.marks or function.row == "Reduce_local"
+    )
+    if buffer.kind.name == "memory":
+        return [f"refuse_section({start});"], {}
+    if buffer.kind.name == "buffer" and not buffer.length:  # only its address counts
+        return [], {}
+    if buffer.kind.name != "data" or not is_one_message:
+        is_written = str(buffer.direction != "in").lower()
+        return [f"void *{name}_ = stage_section(&sections, {name}, {is_written});"], {name: name + "_"}
+    count, datatype = buffer.related[:2]
+    counts = function.find(count)
+    if not counts:
+        return [f"check_single_item({start}, *{datatype});"], {}
+    partitions = "*partitions" if function.find("partitions") else "1"
+    lines = [f"{c_type(function, counts)} {count}_ = *{count};", f"int {datatype}_ = *{datatype};"]
+    lines.append(f"if (describe_section({start}, {partitions}, {count}_, &{datatype}_)) {count}_ = 1;")
+    return lines, {count: f"&{count}_", datatype: f"&{datatype}_"}
+
+
+def _descriptor_thunks(function: Function, plain: str) -> list[str]:
+    name, listed = f08_name(function), parameters(function)
+    buffers = [p for p in listed if p.kind.sort is Sort.BUFFER]
+    described = [p.name for p in listed if p in buffers or is_text(p)]
+    declared = [f"CFI_cdesc_t *{p.name}" if p.name in described else _c_parameter(function, p) for p in listed]
+    signature = f"({', '.join(declared)}, int *ierror)"
+
+    def call(callee: str, replaced: dict[str, str]) -> str:
+        replaced = {each: each + "->base_addr" for each in described} | replaced
+        arguments = [replaced.get(each, each) for each in [*(p.name for p in listed), "ierror"]]
+        arguments += [p.name + "->elem_len" for p in listed if is_text(p)]
+        return f"{callee}({', '.join(arguments)});"
+
+    contiguous = " && ".join(f"is_contiguous({p.name})" for p in buffers)
+    lines = [f"if (WEFT_LIKELY({contiguous})) {{", "    " + call(plain, {}), "    return;", "}"]
+    lines.append("section_list sections = {0};")
+    replaced = {"ierror": "&error"}
+    for buffer in buffers:
+        preparation, changes = _section(function, buffer)
+        lines += preparation
+        replaced |= changes
+    request = "error ? NULL : request" if function.find("request") else "NULL"
+    lines += [f"int error = sections.error ? {_failure(function, 'sections.error')} : 0;"]
+    lines += ["if (!error) " + call(plain, replaced), f"end_sections(&sections, {request});"]
+    lines += ["end_thunk(ierror, error);"]
+
+    profiler = name.lower() + "_"
+    native = {p.name: f"native_descriptor({p.name}, &(gfortran_array){{0}})" for p in buffers}
+    forward = f"else P{name}({', '.join(p.name for p in listed)}, ierror);"
+    return [
+        *_definition(f"OUT_OF_LINE void P{name}{signature}", lines),
+        f"WEAK {_head(function, profiler)};",
+        *_definition(f"WEAK void {name}{signature}", [f"if (WEFT_UNLIKELY({profiler})) {call(profiler, native)}", forward]),
+    ]
+
+
+def _aliases(target: str, names: list[str]) -> list[str]:
+    symbols = [f"{prefix}{name.lower()}_" for name in names for prefix in ("", "p")]
+    return [f"ALIAS({symbol}, {target});" for symbol in symbols if symbol != target]
+
+
+def _thunks(function: Function) -> list[str]:
+    """One thunk serves all three interfaces, unless an argument is passed differently."""
+    plain = f"p{function.name.lower()}_"
+    names = [] if function.large else [function.name]
+    names += [function.name + "_cptr"] if names and function.find("baseptr") else []
+    lines = _own_wrapper(function)
+    if function.find("buffer_addr"):
+        f08 = f"p{f08_name(function).lower()}_"
+        lines += _thunk(function, f08, True) + _aliases(f08, [f08_name(function)])
+    elif not has_choice(function) and "no_f08" not in function.marks:
+        names.append(f08_name(function))
+    if names or has_choice(function):
+        head, *body = _thunk(function, plain, False)
+        lines += [("static " if function.large else "") + "OUT_OF_LINE " + head, *body]
+        lines += _aliases(plain, names)
+    return lines + (_descriptor_thunks(function, plain) if has_choice(function) else []) + [""]
+
+
+def thunks(functions: list[Function]) -> str:
+    lines = [f'#include "{name}.h"' for name in ("own", "sections", "thunk")] + [""]
+    return NOTICE + "\n".join(lines + [line for f in functions for line in _thunks(f)])
