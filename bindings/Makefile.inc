@@ -1,6 +1,6 @@
 # The generator rewrites only the files whose text changes.
 GENERATOR_INPUTS := $(wildcard $(addprefix $(srcdir)/%D%/,api/* generator/*.py \
-    c/*.in compat/*/*.in compat/*/*.tsv))
+    c/*.in compat/*/*.in compat/*/*.tsv fortran/*.in fortran/*.part))
 CORE_DECLARATIONS := $(wildcard $(addprefix $(srcdir)/,framework/*/*.h framework/include/weft/*.h))
 generated/stamp: $(GENERATOR_INPUTS) $(CORE_DECLARATIONS) %D%/c/local.h
 	$(AM_V_GEN)$(PYTHON) -B $(srcdir)/%D%/generator/generate.py --into generated && touch $@
@@ -48,3 +48,4 @@ libmpi_abi_la_LIBADD = libweft.la
 libmpi_abi_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
 
 include bindings/compat/Makefile.inc
+include bindings/fortran/Makefile.inc

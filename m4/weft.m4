@@ -33,6 +33,29 @@ AM_CONDITIONAL([ENABLE_]m4_toupper([$1]), [test -z "$weft_lack"])
 WEFT_FEATURE_LACKS([$2], [$weft_lack])
 ])
 
+dnl Sets FC and FORTRAN_CPPFLAGS, or weft_lack. The bindings know gfortran's conventions, and older
+dnl versions pass wrong descriptors to C.
+AC_DEFUN([WEFT_CHECK_FORTRAN], [
+AC_ARG_VAR([FC], [the Fortran compiler: gfortran 12 or later])
+AC_ARG_VAR([FCFLAGS], [its flags])
+: "${FCFLAGS=-g -O2}"
+AC_CHECK_PROGS([FC], [gfortran])
+AC_MSG_CHECKING([for gfortran 12 or later, with 4-byte integers])
+cat >conftest.F90 <<END
+#if !defined __GFORTRAN__ || __GNUC__ < 12
+#error
+#endif
+integer, parameter :: checked = 1 / merge(1, 0, kind(0) == 4 .and. kind(0.0) == 4)
+end
+END
+AS_IF([test -n "$FC" && $FC $FCFLAGS -fsyntax-only conftest.F90 >&AS_MESSAGE_LOG_FD 2>&1],
+      [AC_MSG_RESULT([yes])
+       AC_SUBST([FORTRAN_CPPFLAGS], ["-idirafter$($FC -print-file-name=include)"])],
+      [AC_MSG_RESULT([no])
+       weft_lack="FC is no gfortran 12 or later with default kinds (Debian: gfortran)"])
+rm -f conftest.F90
+])
+
 dnl WEFT_COMPONENT_LACKS(FRAMEWORK/NAME, REASON) and WEFT_FEATURE_LACKS(FEATURE, REASON)
 dnl Give the closing table the reason why something is left out. An empty reason means it is built.
 AC_DEFUN([WEFT_COMPONENT_LACKS], [AS_TR_SH([weft_lack_$1])="$2"

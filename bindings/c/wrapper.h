@@ -7,7 +7,7 @@
 #include "callbacks.h"
 #include "checks.h"
 
-#define NOTE_CALL(name) (weft_current_call = (weft_call_site){name, __builtin_return_address(0)})
+#define NOTE_CALL(name) (weft_current_call.function = (name), weft_current_call.caller = __builtin_return_address(0))
 
 #define CHECK(check)                                                                               \
     if (WEFT_UNLIKELY((error = (check)) != WEFT_SUCCESS))                                          \

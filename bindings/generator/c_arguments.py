@@ -296,6 +296,9 @@ class Argument:
             passage = self.wide_array(length)
         elif self.kind.name == "weight":
             passage = Passage(f"abi_weights({self.name})")
+        elif self.kind.name == "error":
+            passage = Passage("&" + self.decoded, [f"weft_codes {self.decoded} = {{{self.name}, 0}};"])
+            passage.results.append(f"ARRAY_FROM_CORE(error, {self.name}, {self.decoded}.count);")
         else:
             passage = self.int_array(length)
         passage.checks[:0] = checks

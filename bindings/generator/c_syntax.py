@@ -66,6 +66,8 @@ def _core_declaration(function: Function, parameter: Parameter) -> str:
         return f"void **{name}"
     if sort in (Sort.BUFFER, Sort.POINTER, Sort.STRING, Sort.VERBATIM):
         return declaration(function, parameter)
+    if parameter.kind.name == "error" and parameter.is_array:
+        return f"weft_codes *{name}"
     base = core_type(parameter).removeprefix("struct ")
     if not is_input and "freed" not in parameter.marks:
         return f"{base}*{name}"

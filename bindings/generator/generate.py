@@ -9,7 +9,10 @@ from pathlib import Path
 import c_headers
 import c_wrappers
 import foreign
+import fortran_modules
+import fortran_thunks
 from c_syntax import core_prototype
+from fortran_syntax import is_in_fortran
 from table import Chapter, Function, Table, TableError, read_table
 
 BINDINGS = Path(__file__).resolve().parent.parent
@@ -34,9 +37,13 @@ def outputs(table: Table) -> dict[str, str]:
     }
     for abi in foreign.ABIS:
         files.update(foreign.Abi(table, BINDINGS / "compat" / abi).files())
+    in_fortran: list[Function] = []
     for chapter in table.chapters:
-        files[f"c/{chapter.name}.c"] = c_wrappers.wrappers(chapter, implemented(chapter))
-    return files
+        functions = implemented(chapter)
+        files[f"c/{chapter.name}.c"] = c_wrappers.wrappers(chapter, functions)
+        in_fortran += filter(is_in_fortran, functions)
+    files["fortran/thunks.c"] = fortran_thunks.thunks(in_fortran)
+    return files | fortran_modules.files(table, BINDINGS / "fortran")
 
 
 def write(table: Table, folder: Path) -> None:

@@ -23,6 +23,12 @@ typedef struct weft_text {
     int capacity;
 } weft_text;
 
+/* The program's room for a code for each process; the core tells how many it wrote. */
+typedef struct weft_codes {
+    int *values; /* NULL for MPI_ERRCODES_IGNORE */
+    int count;
+} weft_codes;
+
 /* A user's callback is a closure: the function, and a trampoline from the binding that knows its
    real type. The core calls the trampoline with the lock held; the trampoline encodes the
    arguments, releases the lock around the function, and returns an error code. */

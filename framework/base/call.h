@@ -7,6 +7,7 @@
 typedef struct weft_call_site {
     const char *function; /* such as "MPI_Recv"; NULL before the thread's first call */
     const void *caller;   /* the return address in the program */
+    const void *outer_caller; /* the one in a Fortran program, for which `caller` is our own thunk */
 } weft_call_site;
 
 /* The bindings set it on entry. It is right again after a callback that made calls of its own. */

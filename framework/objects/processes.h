@@ -10,10 +10,10 @@
 int weft_meet_parents(weft_comm *world);
 
 int weft_comm_spawn(const char *command, char *argv[], int maxprocs, weft_info *info, int root,
-                    weft_comm *comm, weft_comm **made, int *codes);
+                    weft_comm *comm, weft_comm **made, weft_codes *codes);
 int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int *maxprocs,
                              weft_info *const *infos, int root, weft_comm *comm, weft_comm **made,
-                             int *codes);
+                             weft_codes *codes);
 int weft_comm_get_parent(weft_comm **comm);
 
 int weft_open_port(const weft_info *info, weft_text port);

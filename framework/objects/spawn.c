@@ -90,7 +90,7 @@ static int start_and_greet(const order *asked, int *total, int *socket)
 
 int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int *maxprocs,
                              weft_info *const *infos, int root, weft_comm *comm, weft_comm **made,
-                             int *codes)
+                             weft_codes *codes)
 {
     WEFT_TRY(weft_require_intra(comm));
     int total = 0, socket = -1, result = WEFT_SUCCESS;
@@ -99,13 +99,13 @@ int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const 
             start_and_greet(&(order){count, commands, argvs, maxprocs, infos}, &total, &socket);
     result = weft_bridge_by_socket(comm, root, result, socket, made);
     WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
-    for (int each = 0; codes && each < total; each++)
-        codes[each] = result;
+    for (; codes->values && codes->count < total; codes->count++)
+        codes->values[codes->count] = result;
     return result;
 }
 
 int weft_comm_spawn(const char *command, char *argv[], int maxprocs, weft_info *info, int root,
-                    weft_comm *comm, weft_comm **made, int *codes)
+                    weft_comm *comm, weft_comm **made, weft_codes *codes)
 {
     return weft_comm_spawn_multiple(1, &(char *){(char *)command}, &argv, &maxprocs, &info, root,
                                     comm, made, codes);
