@@ -76,7 +76,7 @@ class Converter:
                               [f"count_from_one({name}, {count});"])
         if kind.name in SENTINELS and (p.is_array or kind.sort is Sort.STATUS):
             return Conversion(f"{SENTINELS[kind.name]}({name})")
-        if any(other.length == name and is_text(other) for other in self.function.parameters):
+        if p.direction == "inout" and name in (each.length for each in self.function.parameters):
             return self.text_length()
         if kind.name == "range":
             return Conversion(f"(int(*)[3]){name}")

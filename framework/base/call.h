@@ -10,6 +10,11 @@ typedef struct weft_call_site {
     const void *outer_caller; /* the one in a Fortran program, for which `caller` is our own thunk */
 } weft_call_site;
 
+static inline const void *weft_caller_of(const weft_call_site *call)
+{
+    return call->outer_caller ? call->outer_caller : call->caller;
+}
+
 /* The bindings set it on entry. It is right again after a callback that made calls of its own. */
 extern _Thread_local weft_call_site weft_current_call __attribute__((tls_model("initial-exec")));
 

@@ -49,7 +49,7 @@ static void add_waiter(const weft_call_site *call, const weft_condition *conditi
         return;
     int kept = report.count < WEFT_REPORT_ITEMS ? report.count : WEFT_REPORT_ITEMS;
     weft_record_add(all->record, "%s", call->function ? call->function : "MPI");
-    weft_record_add(all->record, "%" PRIuPTR, (uintptr_t)call->caller);
+    weft_record_add(all->record, "%" PRIuPTR, (uintptr_t)weft_caller_of(call));
     weft_record_add(all->record, "%d", kept);
     weft_record_add(all->record, "%d", report.count - kept);
     for (int item = 0; item < kept; item++) {

@@ -65,7 +65,7 @@ static void add_latest_call(buffer *line, const testimony *said)
     if (pid && peek(pid, said->call_address, &call, sizeof call) &&
         peek(pid, (uintptr_t)call.function, function, sizeof function - 1))
         add(line, "; the latest call is %s at %s", function,
-            weft_source_line(pid, (uintptr_t)call.caller));
+            weft_source_line(pid, (uintptr_t)weft_caller_of(&call)));
 }
 
 static void add_wait(buffer *line, const waiting_thread *thread, pid_t pid)
