@@ -3,6 +3,9 @@ bin_PROGRAMS += mpiexec
 PROGRAM_LINKS += mpirun:mpiexec
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
 dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
+dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
+mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components \
+    $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
 mpiexec_LDFLAGS =
 mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
