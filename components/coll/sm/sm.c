@@ -5,14 +5,13 @@
 
 enum { WHOLE_BYTES = 4096 }; /* that a reader reduces sooner than it would wait for shares */
 
-static int64_t flat_ranks, longest_exchange, longest_reduction;
+static int64_t flat_ranks, longest_exchange;
 
 static const weft_param params[] = {
     {"flat_ranks", WEFT_PARAM_INT, "32", &flat_ranks,
      .help = "Up to this many ranks each read all others' data in a barrier or short allreduce"},
     {"longest_block", WEFT_PARAM_SIZE, "32k", &longest_exchange,
-     .help = "Longer blocks with one reader each go as messages, which need only one copy"},
-    {"longest_reduction", WEFT_PARAM_SIZE, "1024g", &longest_reduction, .help = "x"},
+     .help = "Longer blocks with one reader each go as messages"},
     {0},
 };
 
@@ -124,7 +123,7 @@ static int through_first(board *shared, const weft_collective *call)
 static int reduce(board *shared, const weft_collective *call)
 {
     int64_t bytes = weft_span_bytes(call->send.span);
-    if (!can_reduce(call) || bytes > longest_reduction)
+    if (!can_reduce(call))
         return WEFT_DECLINED;
     if (bytes * (shared->size - 2) > WHOLE_BYTES && bytes >= (int64_t)LARGEST_ITEM * shared->size)
         return reduce_in_shares(shared, call);
