@@ -1,8 +1,6 @@
 # mpiexec does not link libweft: loading that would slow every launch.
 bin_PROGRAMS += mpiexec
 PROGRAM_LINKS += mpirun:mpiexec
-mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
-dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components \
     $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
