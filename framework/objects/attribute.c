@@ -106,10 +106,10 @@ int weft_keyval_new(weft_kind kind, weft_attribute_form form, weft_copy_closure 
 int weft_keyval_release(weft_kind kind, int *keyval)
 {
     WEFT_TRY(check_keyval(kind, *keyval));
-    if (key_at(*keyval)->freed)
-        return weft_error(WEFT_ERR_KEYVAL, "keyval %d has been freed already", *keyval);
-    key_at(*keyval)->freed = true;
-    release_key(*keyval);
+    key *found = key_at(*keyval);
+    if (!found->freed) /* delete callbacks may each free a keyval that is still in use */
+        release_key(*keyval);
+    found->freed = true;
     *keyval = WEFT_KEYVAL_INVALID;
     return WEFT_SUCCESS;
 }

@@ -34,7 +34,8 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
-/* Small factors are tried first, so among equal spreads the earlier factors are the smallest. */
+/* Among equal spreads the one with the largest factors at its ends wins, and then the first. A
+   trial that can still win has no factor below `least`. */
 // NOLINTNEXTLINE(misc-no-recursion): at most MOST_FACTORS deep
 static void try_factors(search *state, int place, int rest)
 {
@@ -48,7 +49,7 @@ static void try_factors(search *state, int place, int rest)
         int factor = state->trial[place] = state->divisors[each];
         if (rest % factor != 0 || power(factor, later + 1) < rest)
             continue;
-        int64_t least = (int64_t)state->trial[0] - state->best_spread + 1; /* to do better */
+        int64_t least = (int64_t)state->trial[0] - state->best_spread + (state->trial[0] == state->best[0]);
         if (least > 1 && power(least, later) > rest / factor)
             return;
         if (factor < least)

@@ -96,8 +96,10 @@ static void on_communicators(void)
     MPI_Comm_set_attr(comm, keys[2], letter('q'));
     MPI_Comm_delete_attr(comm, keys[1]);
     expect_events("MX");
+    int in_use = keys[0];
     for (int each = 0; each < LENGTH(keys); each++)
         MPI_Comm_free_keyval(&keys[each]);
+    MPI_Comm_free_keyval(&in_use);
     EXPECT_EQUAL(keys[0], MPI_KEYVAL_INVALID);
     EXPECT_ERROR(MPI_Comm_set_attr(comm, keys[0], NULL), MPI_ERR_KEYVAL);
     EXPECT_ERROR(MPI_Comm_set_attr(comm, MPI_TAG_UB, NULL), MPI_ERR_KEYVAL);

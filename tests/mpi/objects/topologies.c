@@ -44,6 +44,9 @@ static void factor(void)
     int dims[] = {0, 3, 0};
     MPI_Dims_create(72, 3, dims);
     EXPECT_LIST(dims, 6, 3, 4);
+    memset(dims, 0, sizeof dims);
+    MPI_Dims_create(360, 3, dims);
+    EXPECT_LIST(dims, 10, 6, 6);
     EXPECT_ERROR(MPI_Dims_create(7, 2, ((int[]){0, 3})), MPI_ERR_DIMS);
     EXPECT_ERROR(MPI_Dims_create(8, 2, ((int[]){2, 2})), MPI_ERR_DIMS);
 }
