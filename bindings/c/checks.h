@@ -19,7 +19,10 @@
 extern int weft_largest_tag;
 
 #define OBJECT(pointer) ((weft_object *)(pointer))
-#define EMPTY_STATUS {.source = WEFT_ANY_SOURCE, .tag = WEFT_ANY_TAG}
+#define EMPTY_STATUS                                                                               \
+    {                                                                                              \
+        .source = WEFT_ANY_SOURCE, .tag = WEFT_ANY_TAG                                             \
+    }
 
 /* Gives `class` unless the condition holds, after `explanation` has set the message. */
 #define REQUIRE(name, condition, class, explanation)                                               \
@@ -204,6 +207,14 @@ static inline int check_space(const char *name, const void *buffer, int64_t byte
     return REQUIRE(name, buffer || bytes <= 0, WEFT_ERR_BUFFER, explain_null(name));
 }
 
+/* Through integers, since MPI_BOTTOM is a null pointer. */
+static inline const void *block_at(const void *buffer, int64_t place, int64_t count,
+                                   const weft_datatype *type)
+{
+    return (const void *)((uintptr_t)buffer +
+                          (uintptr_t)place * (uintptr_t)count * (uintptr_t)type->extent);
+}
+
 /* Refuses only what is sure to overlap. */
 static inline int check_distinct(const char *names, const void *one, int64_t one_count,
                                  const weft_datatype *one_type, const void *other,
@@ -212,8 +223,7 @@ static inline int check_distinct(const char *names, const void *one, int64_t one
     return REQUIRE(names,
                    one != other || !one || !one_count || !other_count || !one_type->size ||
                        !other_type->size || one_type->true_lb != other_type->true_lb,
-                   WEFT_ERR_BUFFER,
-                   weft_set_message("%s are both %p, and must not overlap", names, one));
+                   WEFT_ERR_BUFFER, weft_set_message("%s overlap at %p", names, one));
 }
 
 static inline int check_status(const char *name, const MPI_Status *status)

@@ -3,28 +3,57 @@
 What they use is in bindings/c, and they name nothing that is particular to one ABI."""
 
 import re
+from collections.abc import Iterable
 
 from c_arguments import NEIGHBOR_LENGTHS, Argument, Passage
 from c_conditions import checking_order, condition_of, culprits, own_condition
 from c_observation import description
 from c_syntax import NOTICE, core_parameters, signature
 from kinds import KINDS, Sort
-from table import Chapter, Function
+from table import Chapter, Function, Parameter
 
 # A core function whose prototype differs from its row's must not compile.
 MISMATCHES = "conversion implicit-function-declaration incompatible-pointer-types int-conversion"
 FREQUENT_CHAPTERS = ("collectives", "messages", "partitioned", "requests", "windows")
+# Buffers with a block of one length for each rank, of which the other buffer is one.
+GATHERED = (("Allgather", "recvbuf"), ("Gather", "recvbuf"), ("Scatter", "sendbuf"))
+
+
+def _own_block(function: Function, buffer: Parameter) -> str:
+    """Where the buffer holds this rank's own data, as an address, a count and a type."""
+    count, *places, datatype = (name + "_" for name in buffer.related)
+    address = buffer.name + "_"
+    if buffer.kind.name == "data" and function.row != "Reduce_scatter":
+        count = buffer.related[0]
+        if (function.row, buffer.name) in GATHERED:
+            address = f"block_at({address}, comm_->rank, {count}, {datatype})"
+        return f"{address}, {count}, {datatype}"
+    count = f"weft_integer_at({count}, comm_->rank)"
+    unit = datatype
+    if function.row == "Alltoallw":
+        datatype, unit = f"{datatype}[comm_->rank]", "WEFT_TYPE(BYTE)"
+    for place in places:
+        address = f"block_at({address}, weft_integer_at({place}, comm_->rank), 1, {unit})"
+    return f"{address}, {count}, {datatype}"
 
 
 def _alias_check(function: Function) -> list[str]:
-    buffers = [p for p in function.parameters if p.kind.name == "data"]
+    buffers = [p for p in function.parameters if p.kind.name in ("data", "blocks")]
     if len(buffers) != 2 or not (function.row == "Reduce_local" or "collective" in function.marks):
         return []
-    used = [own_condition(function, p) for p in buffers]
-    sides = [f"{p.name}_, {p.related[0]}, {p.related[1]}_" for p in buffers]
     names = f'NAMED("{buffers[0].name} and {buffers[1].name}")'
-    check = f"CHECK(check_distinct({names}, {', '.join(sides)}));"
-    return _guarded(" && ".join(filter(None, used)), [check])
+
+    def check(sides: Iterable[str]) -> list[str]:
+        return [f"CHECK(check_distinct({names}, {', '.join(sides)}));"]
+
+    lines = []
+    plain = all(p.kind.name == "data" for p in buffers)
+    if plain:
+        lines = check(f"{p.name}_, {p.related[0]}, {p.related[1]}_" for p in buffers)
+    if function.row in dict(GATHERED) or not (plain or function.row.startswith("Neighbor_")):
+        lines += _guarded("!comm_->local", check(_own_block(function, p) for p in buffers))
+    used = [own_condition(function, p) for p in buffers]
+    return _guarded(" && ".join(filter(None, used)), lines)
 
 
 def _guarded(condition: str, lines: list[str]) -> list[str]:

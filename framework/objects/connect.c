@@ -1,4 +1,5 @@
 /* Ports and their names, and connecting to and parting from other jobs. */
+#include "base/param.h"
 #include "objects/bridge.h"
 #include "objects/construct.h"
 #include "objects/errhandler.h"
@@ -11,6 +12,11 @@
 #include <string.h>
 #include <unistd.h>
 #include <weft/collectives.h>
+
+static int64_t connect_timeout;
+
+WEFT_CORE_PARAMS({"port_timeout", WEFT_PARAM_INT, "120", &connect_timeout,
+                  .help = "Seconds for which MPI_Comm_connect waits to be accepted"})
 
 typedef struct socket_line {
     weft_line line;
@@ -47,12 +53,12 @@ int weft_close_port(const char *port)
 }
 
 static int meet_at(const char *port, int (*reach)(const char *name, int64_t seconds, int *socket),
-                   const weft_info *info, int root, weft_comm *comm, weft_comm **made)
+                   int64_t seconds, const weft_info *info, int root, weft_comm *comm,
+                   weft_comm **made)
 {
     WEFT_TRY(weft_require_intra(comm));
     int socket = -1, result = WEFT_SUCCESS;
     if (comm->rank == root) {
-        int64_t seconds = -1;
         weft_info_number(info, "timeout", &seconds);
         result = reach(port, seconds, &socket);
     }
@@ -62,13 +68,13 @@ static int meet_at(const char *port, int (*reach)(const char *name, int64_t seco
 int weft_comm_accept(const char *port, const weft_info *info, int root, weft_comm *comm,
                      weft_comm **made)
 {
-    return meet_at(port, weft_port_accept, info, root, comm, made);
+    return meet_at(port, weft_port_accept, -1, info, root, comm, made);
 }
 
 int weft_comm_connect(const char *port, const weft_info *info, int root, weft_comm *comm,
                       weft_comm **made)
 {
-    return meet_at(port, weft_port_connect, info, root, comm, made);
+    return meet_at(port, weft_port_connect, connect_timeout, info, root, comm, made);
 }
 
 static int greet(int socket)

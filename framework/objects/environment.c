@@ -122,14 +122,7 @@ static int describe_machine(weft_info *info)
 int weft_info_describe_launch(weft_info *info, int argc, char **argv)
 {
     WEFT_TRY(describe_command(info, argc, argv));
-    if (weft_our_job->size > 0)
-        WEFT_TRY(weft_info_setf(info, "maxprocs", "%d", weft_our_job->size));
     WEFT_TRY(describe_machine(info));
-    if (weft_world_is_active()) {
-        int level;
-        WEFT_TRY(weft_query_thread(&level));
-        WEFT_TRY(weft_info_set(info, "thread_level", weft_thread_level_name(level)));
-    }
     const char *key = "mpi_initial_errhandler";
     int choice = weft_initial_errhandler()->object.index - WEFT_ID_ERRORS_ARE_FATAL;
     WEFT_TRY(weft_info_set(info, key, weft_word_at(weft_param_find(key)->row->choices, choice)));

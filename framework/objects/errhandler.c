@@ -17,12 +17,16 @@ enum { FATAL, ABORT, RETURN }; /* in the order of their ids and of the parameter
 static weft_errhandler predefined[RETURN + 1];
 static weft_object file_null = {.kind = WEFT_KIND_FILE};
 static int initial_choice;
+static bool defers_to_world;
 static _Thread_local weft_object *blamed;
 
 WEFT_CORE_PARAMS({"mpi_initial_errhandler", WEFT_PARAM_CHOICE, "mpi_errors_are_fatal",
                   &initial_choice,
                   .help = "The error handler before MPI_Init, and the first of MPI_COMM_WORLD",
-                  .choices = "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"})
+                  .choices = "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
+                 {"mpi_errors_defer_to_world", WEFT_PARAM_BOOL, "false", &defers_to_world,
+                  .help = "Give MPI_COMM_WORLD's handler the errors that would be fatal on another "
+                          "communicator, or on no object"})
 
 __attribute__((constructor)) static void predefine(void)
 {
@@ -124,17 +128,29 @@ static bool has_errhandler(const weft_object *object)
            object->kind == WEFT_KIND_FILE || object->kind == WEFT_KIND_SESSION;
 }
 
+/* NULL where only the initial handler is there. */
+static weft_object *comm_for(weft_object *object)
+{
+    bool is_comm = object && object->kind == WEFT_KIND_COMM;
+    if (!weft_world_is_active())
+        return is_comm ? object : NULL;
+    weft_object *comm = is_comm ? object : weft_predefined[WEFT_ID_COMM_SELF];
+    bool defers = defers_to_world && weft_errhandler_of(comm) == &predefined[FATAL];
+    return defers ? weft_predefined[WEFT_ID_COMM_WORLD] : comm;
+}
+
 static void invoke_for(weft_object *object, weft_kind kind, int code, const char *function)
 {
     if (object && object->kind == WEFT_KIND_REQUEST)
         object = ((weft_request *)object)->owner;
     if (object && object->kind == WEFT_KIND_ERRHANDLER) {
         weft_errhandler_invoke((weft_errhandler *)object, NULL, code, function);
-    } else if (object ? has_errhandler(object) : kind == WEFT_KIND_FILE) {
+    } else if (object ? has_errhandler(object) && object->kind != WEFT_KIND_COMM
+                      : kind == WEFT_KIND_FILE) {
         weft_errhandler_invoke(weft_errhandler_of(object), object, code, function);
     } else {
-        weft_object *self = weft_world_is_active() ? weft_predefined[WEFT_ID_COMM_SELF] : NULL;
-        weft_errhandler_invoke(self ? weft_errhandler_of(self) : weft_initial_errhandler(), self,
+        weft_object *comm = comm_for(object);
+        weft_errhandler_invoke(comm ? weft_errhandler_of(comm) : weft_initial_errhandler(), comm,
                                code, function);
     }
 }

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <weft/process.h>
 
 static weft_info environment;
 static bool environment_is_filled;
@@ -35,12 +36,20 @@ void weft_info_env_changed(void)
     environment_is_filled = false;
 }
 
+/* The job's size is known only once MPI has started, so MPI_Info_create_env leaves it out. */
+static int fill_environment(void)
+{
+    if (weft_our_job->size > 0)
+        WEFT_TRY(weft_info_setf(&environment, "maxprocs", "%d", weft_our_job->size));
+    return weft_info_describe_launch(&environment, 0, NULL);
+}
+
 /* Every reader asks here first, since few programs need MPI_INFO_ENV filled. */
 static int count_keys(const weft_info *info)
 {
     if (info == &environment && !environment_is_filled) {
         environment_is_filled = true;
-        if (weft_info_describe_launch(&environment, 0, NULL) != WEFT_SUCCESS)
+        if (fill_environment() != WEFT_SUCCESS)
             environment_is_filled = false;
     }
     return info ? info->count : 0;

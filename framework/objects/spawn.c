@@ -17,7 +17,9 @@ int weft_meet_parents(weft_comm *world)
     const char *port = weft_runtime_parent();
     if (!port)
         return WEFT_SUCCESS;
-    WEFT_TRY(weft_comm_connect(port, NULL, 0, world, &parents));
+    int socket = -1,
+        result = world->rank == 0 ? weft_port_connect(port, -1, &socket) : WEFT_SUCCESS;
+    WEFT_TRY(weft_bridge_by_socket(world, 0, result, socket, &parents));
     weft_retain(&parents->object);
     weft_object_publish(&parents->object);
     return weft_object_set_name(parents, "MPI_COMM_PARENT");

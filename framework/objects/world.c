@@ -5,7 +5,6 @@
 #include "objects/attribute.h"
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
-#include "objects/info.h"
 #include "objects/processes.h"
 #include "objects/session.h"
 #include "runtime/comm.h"
@@ -83,7 +82,6 @@ int weft_init_thread(int *argc, char ***argv, int required, int *provided)
         weft_deadlock_expect_threads();
     main_thread = pthread_self();
     *provided = thread_level = required;
-    weft_info_env_changed();
     return WEFT_SUCCESS;
 }
 

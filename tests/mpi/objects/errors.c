@@ -1,5 +1,6 @@
 /* Error handlers, codes and classes, and what bad arguments lead to. */
 // run: -n 2
+// run: -n 2 --mca mpi_errors_defer_to_world true -- defer
 #include "members.h"
 
 static struct {
@@ -159,14 +160,50 @@ static void refuse_arguments(void)
     MPI_Type_free(&uncommitted);
 }
 
-int main(void)
+/* A rank's own block is where a program would put its data for MPI_IN_PLACE. */
+static void refuse_overlaps(void)
 {
+    MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Datatype type = MPI_INT, types[] = {type, type};
+    int all[4] = {rank, rank}, *own = &all[rank], ones[] = {1, 1}, at[] = {0, 1}, bytes[] = {0, 4};
+    EXPECT_ERROR(MPI_Allgather(own, 1, type, all, 1, type, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Allgatherv(own, 1, type, all, ones, at, type, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Gather(own, 1, type, all, 1, type, rank, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Gatherv(own, 1, type, all, ones, at, type, rank, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Scatter(all, 1, type, own, 1, type, rank, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Scatterv(all, ones, at, type, own, 1, type, rank, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Alltoallv(all, ones, at, type, all, ones, at, type, world), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Alltoallw(all, ones, bytes, types, all, ones, bytes, types, world),
+                 MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Reduce_scatter(all, all, ones, type, MPI_SUM, world), MPI_ERR_BUFFER);
+    MPI_Alltoallv(all, ones, at, type, all, ones, (int[]){2, 3}, type, world);
+    EXPECT(all[2] == 0 && all[3] == 1);
+}
+
+static void defer_to_world(void)
+{
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(on_comm, &handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Type_size(MPI_DATATYPE_NULL, &(int){0});
+    expect_handled(MPI_COMM_WORLD, MPI_ERR_TYPE);
+    MPI_Comm_rank(MPI_COMM_SELF, NULL);
+    expect_handled(MPI_COMM_WORLD, MPI_ERR_ARG);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     start_test(MPI_THREAD_SINGLE);
+    if (argc > 1)
+        defer_to_world();
     handle_on_communicators();
     handle_on_the_rest();
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     add_codes();
     refuse_arguments();
+    refuse_overlaps();
     return MPI_Finalize();
 }

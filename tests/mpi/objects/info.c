@@ -49,8 +49,19 @@ static void refuse(void)
     expect_hint(info, "key", "value");
 }
 
+static int count_launch_keys(void)
+{
+    MPI_Info launch;
+    int count;
+    MPI_Info_create_env(0, NULL, &launch);
+    MPI_Info_get_nkeys(launch, &count);
+    MPI_Info_free(&launch);
+    return count;
+}
+
 int main(void)
 {
+    int keys_before = count_launch_keys();
     MPI_Info launch;
     set_and_get();
     MPI_Info_create_env(3, (char *[]){"program", "-a", "b", NULL}, &launch);
@@ -58,8 +69,7 @@ int main(void)
     start_test(MPI_THREAD_FUNNELED);
     MPI_Info_dup(MPI_INFO_ENV, &launch);
     expect_hint(launch, "maxprocs", "2");
-    MPI_Info_dup(MPI_INFO_ENV, &launch);
-    expect_hint(launch, "thread_level", "MPI_THREAD_FUNNELED");
+    EXPECT_EQUAL(count_launch_keys(), keys_before);
     refuse();
     MPI_Finalize();
     set_and_get();

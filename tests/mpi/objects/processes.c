@@ -1,6 +1,7 @@
 /* Spawning, ports, joining and names. The program spawns itself, with its role as an argument. */
 // run: -n 1
 // run: -n 3
+// run: -n 2 --mca port_timeout 0 -- impatient
 #include "members.h"
 
 #include <arpa/inet.h>
@@ -143,7 +144,7 @@ static void await_joiner(void)
     MPI_Comm_disconnect(&child);
 }
 
-static void fail_politely(void)
+static void fail_politely(bool needs_hint)
 {
     char port[MPI_MAX_PORT_NAME];
     int codes[2] = {0};
@@ -159,7 +160,8 @@ static void fail_politely(void)
     EXPECT_ERROR(MPI_Unpublish_name("nothing", MPI_INFO_NULL, "port"), MPI_ERR_SERVICE);
     EXPECT_ERROR(MPI_Comm_connect("nonsense", MPI_INFO_NULL, 0, world, &made), MPI_ERR_PORT);
     MPI_Open_port(MPI_INFO_NULL, port);
-    EXPECT_ERROR(MPI_Comm_connect(port, hurry, 0, world, &made), MPI_ERR_PORT);
+    EXPECT_ERROR(MPI_Comm_connect(port, needs_hint ? hurry : MPI_INFO_NULL, 0, world, &made),
+                 MPI_ERR_PORT);
     EXPECT_ERROR(MPI_Comm_accept(port, hurry, 0, world, &made), MPI_ERR_PORT);
     MPI_Close_port(port);
     EXPECT_ERROR(MPI_Close_port(port), MPI_ERR_PORT);
@@ -198,16 +200,20 @@ int main(int argc, char **argv)
     start_test(MPI_THREAD_SINGLE);
     program = argv[0];
     MPI_Comm_get_parent(&parents);
-    EXPECT_EQUAL(parents != MPI_COMM_NULL, argc > 1);
+    EXPECT_EQUAL(parents != MPI_COMM_NULL, argc > 2);
     if (parents != MPI_COMM_NULL) {
         be_child(parents, argc, argv);
+    } else if (argc > 1) {
+        fail_politely(false);
+        MPI_Comm children = spawn("plain", 1);
+        MPI_Comm_disconnect(&children);
     } else {
         MPI_Comm children = spawn("parent", 2);
         MPI_Comm_disconnect(&children);
         spawn_several();
         serve();
         await_joiner();
-        fail_politely();
+        fail_politely(true);
     }
     return MPI_Finalize();
 }
