@@ -1,5 +1,6 @@
 component_LTLIBRARIES += components/pml_match.la
 components_pml_match_la_SOURCES = \
+    %D%/match/departure.c \
     %D%/match/ids.c \
     %D%/match/match.c \
     %D%/match/match.h \

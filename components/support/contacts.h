@@ -7,7 +7,7 @@
 #define SUPPORT_CONTACTS_H
 
 #include <support/peers.h>
-#include <weft/wait.h>
+#include <weft/btl.h>
 
 typedef enum notice {
     NO_NOTICE,
@@ -63,6 +63,12 @@ void contact_fail(contact *peer);
 
 /* WEFT_ERR_PROC_ABORTED, with the reason why the peer is lost. */
 int contact_failure(const contact *peer);
+
+/* As `has_left` in a btl whose links hold contacts. */
+static inline bool contact_has_left(const weft_btl_link *link)
+{
+    return ((const contact *)link->state)->heard == GOODBYE;
+}
 
 /* At the end of a poll, if contacts_need_attention: answers goodbyes and reports losses. */
 bool contacts_attend(void);

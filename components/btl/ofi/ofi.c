@@ -358,6 +358,7 @@ static const weft_btl_ops ops = {.open = open_ofi,
                                  .poll = poll_ofi,
                                  .arm = arm,
                                  .flushed = contacts_flush,
+                                 .has_left = contact_has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

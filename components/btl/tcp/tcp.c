@@ -109,6 +109,11 @@ static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_
     return WEFT_SUCCESS;
 }
 
+static bool has_left(const weft_btl_link *link)
+{
+    return ((const tcp_peer *)link->state)->state == ENDED;
+}
+
 static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 {
     tcp_offer(link->state, bulk, ticket);
@@ -211,6 +216,7 @@ static const weft_btl_ops ops = {.open = open_tcp,
                                  .arm = arm,
                                  .rests = rests,
                                  .flushed = flushed,
+                                 .has_left = has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

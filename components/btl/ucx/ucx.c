@@ -179,6 +179,7 @@ static const weft_btl_ops ops = {.open = open_ucx,
                                  .poll = ucx_poll,
                                  .arm = ucx_arm,
                                  .flushed = contacts_flush,
+                                 .has_left = contact_has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

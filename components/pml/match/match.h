@@ -139,6 +139,14 @@ void send_cancel(operation *op);
 /* Handles MATCHED, CLEAR and CANCELLED. */
 void send_hear(peer *from, const weft_btl_header *header);
 void send_end(operation *op, int result);
+/* Ends the sends to that peer that wait to be cancelled. */
+void sends_cancel_alone(peer *gone);
+
+/* departure.c */
+
+/* These count the sends that wait to be cancelled. Meanwhile their peers' exits are watched for. */
+void departure_watch(void);
+void departure_unwatch(void);
 
 /* receive.c */
 

@@ -101,6 +101,7 @@ void peer_lose(weft_proc proc)
     lost->failure = failure ? failure : no_memory;
     lost->credit = -1;
     any_peer_is_lost = true;
+    sends_cancel_alone(lost);
     outbox_fail(lost);
     ids_fail(lost, fail_operation);
     receives_fail(lost);

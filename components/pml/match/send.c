@@ -48,8 +48,11 @@ static void stop_awaiting(operation *op)
 {
     withdraw(op);
     id_release(op);
-    if (WEFT_UNLIKELY(op->cancelling))
+    if (WEFT_UNLIKELY(op->cancelling)) {
         outbox_recall(op->peer, &op->parcel);
+        departure_unwatch();
+        op->cancelling = false;
+    }
     op->stage = MOVING;
 }
 
@@ -61,11 +64,20 @@ void send_end(operation *op, int result)
     weft_request_complete(request_of(op));
 }
 
+static void end_cancelled(operation *op)
+{
+    request_of(op)->status.cancelled = true;
+    send_end(op, WEFT_SUCCESS);
+}
+
 static void cancel_gone(peer *to, parcel *item, int result)
 {
     (void)to;
-    if (result)
-        send_end(WEFT_CONTAINER(item, operation, parcel), result);
+    operation *op = WEFT_CONTAINER(item, operation, parcel);
+    if (result == WEFT_ERR_PROC_ABORTED)
+        end_cancelled(op);
+    else if (result)
+        send_end(op, result);
 }
 
 static void ask_to_cancel(operation *op)
@@ -194,12 +206,6 @@ int match_try_send(const weft_transfer *transfer)
     return send_at_once(transfer);
 }
 
-static void end_cancelled(operation *op)
-{
-    request_of(op)->status.cancelled = true;
-    send_end(op, WEFT_SUCCESS);
-}
-
 void send_cancel(operation *op)
 {
     if (op->stage == UNSENT) {
@@ -207,11 +213,26 @@ void send_cancel(operation *op)
             op->peer->credit += header_length(&op->parcel.header);
         outbox_recall(op->peer, &op->parcel);
         end_cancelled(op);
-    } else if (op->id && !op->cancelling) {
+    } else if (!op->cancelling && header_kind(&op->parcel.header) != DATA) {
         op->cancelling = true;
+        departure_watch();
         if (op->stage == AWAITING)
             ask_to_cancel(op);
     }
+}
+
+static void end_if_cancelling(operation *op)
+{
+    if (weft_request_is_send(request_of(op)) && op->cancelling)
+        end_cancelled(op);
+}
+
+void sends_cancel_alone(peer *gone)
+{
+    parcel *partly_sent = gone->ordered.first;
+    if (partly_sent && partly_sent->ops == &data_parcel)
+        end_if_cancelling(WEFT_CONTAINER(partly_sent, operation, parcel));
+    ids_fail(gone, end_if_cancelling);
 }
 
 static void stream(operation *op, int64_t bytes, uint32_t receive_id)

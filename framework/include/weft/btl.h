@@ -82,6 +82,9 @@ typedef struct weft_btl_ops {
 
     /* Optional, as in weft_source. */
     bool (*rests)(void);
+    /* Optional. True once the peer has exited in good order, and all its packets are delivered.
+       A send that is cancelled then needs no answer. */
+    bool (*has_left)(const weft_btl_link *link);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };

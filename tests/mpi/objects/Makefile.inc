@@ -1,6 +1,7 @@
 OBJECT_TESTS = \
     %D%/attributes \
     %D%/communicators \
+    %D%/departure \
     %D%/errors \
     %D%/groups \
     %D%/info \
