@@ -21,6 +21,8 @@ EXTRA_DIST += %D%/run-test %D%/expect.h %D%/tools/common.sh $(TOOL_TESTS) $(LONG
 
 include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
+include tests/builds/Makefile.inc
+include tests/endurance/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/tools/Makefile.inc
 
@@ -36,7 +38,7 @@ stage/stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIP
 
 CLEANFILES += stage.log
 clean-local:
-	rm -rf stage
+	rm -rf stage variants
 
 # What a single test needs, as in: make check-prepare tests/mpi/messages/probe.log
 .PHONY: check-prepare

@@ -50,6 +50,17 @@ fails() {
     [[ $status != 0 ]] || fail "expected a failure"
 }
 
+# as_ordinary_user succeeds|fails COMMAND...: where we are root, "nobody" gets $HOME and runs it.
+as_ordinary_user() {
+    local become=()
+    if ((EUID == 0)); then
+        chmod go+x "$scratch"
+        chown -R nobody "$HOME"
+        become=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    fi
+    "$1" "${become[@]}" "${@:2}"
+}
+
 # Each of these takes the text that was found first, and plain text, not patterns, after it.
 expect_equal() {
     [[ $1 == "$2" ]] || fail "expected '$2', and found '$1'"
