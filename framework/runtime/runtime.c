@@ -139,6 +139,10 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
 {
     const weft_job *job = weft_our_job;
     our_place = *place;
+    /* Another launcher sees one program where our mpiexec has handed it several. */
+    const char *appnum = getenv("WEFT_MPIEXEC_APPNUM");
+    if (appnum)
+        our_place.appnum = (int)strtol(appnum, NULL, 10);
     our_pid = getpid();
     boot = ops;
     WEFT_TRY(weft_procs_start(place));

@@ -18,14 +18,17 @@ mpiexec_SOURCES = \
     %D%/hosts.c %D%/hosts.h \
     %D%/job.c %D%/job.h \
     %D%/keeper.c %D%/keeper.h \
+    %D%/launchers.c \
     %D%/linkage.c %D%/linkage.h \
     %D%/loop.c %D%/loop.h \
     %D%/main.c \
     %D%/options.c %D%/options.h \
+    %D%/orders.c \
     %D%/output.c %D%/output.h \
     %D%/picture.c %D%/picture.h \
     %D%/pmi.c %D%/pmi.h \
     %D%/record.c %D%/record.h \
+    %D%/remote.h \
     %D%/search.c \
     %D%/services.c %D%/services.h \
     %D%/standstill.c %D%/standstill.h \

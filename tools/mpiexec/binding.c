@@ -113,12 +113,11 @@ static void print_ranges(const binding *bound)
     }
 }
 
-void binding_report(const binding *bindings, int ranks)
+void binding_report(int rank, const binding *bound)
 {
-    for (int rank = 0; rank < ranks; rank++) {
-        fprintf(stderr, "mpiexec: rank %d is %s", rank, bindings ? "bound to " : "not bound");
-        if (bindings)
-            print_ranges(&bindings[rank]);
-        fputc('\n', stderr);
-    }
+    setvbuf(stderr, NULL, _IOLBF, 0); /* other hosts report at the same time */
+    fprintf(stderr, "mpiexec: rank %d is %s", rank, bound ? "bound to " : "not bound");
+    if (bound)
+        print_ranges(bound);
+    fputc('\n', stderr);
 }

@@ -44,6 +44,8 @@ binding *binding_plan(const placement *wanted, int ranks);
 int binding_count_ranks(const placement *wanted);
 
 void binding_apply(const binding *bound);
-void binding_report(const binding *bindings, int ranks);
+
+/* `bound` is NULL for an unbound rank. */
+void binding_report(int rank, const binding *bound);
 
 #endif

@@ -4,6 +4,7 @@
 #include "text_file.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +12,7 @@
 typedef struct host {
     char *name;
     int slots, ranks;
+    int node; /* -1 until it has a run */
 } host;
 
 typedef struct pool {
@@ -27,12 +29,12 @@ bool host_is_ours(const char *name)
            (length == short_length && strncasecmp(name, our_host(), length) == 0);
 }
 
-bool hosts_are_named(void)
+bool layout_is_local(layout places)
 {
-    for (const program *each = options.programs; each; each = each->next)
-        if (each->hosts.count + each->host_files.count > 0)
-            return true;
-    return false;
+    for (size_t i = 0; i < places.count; i++)
+        if (!host_is_ours(places.runs[i].host))
+            return false;
+    return true;
 }
 
 /* Launchers put a host's name into a command for ssh, so it must hold nothing else. */
@@ -53,7 +55,7 @@ static void add_host(pool *all, const char *name, int slots)
         index++;
     if (index == all->count) {
         all->hosts = resize(all->hosts, ++all->count, sizeof *all->hosts);
-        all->hosts[index] = (host){.name = formatted("%s", name)};
+        all->hosts[index] = (host){.name = formatted("%s", name), .node = -1};
     }
     all->slots += slots ? slots : 1;
     if (all->slots > MOST_RANKS)
@@ -101,6 +103,33 @@ static void add_line(char *line, const char *place, void *all)
         add_entry(all, strsep(&line, ","), place);
 }
 
+/* Inside a step of several tasks, each task's mpiexec keeps to its own host. */
+static bool has_allocation(void)
+{
+    const char *nodes = getenv("SLURM_JOB_NUM_NODES"), *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    return nodes && strtol(nodes, NULL, 10) > 1 && (!tasks || strtol(tasks, NULL, 10) < 2);
+}
+
+/* The slots are as in "4(x3),2". Slurm itself spells out the names, which have a rich syntax. */
+static void add_allocation(pool *all)
+{
+    const char *counts = getenv("SLURM_STEP_NUM_TASKS") ? NULL : getenv("SLURM_TASKS_PER_NODE");
+    char *rest = (char *)(counts ? counts : getenv("SLURM_JOB_CPUS_PER_NODE")), name[256];
+    FILE *names = popen("scontrol show hostnames", "re"); /* NOLINT(cert-env33-c): fixed text */
+    for (long slots = 1, repeats = 0; names && fscanf(names, "%255s", name) == 1; repeats--) {
+        if (repeats <= 0 && rest && *rest) {
+            slots = strtol(rest, &rest, 10);
+            repeats = strncmp(rest, "(x", 2) == 0 ? strtol(rest + 2, &rest, 10) : 1;
+            rest += strspn(rest, "),");
+        }
+        check_name(name, "Slurm's allocation");
+        add_host(all, name, count_within_limit(slots > 0 ? slots : 1));
+    }
+    if (!names || pclose(names) != 0 || all->count == 0)
+        die(STATUS_FAILED, "\"scontrol show hostnames\" does not list the hosts of this Slurm "
+                           "allocation; name them with -H");
+}
+
 static pool read_pool(const program *owner, int slots)
 {
     pool all = {0};
@@ -111,6 +140,8 @@ static pool read_pool(const program *owner, int slots)
     if (all.count == 0 && owner->hosts.count + owner->host_files.count > 0)
         die(STATUS_USAGE, "%s names no host",
             owner->host_files.count ? owner->host_files.items[0] : "-H");
+    if (all.count == 0 && has_allocation())
+        add_allocation(&all);
     if (all.count == 0)
         add_host(&all, our_host(), 0);
     for (size_t i = 0; i < all.count && slots > 0; i++)
@@ -137,15 +168,48 @@ static void share_out(pool *all, int ranks, bool in_turn)
         all->hosts[i].ranks += (int)(((size_t)ranks + all->count - 1 - i) / all->count);
 }
 
-static void add_run(layout *whole, const char *name, int ranks)
+/* The programs of a job may each name the same host. */
+static int node_named(layout whole, const char *name)
 {
-    run *last = whole->count ? &whole->runs[whole->count - 1] : NULL;
-    if (last && strcasecmp(last->host, name) == 0) {
-        last->ranks += ranks;
-    } else if (ranks > 0) {
-        whole->runs = resize(whole->runs, whole->count + 1, sizeof *whole->runs);
-        whole->runs[whole->count++] = (run){name, ranks};
+    int count = 0;
+    for (const run *each = whole.runs; each < whole.runs + whole.count; each++) {
+        if (strcasecmp(each->host, name) == 0)
+            return each->node;
+        count = each->node < count ? count : each->node + 1;
     }
+    return count;
+}
+
+static void add_run(layout *whole, host *where, int ranks)
+{
+    if (ranks == 0)
+        return;
+    if (where->node < 0)
+        where->node = node_named(*whole, where->name);
+    run *last = whole->count ? &whole->runs[whole->count - 1] : NULL;
+    if (last && last->node == where->node) {
+        last->ranks += ranks;
+    } else {
+        whole->runs = resize(whole->runs, whole->count + 1, sizeof *whole->runs);
+        whole->runs[whole->count++] = (run){where->name, where->node, ranks};
+    }
+}
+
+static bool repeats_after(layout whole, size_t period)
+{
+    for (size_t i = period; i < whole.count; i++)
+        if (whole.runs[i].node != whole.runs[i - period].node ||
+            whole.runs[i].ranks != whole.runs[i - period].ranks)
+            return false;
+    return true;
+}
+
+static layout without_repeats(layout whole)
+{
+    size_t period = 1;
+    while (!repeats_after(whole, period))
+        period++;
+    return (layout){whole.runs, period};
 }
 
 static void add_runs(layout *whole, pool *all, int ranks, bool in_turn)
@@ -154,7 +218,7 @@ static void add_runs(layout *whole, pool *all, int ranks, bool in_turn)
     while (ranks > 0)
         for (host *each = all->hosts; each < all->hosts + all->count; each++) {
             int taken = in_turn && each->ranks > 0 ? 1 : each->ranks;
-            add_run(whole, each->name, taken);
+            add_run(whole, each, taken);
             each->ranks -= taken;
             ranks -= taken;
         }
@@ -178,5 +242,5 @@ layout hosts_lay_out(int slots, bool in_turn)
         add_runs(&whole, &all, count_within_limit(ranks), in_turn);
         free(all.hosts);
     }
-    return whole;
+    return without_repeats(whole);
 }

@@ -1,6 +1,7 @@
 /* mpiexec: runs an MPI job on this host, or hands it to a launcher that reaches others. */
 #include "ending.h"
 #include "keeper.h"
+#include "remote.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -25,17 +26,15 @@ static void find_programs(void)
     }
 }
 
-/* A lone program without -n fills the slots; any other has one rank. */
-static int count_ranks(int slots)
+static layout lay_out(const placement *wanted)
 {
-    for (program *each = options.programs; each; each = each->next)
-        if (each->ranks == 0)
-            each->ranks = options.programs->next ? 1 : slots;
+    int slots = wanted->ranks_each ? binding_count_ranks(wanted) : options.ranks_per_node;
+    layout places = hosts_lay_out(slots, wanted->map_by == LEVEL_NODE && !wanted->ranks_each);
     int size = programs_size(options.programs);
     if (options.input_rank >= size)
         die(STATUS_USAGE, "--stdin is %d, but the job has ranks 0 to %d", options.input_rank,
             size - 1);
-    return size;
+    return places;
 }
 
 static void prepare_to_serve(void)
@@ -51,8 +50,8 @@ static int run_here(const placement *wanted, int size)
     if (complaint)
         die(STATUS_FAILED, "%s", complaint);
     binding *bindings = binding_plan(wanted, size);
-    if (options.report_bindings)
-        binding_report(bindings, size);
+    for (int number = 0; number < size && options.report_bindings; number++)
+        binding_report(number, bindings ? &bindings[number] : NULL);
     prepare_to_serve();
     job_start(options.programs, bindings);
     free(bindings);
@@ -63,6 +62,7 @@ static int run_here(const placement *wanted, int size)
 static int stand_in(void)
 {
     pid_t spawner = getppid();
+    jobs_prepare();
     prepare_to_serve();
     job_adopt(spawner);
     return ending_await();
@@ -71,11 +71,17 @@ static int stand_in(void)
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
-    jobs_prepare();
+    if (argc == 2 && strcmp(argv[1], REMOTE_RANK_OPTION) == 0)
+        orders_obey();
     if (argc == 2 && strcmp(argv[1], "--weft-stand-in") == 0)
         return stand_in();
     options_parse(argv);
     placement wanted = binding_parse();
     find_programs();
-    return run_here(&wanted, count_ranks(wanted.ranks_each ? binding_count_ranks(&wanted) : 1));
+    layout places = lay_out(&wanted);
+    if (!layout_is_local(places))
+        launcher_take_over(places);
+    free(places.runs);
+    jobs_prepare();
+    return run_here(&wanted, programs_size(options.programs));
 }
