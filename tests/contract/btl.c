@@ -8,7 +8,6 @@
 
 #include "base/loader.h"
 #include "base/param.h"
-#include "base/progress.h"
 #include "boot/boot.h"
 #include "datatype/types.h"
 #include "rules.h"
@@ -35,6 +34,7 @@ static peer *by_rank, **peers;
 static int peer_count;
 static weft_datatype *every_second_byte;
 static bool refuses_packets, is_fetching;
+static uint64_t rounds;
 static uint64_t missing_number;
 static peer *missing_from; /* the sender of a packet that another has overtaken */
 
@@ -43,6 +43,20 @@ static peer *missing_from; /* the sender of a packet that another has overtaken 
 static void require_success(int result, const char *what)
 {
     require(result == WEFT_SUCCESS, "%s fails: %s", what, weft_message());
+}
+
+static bool count_round(void)
+{
+    rounds++;
+    return false;
+}
+
+/* Inside a poll, weft_progress does nothing. */
+static bool is_polling(void)
+{
+    uint64_t before = rounds;
+    weft_progress();
+    return rounds == before;
 }
 
 static weft_cursor cursor_over(unsigned char *memory, int64_t bytes, int stride)
@@ -112,7 +126,7 @@ static bool is_in_turn(peer *from, uint64_t number)
 static int deliver(weft_proc proc, const weft_btl_header *header, const void *payload, size_t bytes)
 {
     static unsigned offers;
-    require(weft_is_polling(), "a packet is delivered outside poll");
+    require(is_polling(), "a packet is delivered outside poll");
     require(proc >= 0 && proc < size, "a packet comes from process %d", proc);
     peer *from = &by_rank[proc];
     kind what = (uint32_t)header->words[0];
@@ -282,7 +296,7 @@ typedef struct transfer {
 static void on_done(weft_btl_bulk *bulk, int result)
 {
     transfer *ended = (transfer *)bulk;
-    require(weft_is_polling() || is_fetching, "done is called outside poll and fetch");
+    require(is_fetching || is_polling(), "done is called outside poll and fetch");
     require(!ended->is_done, "done is called twice");
     require_success(result, "a bulk transfer");
     ended->is_done = true;
@@ -418,6 +432,7 @@ static const rule contract[] = {
 static void start(void)
 {
     static const weft_btl_user user = {deliver, lost};
+    static weft_source counter = {.poll = count_round};
     hold_to("it opens, and connects ranks");
     require_success(weft_params_load(), "reading the parameters");
     require_success(weft_boot_start(), "joining the job");
@@ -426,6 +441,7 @@ static void start(void)
     hold_to("it opens, and connects ranks");
     weft_runtime_set_active(true);
     require_success(weft_settings_check(), "checking the parameters");
+    weft_source_add(&counter);
     require_success(weft_btl_open_all(&user), "open");
     require_success(weft_card_publish("contract", 1), "publishing the card");
     require_success(weft_type_create_resized(WEFT_TYPE(BYTE), 0, 2, &every_second_byte, false),
