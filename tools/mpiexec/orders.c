@@ -78,8 +78,8 @@ void orders_write(layout places)
 
 _Noreturn static void refuse(void)
 {
-    die(STATUS_FAILED, "%s has no orders that it can read: is the same Weft installed on every host?",
-        our_host());
+    die(STATUS_FAILED,
+        "%s has no orders that it can read: is the same Weft installed on every host?", our_host());
 }
 
 static char *take(void)

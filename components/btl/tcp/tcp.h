@@ -59,7 +59,7 @@ int tcp_listen(void);
 int tcp_call(tcp_peer *peer);
 void tcp_free_ended_calls(void);
 
-/* stream.c carries packets and bulk data over them. */
+/* stream.c, input.c and output.c carry packets and bulk data over them. */
 
 typedef struct tcp_stream tcp_stream;
 
@@ -73,8 +73,11 @@ void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk);
 /* Tells the peer that our exit would be orderly, and whether its host has all that we sent. */
 bool tcp_stream_flush(tcp_stream *stream);
 
-/* Reads the stream that was last heard from, without asking epoll first. */
-bool tcp_read_latest(void);
+/* Tells whether anything happened, which may be that the stream was freed. */
+bool tcp_read_on(tcp_stream *stream);
+
+/* The one that was last heard from, or NULL. */
+extern tcp_stream *tcp_latest_stream;
 
 /* Whether the layer above has refused a packet, and the new offer of all such. */
 extern bool tcp_delivery_stalled;
