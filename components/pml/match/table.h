@@ -35,11 +35,17 @@ static inline size_t table_buckets(const table *self)
     return (size_t)1 << (64 - self->shift);
 }
 
+/* Neighbouring tags have their buckets in one cache line. */
+static inline size_t table_bucket(const table *self, uint64_t origin, int tag)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15, odd = 0xc2b2ae3d27d4eb4f;
+    return (origin * odd + ((uint32_t)tag >> 3) * golden) >> self->shift ^ ((uint32_t)tag & 7);
+}
+
 /* The place that holds the oldest entry with this envelope, or else NULL. */
 static inline entry **table_find(const table *self, uint64_t origin, int tag)
 {
-    const uint64_t golden = 0x9e3779b97f4a7c15, odd = 0xc2b2ae3d27d4eb4f;
-    entry **place = &self->buckets[(origin * odd + (uint32_t)tag * golden) >> self->shift];
+    entry **place = &self->buckets[table_bucket(self, origin, tag)];
     while (*place && WEFT_UNLIKELY((*place)->origin != origin || (*place)->tag != tag))
         place = &(*place)->other;
     return place;
