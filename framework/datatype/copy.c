@@ -43,8 +43,8 @@ copy_alternate(char *packed, char *spread, int64_t word, int64_t bytes, bool gat
     __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), half = _mm256_set1_epi32(4);
     __m256i low_places = _mm256_maskz_expand_epi32(mask, lanes);
     __m256i high_places = _mm256_add_epi32(low_places, half);
-    __m256i sources = word == 8 ? _mm256_setr_epi32(0, 1, 4, 5, 8, 9, 12, 13)
-                                : _mm256_add_epi32(lanes, lanes);
+    __m256i sources =
+        word == 8 ? _mm256_setr_epi32(0, 1, 4, 5, 8, 9, 12, 13) : _mm256_add_epi32(lanes, lanes);
     int64_t done = 0;
     for (; gather && done + 32 <= bytes; done += 32, spread += 64) {
         __m256i low = _mm256_maskz_loadu_epi32(mask, spread);

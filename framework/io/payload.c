@@ -81,10 +81,9 @@ static int convert_registered(weft_payload *payload, bool writing, int64_t *at, 
         if (next.count == 0)
             break;
         if (!converts && next.stored_bytes != next.basic->size)
-            return weft_error(WEFT_ERR_CONVERSION,
-                              "\"%s\" has no %s function, but changes the size of %s",
-                              representation->name, writing ? "write" : "read",
-                              weft_datatype_label(next.basic));
+            return weft_error(
+                WEFT_ERR_CONVERSION, "\"%s\" has no %s function, but changes the size of %s",
+                representation->name, writing ? "write" : "read", weft_datatype_label(next.basic));
         elements += next.count;
         native_bytes += next.count * next.basic->size;
     }

@@ -69,8 +69,9 @@ static int check_same_element(const weft_items *items, const weft_datatype *elem
 static inline int check_operator(const weft_op *op, const weft_datatype *element)
 {
     if (WEFT_UNLIKELY(op->user))
-        return weft_error(WEFT_ERR_OP, "%s is the program's own operator, and a window takes only "
-                                       "predefined ones",
+        return weft_error(WEFT_ERR_OP,
+                          "%s is the program's own operator, and a window takes only "
+                          "predefined ones",
                           weft_object_label(&op->object));
     if (op == WEFT_OP(REPLACE) || op == WEFT_OP(NO_OP))
         return WEFT_SUCCESS;

@@ -97,9 +97,8 @@ void weft_access_apply(const weft_access *access, uintptr_t base)
 {
     const weft_datatype *type = access->type;
     const weft_items *result = &access->result;
-    if (access->count == 1 && type == type->element && type->contiguous &&
-        access->origin.bytes && access->origin.type == type &&
-        (!result->bytes || result->type == type))
+    if (access->count == 1 && type == type->element && type->contiguous && access->origin.bytes &&
+        access->origin.type == type && (!result->bytes || result->type == type))
         update_element((char *)(base + (uintptr_t)access->offset), access->op,
                        access->origin.buffer, access->compare,
                        result->bytes ? result->buffer : NULL, type);

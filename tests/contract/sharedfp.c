@@ -195,8 +195,8 @@ static void require_all_records(MPI_File file)
         int number = words[at];
         require(number >= 0 && number < records && !seen[number], "no new record starts at %d", at);
         length = make_record(number, record);
-        require(memcmp(words + at, record, length * sizeof *record) == 0,
-                "record %d is not whole", number);
+        require(memcmp(words + at, record, length * sizeof *record) == 0, "record %d is not whole",
+                number);
         seen[number] = true;
     }
     require_equal(sum_of(found), records, "the number of records");

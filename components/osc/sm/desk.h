@@ -16,7 +16,7 @@ typedef struct desk {
     bool inward;                                     /* the owner's memory is written */
     bool by_single_copy; /* runs[0] is the owner's and runs[1] the visitor's, with no data here */
     uint16_t run_count;
-    int32_t visitor;               /* a local rank */
+    int32_t visitor; /* a local rank */
     _Alignas(16) struct iovec runs[DESK_RUNS + DESK_BYTES / sizeof(struct iovec)];
 } desk;
 

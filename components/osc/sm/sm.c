@@ -53,7 +53,8 @@ static int sm_open(weft_osc *osc)
     size_t size = (size_t)osc->comm->size;
     window plan = {.row_bytes = whole_lines(size)};
     if (osc->flavor == WEFT_WIN_FLAVOR_DYNAMIC)
-        plan.regions_bytes = sizeof(weft_regions) + (size_t)max_regions * sizeof(struct weft_region);
+        plan.regions_bytes =
+            sizeof(weft_regions) + (size_t)max_regions * sizeof(struct weft_region);
     /* Rank 0's limit holds for all, since they must agree on the layout. */
     WEFT_TRY(weft_bcast(&plan.regions_bytes, sizeof(size_t), WEFT_TYPE(BYTE), 0, osc->comm, NULL));
     WEFT_TRY(weft_segment_share(size * (sizeof(guards) + plan.row_bytes + plan.regions_bytes),
@@ -188,7 +189,8 @@ static int sm_flush(weft_osc *osc, int rank, bool remote)
 
 WEFT_COMPONENT(osc, sm, .summary = "Windows on one node, by loads, stores and single copy",
                .priority = 50,
-               .params = (const weft_param[]){{"max_regions", WEFT_PARAM_INT, "262144", &max_regions,
+               .params = (const weft_param[]){{"max_regions", WEFT_PARAM_INT, "262144",
+                                               &max_regions,
                                                "Regions that a rank may attach to one window",
                                                .least = 1, .most = INT32_MAX},
                                               {0}},

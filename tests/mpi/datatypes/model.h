@@ -29,7 +29,7 @@ static uint64_t seed;
 
 static inline int between(int low, int high)
 {
-    return low + (int)random_below(&seed, (uint64_t)(high - low + 1));
+    return low + (int)random_below(&seed, (uint64_t)high - (uint64_t)low + 1);
 }
 
 static inline MPI_Aint extent_of(const model *map)
@@ -40,7 +40,7 @@ static inline MPI_Aint extent_of(const model *map)
 /* Appends `count` consecutive items of `old`. */
 static inline void append(model *map, const model *old, MPI_Aint offset, int count)
 {
-    size_t length = (size_t)(map->length + count * old->length);
+    size_t length = (size_t)map->length + (size_t)count * (size_t)old->length;
     map->entries = realloc(map->entries, (length + 1) * sizeof(entry));
     EXPECT(map->entries != NULL);
     for (int item = 0; item < count; item++, offset += extent_of(old)) {

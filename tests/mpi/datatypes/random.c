@@ -212,8 +212,7 @@ static void check_long_rows(void)
         MPI_Type_free(&fields);
         for (int item = 0; item < 701; item++)
             for (int block = 0; block < blocks; block++)
-                append(&map, &byte, item * pitch + offsets[block],
-                       lengths[block]);
+                append(&map, &byte, item * pitch + offsets[block], lengths[block]);
         fields = map.type;
         MPI_Type_contiguous(701, fields, &map.type);
         MPI_Type_free(&fields);

@@ -36,7 +36,8 @@ static int slots_of(const scenario *scene, int who, int *slots)
 
 static scenario invent(void)
 {
-    scenario scene = {.slots = 1 + pick(MOST_SLOTS), .displacement = pick(5000), .external = !pick(4)};
+    scenario scene = {
+        .slots = 1 + pick(MOST_SLOTS), .displacement = pick(5000), .external = !pick(4)};
     int longest = 1 + pick(12), owners = size + pick(2);
     for (int slot = 0, left = 0, owner = 0; slot < scene.slots; slot++, left--) {
         if (left == 0) {
