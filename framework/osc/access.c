@@ -1,29 +1,41 @@
 /* Put, get and the accumulates: their checks, and the short way for memory that we map. */
 #include <inttypes.h>
 
+#include "datatype/layout.h"
 #include "osc/calls.h"
 #include "osc/window.h"
 
-static inline bool may_access(const weft_win *win, int rank)
+/* A short update of mapped memory may still be in this processor's store buffer. Only a load of
+   ours can tell, so the costly fence waits for the next get or MPI_Win_sync, not for the flush. */
+static bool owes_fence;
+
+static inline void fence_before_get(void)
 {
-    return win->holds[rank] >= WEFT_HOLD_STARTED || win->fenced;
+    if (WEFT_UNLIKELY(owes_fence)) {
+        owes_fence = false;
+        atomic_thread_fence(memory_order_seq_cst);
+    }
 }
 
-/* The offset of one run of data, where a few comparisons show that the access is in order; or
-   else -1, and the long way decides. */
-static inline int64_t plain_offset(const weft_win *win, int rank, int64_t disp, int64_t count,
-                                   const weft_datatype *type, int64_t *bytes)
+static inline bool may_access(const weft_win *win, int rank)
 {
-    if (WEFT_UNLIKELY(!weft_win_has_rank(win, rank) || !may_access(win, rank) ||
+    return WEFT_LIKELY(win->holds[rank] >= WEFT_HOLD_STARTED) || win->fenced;
+}
+
+/* The address of one run of mapped data, where a few comparisons show that the access is in order;
+   or else NULL, and the long way decides. The bindings have seen that its bytes can be counted. */
+static inline char *find_directly(const weft_win *win, int rank, int64_t disp, int64_t count,
+                                  const weft_datatype *type)
+{
+    if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size || !may_access(win, rank) ||
                       !type->contiguous || type->true_lb))
-        return -1;
+        return NULL;
     const weft_win_part *part = &win->parts[rank];
     int64_t offset;
-    if (WEFT_UNLIKELY(__builtin_mul_overflow(count, type->size, bytes) ||
-                      __builtin_mul_overflow(disp, part->unit, &offset) ||
-                      offset > part->bytes - *bytes))
-        return -1;
-    return offset;
+    if (WEFT_UNLIKELY(__builtin_mul_overflow(disp, part->unit, &offset) || offset < 0 ||
+                      offset > part->bytes - count * type->size))
+        return NULL;
+    return part->mapped + offset;
 }
 
 static int measure(weft_items *items)
@@ -129,6 +141,7 @@ static int start(weft_win *win, weft_access *access, bool atomic)
                           " bytes, but rank %d's part has %" PRId64 " bytes",
                           disp, part->unit, access->rank, part->bytes);
     WEFT_TRY(weft_win_check_range(win, access));
+    fence_before_get();
     win->accessed = true;
     win->stored |= access->origin.bytes != 0;
     return (atomic ? win->osc->ops->atomic : win->osc->ops->transfer)(win->osc, access);
@@ -193,28 +206,57 @@ int weft_rget(void *result, int64_t result_count, weft_datatype *result_type, in
     return issue(win, &access, false, request);
 }
 
+WEFT_OUT_OF_LINE static int put_any(const void *origin, int64_t origin_count,
+                                    weft_datatype *origin_type, int rank, int64_t disp,
+                                    int64_t count, weft_datatype *type, weft_win *win)
+{
+    return weft_rput(origin, origin_count, origin_type, rank, disp, count, type, win, NULL);
+}
+
+WEFT_OUT_OF_LINE static int get_any(void *result, int64_t result_count, weft_datatype *result_type,
+                                    int rank, int64_t disp, int64_t count, weft_datatype *type,
+                                    weft_win *win)
+{
+    return weft_rget(result, result_count, result_type, rank, disp, count, type, win, NULL);
+}
+
+WEFT_OUT_OF_LINE static int copy_any(void *to, const void *from, int64_t bytes)
+{
+    weft_copy(to, from, bytes);
+    return WEFT_SUCCESS;
+}
+
+static inline int copy(void *to, const void *from, int64_t bytes)
+{
+    if (bytes != sizeof(uint64_t))
+        return copy_any(to, from, bytes);
+    memcpy(to, from, sizeof(uint64_t));
+    return WEFT_SUCCESS;
+}
+
 int weft_put(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
              int64_t disp, int64_t count, weft_datatype *type, weft_win *win)
 {
-    int64_t bytes, offset;
-    if (WEFT_UNLIKELY(!win->direct || origin_type != type || origin_count != count ||
-                      (offset = plain_offset(win, rank, disp, count, type, &bytes)) < 0))
-        return weft_rput(origin, origin_count, origin_type, rank, disp, count, type, win, NULL);
+    if (WEFT_UNLIKELY(origin_type != type || origin_count != count))
+        return put_any(origin, origin_count, origin_type, rank, disp, count, type, win);
+    char *target = find_directly(win, rank, disp, count, type);
+    if (WEFT_UNLIKELY(!target))
+        return put_any(origin, count, type, rank, disp, count, type, win);
     win->accessed = win->stored = true;
-    weft_copy(win->parts[rank].mapped + offset, origin, bytes);
-    return WEFT_SUCCESS;
+    return copy(target, origin, count * type->size);
 }
 
 int weft_get(void *result, int64_t result_count, weft_datatype *result_type, int rank, int64_t disp,
              int64_t count, weft_datatype *type, weft_win *win)
 {
-    int64_t bytes, offset;
-    if (WEFT_UNLIKELY(!win->direct || result_type != type || result_count != count ||
-                      (offset = plain_offset(win, rank, disp, count, type, &bytes)) < 0))
-        return weft_rget(result, result_count, result_type, rank, disp, count, type, win, NULL);
+    if (WEFT_UNLIKELY(result_type != type || result_count != count))
+        return get_any(result, result_count, result_type, rank, disp, count, type, win);
+    const char *target = find_directly(win, rank, disp, count, type);
+    if (WEFT_UNLIKELY(!target))
+        return get_any(result, count, type, rank, disp, count, type, win);
+    fence_before_get();
     win->accessed = true;
-    weft_copy(result, win->parts[rank].mapped + offset, bytes);
-    return WEFT_SUCCESS;
+    return copy(result, target, count * type->size);
 }
 
 int weft_raccumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
@@ -256,12 +298,10 @@ int weft_get_accumulate(const void *origin, int64_t origin_count, weft_datatype 
                                 result_type, rank, disp, count, type, op, win, NULL);
 }
 
-static inline int update_one(const void *origin, const void *compare, void *result,
-                             weft_datatype *type, int rank, int64_t disp, const weft_op *op,
-                             weft_win *win)
+static int update_one(const void *origin, const void *compare, void *result, weft_datatype *type,
+                      int rank, int64_t disp, const weft_op *op, weft_win *win)
 {
-    /* The types of MPI_Type_create_f90_real and its kin count as predefined too. */
-    if (WEFT_UNLIKELY(!type->element || type->element->size != type->size))
+    if (WEFT_UNLIKELY(!weft_datatype_is_predefined(type)))
         return weft_error(WEFT_ERR_TYPE, "%s is not a predefined type",
                           weft_object_label(&type->object));
     weft_access access = aim(rank, disp, 1, type, op);
@@ -269,27 +309,38 @@ static inline int update_one(const void *origin, const void *compare, void *resu
         access.origin = (weft_items){(void *)origin, 1, type, type->size};
     access.result = (weft_items){result, 1, type, type->size};
     access.compare = compare;
-    int64_t bytes, offset = plain_offset(win, rank, disp, 1, type, &bytes);
-    if (WEFT_UNLIKELY(offset < 0))
+    const char *target = find_directly(win, rank, disp, 1, type);
+    if (!target)
         return start(win, &access, true);
-    WEFT_TRY(check_operator(op, type->element));
-    access.offset = offset;
-    win->accessed = win->stored = true;
+    WEFT_TRY(check_operator(op, type));
+    access.offset = target - win->parts[rank].mapped;
+    win->accessed = owes_fence = true;
     return win->osc->ops->atomic(win->osc, &access);
+}
+
+WEFT_OUT_OF_LINE static int fetch_and_any(const void *origin, void *result, weft_datatype *type,
+                                          int rank, int64_t disp, weft_op *op, weft_win *win)
+{
+    return update_one(origin, NULL, result, type, rank, disp, op, win);
 }
 
 int weft_fetch_and_op(const void *origin, void *result, weft_datatype *type, int rank, int64_t disp,
                       weft_op *op, weft_win *win)
 {
-    return update_one(origin, NULL, result, type, rank, disp, op, win);
+    char *counter;
+    if (WEFT_UNLIKELY(op != WEFT_OP(SUM) || type->layout->family != WEFT_FAMILY_C_INTEGER ||
+                      type->size < 4 || !win->osc->ops->add ||
+                      !(counter = find_directly(win, rank, disp, 1, type))))
+        return fetch_and_any(origin, result, type, rank, disp, op, win);
+    win->accessed = owes_fence = true;
+    return win->osc->ops->add(origin, result, type->size, rank, counter, win->osc);
 }
 
 int weft_compare_and_swap(const void *origin, const void *compare, void *result,
                           weft_datatype *type, int rank, int64_t disp, weft_win *win)
 {
-    /* The standard's list is that of the bitwise operators and the logical ones together. */
-    if (weft_op_check(WEFT_OP(BAND), type) != WEFT_SUCCESS &&
-        weft_op_check(WEFT_OP(LAND), type) != WEFT_SUCCESS)
+    if (!(type->layout->family &
+          (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER | WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE)))
         return weft_error(WEFT_ERR_TYPE, "%s is not an integer, logical or byte type",
                           weft_object_label(&type->object));
     return update_one(origin, compare, result, type, rank, disp, WEFT_OP(REPLACE), win);

@@ -42,7 +42,7 @@ int weft_win_leave_fence(weft_win *win)
 
 static inline int complete(weft_win *win, int rank, bool remote)
 {
-    if (!win->direct)
+    if (!win->direct_size)
         WEFT_TRY(win->osc->ops->flush(win->osc, rank, remote));
     /* Only a store can be overtaken by a later load, and only that needs the costly fence. */
     if (win->stored && remote) {
@@ -68,6 +68,8 @@ static int acquire(weft_win *win, int rank, weft_hold hold)
                      : win->osc->ops->lock(win->osc, rank, hold == WEFT_HOLD_EXCLUSIVE);
     win->holds[rank] = result == WEFT_SUCCESS ? hold : WEFT_HOLD_NONE;
     win->lock_count -= result != WEFT_SUCCESS;
+    if (hold == WEFT_HOLD_UNCHECKED && rank == win->comm->rank)
+        atomic_thread_fence(memory_order_seq_cst); /* as a real lock has, before our own loads */
     return result;
 }
 
@@ -165,12 +167,23 @@ int weft_win_unlock_all(weft_win *win)
     return result;
 }
 
-static inline int flush_one(weft_win *win, int rank, bool remote)
+WEFT_OUT_OF_LINE static int check_and_flush(weft_win *win, int rank, bool remote)
 {
-    if (WEFT_UNLIKELY(!is_locked(win, rank)))
+    if (!is_locked(win, rank))
         return without_lock(win, rank);
     weft_win_progress_now_and_then(win);
     return complete(win, rank, remote);
+}
+
+static inline int flush_one(weft_win *win, int rank, bool remote)
+{
+    if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size ||
+                      win->holds[rank] < WEFT_HOLD_UNCHECKED || win->stored ||
+                      win->calls == UINT8_MAX))
+        return check_and_flush(win, rank, remote);
+    win->calls++;
+    atomic_thread_fence(memory_order_acq_rel);
+    return WEFT_SUCCESS;
 }
 
 static int flush_all(weft_win *win, bool remote)

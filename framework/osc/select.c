@@ -67,7 +67,7 @@ int weft_osc_select(weft_win *win)
     if (result == WEFT_DECLINED)
         return weft_framework_none(&weft_osc_framework, subject_of(win));
     WEFT_TRY(result);
-    win->direct = win->osc->direct;
+    win->direct_size = win->osc->direct ? win->size : 0;
     weft_framework_explain(&weft_osc_framework, subject_of(win));
     return WEFT_SUCCESS;
 }

@@ -4,6 +4,9 @@
 
 #include <weft/osc.h>
 
+/* Keeps a short way free of the long one's stack frame. */
+#define WEFT_OUT_OF_LINE __attribute__((noinline))
+
 /* What we hold at one target. From WEFT_HOLD_STARTED on, it may be accessed. */
 typedef enum weft_hold {
     WEFT_HOLD_NONE,
@@ -20,7 +23,7 @@ struct weft_win {
     weft_win_part *parts;
     uint8_t *holds; /* a weft_hold for each rank */
     int size;
-    bool direct;     /* as osc->direct */
+    int direct_size; /* the same given osc->direct, and else 0 */
     bool fenced;     /* the last fence may have opened an epoch */
     bool accessed;   /* since the last fence */
     bool stored;     /* a put or an accumulate has been made since the last memory fence */

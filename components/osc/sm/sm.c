@@ -76,7 +76,7 @@ static int sm_open(weft_osc *osc)
     return result;
 }
 
-static latch *take_latch(const weft_osc *osc, int rank)
+static inline latch *take_latch(const weft_osc *osc, int rank)
 {
     latch *updates = &((window *)osc->state)->guards[rank].updates;
     latch_take(updates, osc, rank);
@@ -181,6 +181,26 @@ static int sm_atomic(weft_osc *osc, const weft_access *access)
     return finish(access, result);
 }
 
+#define ADD(type)                                                                                  \
+    do {                                                                                           \
+        typedef type unaligned __attribute__((aligned(1), may_alias));                             \
+        type old = *(unaligned *)counter;                                                          \
+        *(unaligned *)counter = old + *(const unaligned *)addend;                                  \
+        *(unaligned *)before = old;                                                                \
+    } while (0)
+
+static int sm_add(const void *addend, void *before, int64_t bytes, int rank, void *counter,
+                  weft_osc *osc)
+{
+    latch *held = take_latch(osc, rank);
+    if (bytes == sizeof(uint64_t))
+        ADD(uint64_t);
+    else
+        ADD(uint32_t);
+    latch_drop(held);
+    return WEFT_SUCCESS;
+}
+
 static int sm_flush(weft_osc *osc, int rank, bool remote)
 {
     (void)osc, (void)rank, (void)remote;
@@ -202,4 +222,5 @@ WEFT_COMPONENT(osc, sm, .summary = "Windows on one node, by loads, stores and si
                                             .lock = sm_lock,
                                             .unlock = sm_unlock,
                                             .attach = sm_attach,
-                                            .detach = sm_detach});
+                                            .detach = sm_detach,
+                                            .add = sm_add});

@@ -88,6 +88,10 @@ struct weft_osc_ops {
        the program's. */
     int (*attach)(weft_osc *osc, void *base, int64_t bytes);
     void (*detach)(weft_osc *osc, void *base, int64_t bytes);
+    /* Optional, and only used given `direct`. It is `atomic` for a fetch-and-add on an integer of 4
+       or 8 bytes, which lies at `counter` in our memory. It is done when it returns. */
+    int (*add)(const void *addend, void *before, int64_t bytes, int rank, void *counter,
+               weft_osc *osc);
 };
 
 /* For a component that wraps another, in its `open`: opens the best of those that rank below it,
