@@ -1,3 +1,4 @@
 include tools/mpicc/Makefile.inc
 include tools/weft-info/Makefile.inc
 include tools/mpiexec/Makefile.inc
+include tools/weft-bench/Makefile.inc
