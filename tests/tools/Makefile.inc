@@ -1,4 +1,5 @@
 TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/weft-info.sh
+TOOL_TESTS += %D%/weft-bench.sh
 TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
 EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh
 TOOL_TESTS += %D%/deadlock.sh
