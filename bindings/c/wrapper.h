@@ -7,11 +7,14 @@
 #include "callbacks.h"
 #include "checks.h"
 
-#define NOTE_CALL(name) (weft_current_call.function = (name), weft_current_call.caller = __builtin_return_address(0))
+#define NOTE_CALL(name)                                                                            \
+    (weft_current_call.function = (name), weft_current_call.caller = __builtin_return_address(0))
 
 #define CHECK(check)                                                                               \
     if (WEFT_UNLIKELY((error = (check)) != WEFT_SUCCESS))                                          \
     goto done
+
+#define CHECK_FOR_ALL(fail, object, check) CHECK((error = (check)) ? fail(object, error) : error)
 
 /* A hot function first tries a body that makes one call only, to the core. With a second thread,
    an observer or a doubtful argument, it goes to the careful body, which is like any other. */

@@ -77,6 +77,17 @@ def _checks(function: Function, passages: dict[str, Passage]) -> list[str]:
     return lines + _alias_check(function)
 
 
+def _shared_failure(function: Function, checks: list[str]) -> list[str]:
+    """Sends a check that fails to the core, which fails the call on the other ranks too."""
+    if "fails" not in function.marks:
+        return checks
+    handle = function.parameters[0].name + "_"
+    last = max(n for n, line in enumerate(checks) if re.search(rf"CHECK.*\b{handle}\b", line))
+    fail = f"weft_fail_{function.marks['fails']}, {handle}"
+    later = [line.replace("CHECK(", f"CHECK_FOR_ALL({fail}, ") for line in checks[last + 1:]]
+    return checks[: last + 1] + later
+
+
 def _core_call(function: Function, passages: dict[str, Passage]) -> list[str]:
     arguments = [passages[p.name].argument for p in core_parameters(function)]
     arguments += [str(function.large).lower()] if "sized" in function.marks else []
@@ -124,7 +135,7 @@ def _body(function: Function, quick: bool) -> list[str]:
     lines = ["int error;", *(line for p in passages.values() for line in p.variables)]
     lines += ["START_SCRATCH(scratch);"] if _needs_scratch(function) else []
     lines += [] if quick else ["weft_t_enter();" if "tool" in function.marks else "weft_enter();"]
-    lines += _checks(function, passages)
+    lines += _shared_failure(function, _checks(function, passages))
     call = _core_call(function, passages)
     lines += call if quick or "tool" in function.marks else _observed(function, call)
     lines += [line for p in passages.values() for line in p.results]

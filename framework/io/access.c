@@ -21,6 +21,7 @@ int weft_file_check_call(const weft_file_call *call)
 
 int weft_file_measure_call(const weft_file_call *call, int64_t *bytes)
 {
+    WEFT_TRY(call->refusal);
     const weft_view *view = &call->file->view;
     int64_t item_bytes = call->type->size;
     if (view->representation->encoding == WEFT_ENCODING_EXTERNAL32) {

@@ -24,6 +24,7 @@ typedef struct weft_file_call {
     /* One of these two is NULL. */
     weft_status *status;
     weft_request **request;
+    int refusal; /* an error in the arguments, of which the other ranks have to hear */
 } weft_file_call;
 
 /* Whether the mode allows the call. The answer is the same on all ranks. */

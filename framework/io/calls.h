@@ -93,4 +93,16 @@ int weft_file_write_ordered_begin(weft_file *file, const void *buffer, int64_t c
                                   weft_datatype *type);
 int weft_file_write_ordered_end(weft_file *file, const void *buffer, weft_status *status);
 
+/* In place of a collective call whose arguments the binding has refused with `error`, so that it
+   fails on the other ranks too. */
+int weft_fail_open(weft_comm *comm, int error);
+int weft_fail_set_info(weft_file *file, int error);
+int weft_fail_set_view(weft_file *file, int error);
+int weft_fail_read_all(weft_file *file, int error);
+int weft_fail_iread_all(weft_file *file, int error);
+int weft_fail_read_ordered(weft_file *file, int error);
+int weft_fail_write_all(weft_file *file, int error);
+int weft_fail_iwrite_all(weft_file *file, int error);
+int weft_fail_write_ordered(weft_file *file, int error);
+
 #endif

@@ -65,10 +65,21 @@ int weft_file_apply_hints(weft_file *file, const weft_info *info)
     return weft_bcast(hints, sizeof *hints, WEFT_TYPE(BYTE), 0, file->comm, NULL);
 }
 
-int weft_file_set_info(weft_file *file, weft_info *info)
+static int set_hints(weft_file *file, const weft_info *info, int refusal)
 {
     weft_exchange_drain(file);
+    WEFT_TRY(weft_agree(refusal, file->comm));
     return weft_file_apply_hints(file, info);
+}
+
+int weft_file_set_info(weft_file *file, weft_info *info)
+{
+    return set_hints(file, info, WEFT_SUCCESS);
+}
+
+int weft_fail_set_info(weft_file *file, int error)
+{
+    return set_hints(file, NULL, error);
 }
 
 static int fill(const weft_file *file, weft_info *info)

@@ -10,6 +10,7 @@
 #include "objects/errhandler.h"
 #include "objects/raise.h"
 #include "objects/session.h"
+#include "osc/together.h"
 
 static void destroy(weft_object *object)
 {
@@ -197,23 +198,29 @@ static void dismantle(weft_file *file)
     weft_release(&file->comm->object);
 }
 
+int weft_fail_open(weft_comm *comm, int error)
+{
+    return comm->local ? error : weft_agree(error, comm);
+}
+
 int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info, weft_file **opened)
 {
     if (comm->local)
         return weft_error(WEFT_ERR_COMM, "a file cannot be opened on an intercommunicator");
-    weft_comm *clone;
-    WEFT_TRY(weft_comm_clone(comm, &clone));
     weft_file *file = weft_object_new(&pool);
-    if (!file) {
-        int result = weft_agree(WEFT_ERR_NO_MEM, clone);
-        weft_release(&clone->object);
+    if (!file)
+        return weft_fail_open(comm, WEFT_ERR_NO_MEM);
+    weft_comm *clone;
+    int result = weft_clone_together(WEFT_SUCCESS, comm, &clone);
+    if (result != WEFT_SUCCESS) {
+        weft_release(&file->object);
         return result;
     }
     file->comm = clone;
     file->mode = mode;
     file->descriptor = file->folder = -1;
     pthread_mutex_init(&file->turn, NULL);
-    int result = weft_agree(set_up(file, name, comm), clone);
+    result = weft_agree(set_up(file, name, comm), clone);
     if (result == WEFT_SUCCESS)
         result = open_together(file, info);
     if (result == WEFT_SUCCESS) {

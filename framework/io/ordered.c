@@ -43,7 +43,7 @@ static int write_records(weft_file *file, int64_t offset)
         total += bytes;
     }
     return weft_file_access(&(weft_file_call){file, WEFT_IO_ORDERED | WEFT_IO_WRITE, offset, joined,
-                                              total, WEFT_TYPE(BYTE), &(weft_status){0}, NULL});
+                                              total, WEFT_TYPE(BYTE), .status = &(weft_status){0}});
 }
 
 static void award_all(const weft_file *file, int64_t award)

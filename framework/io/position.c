@@ -43,11 +43,22 @@ static int agree_on_view(weft_file *file, const weft_view *view, int result, con
     return weft_pointer_move(&file->shared, 0);
 }
 
+static int leave_view(weft_file *file)
+{
+    weft_file_settle(file);
+    return weft_pointer_rest(&file->shared);
+}
+
+int weft_fail_set_view(weft_file *file, int error)
+{
+    WEFT_TRY(leave_view(file));
+    return weft_agree(error, file->comm);
+}
+
 int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *etype,
                        weft_datatype *filetype, const char *datarep, weft_info *info)
 {
-    weft_file_settle(file);
-    WEFT_TRY(weft_pointer_rest(&file->shared));
+    WEFT_TRY(leave_view(file));
     weft_view view = {0};
     int result = make_view(file, displacement, etype, filetype, datarep, &view);
     result = agree_on_view(file, &view, result, info);

@@ -1,8 +1,10 @@
-/* What the ranks of a communicator set up together: a list of components, and shared memory. */
+/* What the ranks of a communicator set up together: a copy of it, components and shared memory. */
 #include "osc/together.h"
 
 #include <weft/collectives.h>
 #include <weft/osc.h>
+
+#include "objects/construct.h"
 
 static uint64_t hash_names(const weft_candidate *candidate)
 {
@@ -29,6 +31,13 @@ int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
                           "WEFT_MCA_%s one value on all of them",
                           framework->name, framework->name);
     return WEFT_SUCCESS;
+}
+
+int weft_clone_together(int result, weft_comm *comm, weft_comm **clone)
+{
+    *clone = NULL;
+    WEFT_TRY(weft_agree(result, comm));
+    return weft_comm_keep_if(weft_agree(weft_comm_clone(comm, clone), comm), clone);
 }
 
 int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment)

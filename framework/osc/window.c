@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "osc/calls.h"
 #include "osc/hints.h"
+#include "osc/together.h"
 
 static weft_pool windows = {.kind = WEFT_KIND_WIN, .object_bytes = sizeof(weft_win)};
 
@@ -47,8 +48,9 @@ static int prepare(const weft_win_plan *plan, int size, weft_win **made)
 
 static int set_up(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
 {
-    WEFT_TRY(weft_agree(prepare(plan, comm->size, win), comm));
-    WEFT_TRY(weft_comm_clone(comm, &(*win)->comm));
+    weft_comm *clone;
+    WEFT_TRY(weft_clone_together(prepare(plan, comm->size, win), comm, &clone));
+    (*win)->comm = clone;
     WEFT_TRY(weft_win_lay_out(*win, plan));
     return weft_osc_select(*win);
 }

@@ -117,6 +117,32 @@ static void test_arguments(void)
     OK(MPI_File_close(&file));
 }
 
+/* The bindings refuse rank 1's arguments alone. */
+static void test_one_rank_is_refused(void)
+{
+    int word = 0, count = rank == 1 ? -1 : 1;
+    MPI_Request request;
+    MPI_Info info = rank == 1 ? (MPI_Info)MPI_INT : MPI_INFO_NULL;
+    MPI_File file;
+    EXPECT_ERROR(MPI_File_open(MPI_COMM_WORLD, "data", MAKE, info, &file), MPI_ERR_INFO);
+    file = open_file("data", SCRATCH);
+    EXPECT_ERROR(MPI_File_set_info(file, info), MPI_ERR_INFO);
+    EXPECT_FAILURE(MPI_File_set_view(file, 0, MPI_INT, rank == 1 ? MPI_DATATYPE_NULL : MPI_INT,
+                                     "native", MPI_INFO_NULL),
+                   MPI_ERR_TYPE, "filetype");
+#define EXPECT_REFUSAL(call) EXPECT_FAILURE(call, MPI_ERR_COUNT, "count is -1")
+    EXPECT_REFUSAL(MPI_File_write_all(file, &word, count, MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT_REFUSAL(MPI_File_read_at_all(file, 0, &word, count, MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT_REFUSAL(MPI_File_write_ordered(file, &word, count, MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT_REFUSAL(MPI_File_read_ordered_begin(file, &word, count, MPI_INT));
+    int code = MPI_File_iwrite_at_all(file, 0, &word, count, MPI_INT, &request);
+    EXPECT_REFUSAL(rank == 1 ? code : MPI_Wait(&request, MPI_STATUS_IGNORE));
+    code = MPI_File_read_all_begin(file, &word, count, MPI_INT);
+    EXPECT_REFUSAL(rank == 1 ? code : MPI_File_read_all_end(file, &word, MPI_STATUS_IGNORE));
+    OK(MPI_File_write_all(file, &word, 1, MPI_INT, MPI_STATUS_IGNORE));
+    OK(MPI_File_close(&file));
+}
+
 /* The system takes only the start of a write from rank 1, and then refuses the rest. */
 static void test_one_rank_cannot_write(void)
 {
@@ -148,6 +174,7 @@ int main(void)
     test_opening();
     test_wrong_direction();
     test_arguments();
+    test_one_rank_is_refused();
     test_one_rank_cannot_write();
     return finish_in_folder();
 }
