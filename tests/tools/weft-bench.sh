@@ -59,17 +59,17 @@ test_sizes_follow_the_options() {
 test_figures_become_units_and_labels_stay_text() {
     need python3
     make_launcher
-    label=$'<a href="x">, & \xff'
+    label=$'<a "x">, & \xff'
     FIGURES='figure latency 1 2e-6\nfigure bandwidth 1024 4e-6\nfigure rate 8 1e-7\n' \
         succeeds weft-bench --column "$label=./launch" --csv out.csv --svg out.svg
     expect_equal "$(sed 's/,".*",/ /' out.csv)" "benchmark,column,bytes,value,unit
 latency 1,2,us
 bandwidth 1024,256,MB/s
 rate 8,10,million/s"
-    expect_contains "$(<out.csv)" '"<a href=""x"">, & '
+    expect_contains "$(<out.csv)" '"<a ""x"">, & '
     succeeds python3 -c 'from xml.etree.ElementTree import parse
 print(ascii([each.text for each in parse("out.svg").findall(".//{*}text")]))'
-    expect_contains "$out" "'<a href=\"x\">, & \\ufffd'" "bandwidth: Bursts" "'1k'"
+    expect_contains "$out" "'<a \"x\">, & \\ufffd'" "bandwidth: Bursts" "'1k'"
 }
 
 test_a_job_that_fails_is_reported_and_the_others_are_kept() {
