@@ -2,6 +2,7 @@
 
 from c_arguments import Argument
 from c_conditions import culprits, own_condition
+from kinds import Sort
 from table import Function, Parameter
 
 
@@ -64,5 +65,7 @@ def description(function: Function) -> list[str]:
             fields.append(f".{p.name} = {p.name}_")
         elif p.kind.name == "status" and p.direction == "out" and not p.is_array:
             fields.append(f".status = &{p.name}_")
+        elif p.kind.sort is Sort.HANDLE and p.direction == "out" and not p.is_array:
+            fields += [f".made = &{p.name}_"] if p.kind.name != "request" else []
     lines = [f"seen{field};" for field in fields]
     return lines + _buffer(function, "in") + _buffer(function, "out")

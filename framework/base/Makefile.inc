@@ -7,6 +7,8 @@ libweft_la_SOURCES += \
     %D%/clock.h \
     %D%/doorbell.c \
     %D%/doorbell.h \
+    %D%/escape.c \
+    %D%/escape.h \
     %D%/handover.c \
     %D%/handover.h \
     %D%/idle.h \

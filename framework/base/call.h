@@ -46,7 +46,8 @@ typedef struct weft_seen_call {
     struct weft_request *const *requests;
     int request_count;
     const struct weft_status *status; /* filled afterwards, in a call that gives a single one */
-    uint64_t scratch[2];              /* the observer's */
+    const void *made;    /* where it leaves the pointer to a new object, unless that is a request */
+    uint64_t scratch[2]; /* the observer's */
 } weft_seen_call;
 
 /* Both run with the lock held, and weft_current_call names the call. Calls nest, in callbacks.

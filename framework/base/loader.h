@@ -40,6 +40,9 @@ int weft_framework_open(weft_framework *framework, const weft_candidate **ranked
 void weft_candidate_chosen(const weft_candidate *candidate);
 void weft_candidate_declined(const weft_candidate *candidate); /* this thread's message says why */
 
+/* Notes that a component carries data of the program's, for a profile's list of transports. */
+void weft_candidate_carries(const weft_candidate *candidate);
+
 /* Under the parameter `explain`, prints on rank 0 what was chosen and why each other component
    lost, unless it has printed the same line before. `subject` is NULL, or says what the choice was
    for: "a window of MPI_Win_create". */

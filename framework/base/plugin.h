@@ -21,6 +21,7 @@ typedef struct weft_plugin {
     char *name, *path;
     weft_plugin_stage stage;
     weft_verdict verdict; /* in the selection that is under way */
+    bool has_carried;     /* the program's data */
     char reason[512];
     weft_component descriptor; /* as long as ours: what an older component lacks is zero */
     int64_t priority;

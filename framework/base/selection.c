@@ -31,6 +31,11 @@ void weft_candidate_chosen(const weft_candidate *candidate)
     ((weft_plugin *)candidate)->verdict = WEFT_WAS_CHOSEN;
 }
 
+void weft_candidate_carries(const weft_candidate *candidate)
+{
+    ((weft_plugin *)candidate)->has_carried = true;
+}
+
 void weft_candidate_declined(const weft_candidate *candidate)
 {
     weft_plugin *plugin = (weft_plugin *)candidate;

@@ -78,6 +78,7 @@ int weft_btl_connect(weft_btl_link *link, const weft_component **chosen, const w
     for (const open_btl *btl = opened; btl; btl = btl->next) {
         int result = btl->ops->connect(link);
         if (result != WEFT_DECLINED) {
+            weft_candidate_carries(btl->candidate);
             *chosen = btl->candidate->component;
             *ops = btl->ops;
             return result;

@@ -80,6 +80,11 @@ int weft_op_create(weft_op_closure function, bool commutative, weft_op **op)
     return WEFT_SUCCESS;
 }
 
+const char *weft_op_label(const weft_op *op)
+{
+    return op->user ? weft_object_label(&op->object) : facts_of(op)->name;
+}
+
 int weft_op_free(weft_op *op)
 {
     if (!op->user)

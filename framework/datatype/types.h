@@ -47,6 +47,7 @@ const char *weft_datatype_name(const weft_datatype *type);
 
 /* For messages, as weft_object_label. */
 const char *weft_datatype_label(const weft_datatype *type);
+const char *weft_op_label(const weft_op *op);
 
 int weft_type_create_f90_integer(int range, weft_datatype **type);
 int weft_type_create_f90_real(int precision, int range, weft_datatype **type);

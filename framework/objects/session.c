@@ -114,6 +114,7 @@ void weft_close_buffers_of(weft_session *session)
 
 int weft_session_finalize(weft_session **session)
 {
+    weft_use_will_end(NULL);
     weft_close_buffers_of(*session);
     weft_use_end();
     weft_object_free(&(*session)->object);

@@ -14,6 +14,7 @@ struct weft_session {
 
 /* The first use starts the library, which then lasts until exit. */
 int weft_use_begin(void);
+void weft_use_will_end(weft_comm *world); /* NULL for a session; for checks and profiles */
 void weft_use_end(void);
 
 /* The session that an object derives from; NULL in the world model. */

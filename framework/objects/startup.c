@@ -5,6 +5,7 @@
 #include "boot/boot.h"
 #include "coll/select.h"
 #include "diagnosis/deadlock.h"
+#include "diagnosis/diagnosis.h"
 #include "objects/info.h"
 #include "objects/raise.h"
 #include "objects/session.h"
@@ -27,8 +28,10 @@ static bool is_exiting;
 
 static void stop(void)
 {
-    if (now == RUNNING)
+    if (now == RUNNING) {
+        weft_diagnosis_stop();
         weft_pml_stop();
+    }
     now = STOPPED;
     weft_runtime_stop();
 }
@@ -53,7 +56,9 @@ static int start_frameworks(void)
     weft_runtime_set_active(true);
     WEFT_TRY(weft_settings_check());
     weft_deadlock_start();
+    WEFT_TRY(weft_diagnosis_prepare());
     WEFT_TRY(weft_pml_start());
+    weft_diagnosis_start();
     return weft_coll_start();
 }
 
@@ -98,6 +103,11 @@ int weft_use_begin(void)
     weft_mpi_is_active = true;
     weft_runtime_set_active(true);
     return WEFT_SUCCESS;
+}
+
+void weft_use_will_end(weft_comm *world)
+{
+    weft_diagnosis_finalize(world, uses == 1);
 }
 
 void weft_use_end(void)

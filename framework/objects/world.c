@@ -104,6 +104,7 @@ int weft_finalize(void)
         phase = ACTIVE;
         return result;
     }
+    weft_use_will_end(&world);
     weft_close_buffers_of(NULL);
     weft_buffer_close(&world.object);
     weft_buffer_close(&self.object);

@@ -50,8 +50,10 @@ static int open_best(weft_win *win, const weft_candidate *candidate, weft_osc **
 {
     for (; candidate; candidate = candidate->next) {
         int result = open_one(win, candidate, opened);
-        if (result == WEFT_SUCCESS)
+        if (result == WEFT_SUCCESS) {
             weft_candidate_chosen(candidate);
+            weft_candidate_carries(candidate);
+        }
         if (result != WEFT_DECLINED)
             return result;
         weft_candidate_declined(candidate);

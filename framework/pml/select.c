@@ -2,7 +2,6 @@
 #include "pml/select.h"
 
 #include "base/loader.h"
-#include "base/report.h"
 #include "pml/transfer.h"
 #include "runtime/comm.h"
 #include "runtime/runtime.h"
@@ -14,6 +13,8 @@ int weft_largest_tag;
 int64_t weft_unattended_sends;
 
 static weft_pml_limits limits;
+static const weft_candidate *opening; /* whose `open` is running */
+static char names[256];               /* of the chosen one, and those that it wraps */
 
 static int never_at_once(const weft_transfer *transfer)
 {
@@ -21,11 +22,60 @@ static int never_at_once(const weft_transfer *transfer)
     return WEFT_AGAIN;
 }
 
-static int ask(const weft_candidate *candidate, void *unused)
+static int ask(const weft_candidate *candidate, void *offered)
 {
-    (void)unused;
     const weft_pml_ops *ops = candidate->ops;
-    return ops->open(&limits);
+    const weft_candidate *wrapper = opening;
+    size_t used = strlen(names);
+    snprintf(names + used, sizeof names - used, "%s%s", used ? "," : "",
+             candidate->component->name);
+    opening = candidate;
+    int result = ops->open(offered);
+    opening = wrapper;
+    if (result == WEFT_SUCCESS)
+        weft_candidate_carries(candidate);
+    else
+        names[used] = '\0';
+    return result;
+}
+
+static void do_nothing(void)
+{
+}
+
+static void keep_context(uint32_t context)
+{
+    (void)context;
+}
+
+static bool is_always_flushed(void)
+{
+    return true;
+}
+
+static weft_pml_ops completed(const weft_candidate *candidate)
+{
+    weft_pml_ops ops = *(const weft_pml_ops *)candidate->ops;
+    ops.close = ops.close ? ops.close : do_nothing;
+    ops.forget = ops.forget ? ops.forget : keep_context;
+    ops.flushed = ops.flushed ? ops.flushed : is_always_flushed;
+    ops.try_send = ops.try_send ? ops.try_send : never_at_once;
+    return ops;
+}
+
+int weft_pml_open_next(weft_pml_limits *offered, weft_pml_ops *next)
+{
+    for (const weft_candidate *candidate = opening->next; candidate; candidate = candidate->next) {
+        int result = ask(candidate, offered);
+        if (result == WEFT_SUCCESS) {
+            weft_candidate_chosen(candidate);
+            *next = completed(candidate);
+        }
+        if (result != WEFT_DECLINED)
+            return result;
+        weft_candidate_declined(candidate);
+    }
+    return weft_decline("it wraps another pml, and none of a lower priority can serve");
 }
 
 int weft_pml_start(void)
@@ -33,14 +83,12 @@ int weft_pml_start(void)
     static const weft_candidate *chosen;
     if (chosen)
         return WEFT_SUCCESS;
-    WEFT_TRY(weft_framework_select(&weft_pml_framework, NULL, ask, NULL, &chosen));
-    weft_pml = *(const weft_pml_ops *)chosen->ops;
-    if (!weft_pml.try_send)
-        weft_pml.try_send = never_at_once;
+    WEFT_TRY(weft_framework_select(&weft_pml_framework, NULL, ask, &limits, &chosen));
+    weft_pml = completed(chosen);
     weft_largest_tag = limits.largest_tag;
     weft_comm_set_limits(limits.contexts, limits.ranks);
     weft_comm_on_reuse(weft_pml.forget);
-    return weft_card_publish(chosen->component->name, limits.wire_version);
+    return weft_card_publish(names, limits.wire_version);
 }
 
 const weft_pml_limits *weft_pml_get_limits(void)
@@ -51,15 +99,13 @@ const weft_pml_limits *weft_pml_get_limits(void)
 static bool is_drained(void *unused)
 {
     (void)unused;
-    return weft_unattended_sends == 0 && (!weft_pml.flushed || weft_pml.flushed());
+    return weft_unattended_sends == 0 && weft_pml.flushed();
 }
 
 static void describe_drain(void *unused, weft_report *report)
 {
     (void)unused;
-    weft_describe_abandoned(report);
-    if (report->count == 0)
-        weft_report_add(report, -1, "the receivers of messages that it has sent");
+    weft_describe_unattended(report);
 }
 
 void weft_pml_drain(void)
@@ -69,6 +115,5 @@ void weft_pml_drain(void)
 
 void weft_pml_stop(void)
 {
-    if (weft_pml.close)
-        weft_pml.close();
+    weft_pml.close();
 }

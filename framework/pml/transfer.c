@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/progress.h"
+#include "base/report.h"
 #include "base/text.h"
 
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
@@ -83,7 +84,7 @@ void weft_request_abandon(weft_request *request)
     weft_request_then(request, end_abandoned);
 }
 
-void weft_describe_abandoned(weft_report *report)
+void weft_describe_unattended(weft_report *report)
 {
     weft_object *object;
     for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_REQUEST, index));
@@ -93,6 +94,8 @@ void weft_describe_abandoned(weft_report *report)
             weft_request_is_send(request))
             describe_send(request, report);
     }
+    if (report->count == 0)
+        weft_report_add(report, -1, "the receivers of messages that it has sent");
 }
 
 int weft_pml_send(const weft_transfer *transfer)

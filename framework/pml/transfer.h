@@ -46,7 +46,7 @@ void weft_transfer_describe(const weft_transfer *transfer, const char *what, wef
 /* Takes over a reference to a started request, and drops it when the request has ended. */
 void weft_request_abandon(weft_request *request);
 
-/* Adds the sends that were abandoned, and have not ended. */
-void weft_describe_abandoned(weft_report *report);
+/* For a wait until the sends that nobody attends to have ended. */
+void weft_describe_unattended(weft_report *report);
 
 #endif

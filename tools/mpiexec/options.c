@@ -13,7 +13,7 @@ static program *current;
 
 typedef struct option {
     const char *names;  /* the first is shown, and all work with one dash or two */
-    const char *values; /* what follows it, a word for each argument */
+    const char *values; /* a word for each argument; one in brackets is optional, after = */
     void (*apply)(char **values);
     bool *flag;        /* is set, where there is no `apply` */
     const char **text; /* takes the value, likewise */
@@ -48,6 +48,25 @@ static void explain(char **values)
     (void)values;
     options_set_parameter("explain", "1");
     options.explain = true;
+}
+
+static void check(char **values)
+{
+    (void)values;
+    options_set_parameter("check", "1");
+}
+
+/* A relative name starts from our folder, whichever the ranks run in. */
+static void profile(char **values)
+{
+    const char *file = values[0], *ending = file ? strrchr(file, '.') : NULL;
+    if (file && (!ending || weft_word_find(".html,.json", ending) < 0))
+        die(STATUS_USAGE, "--profile=%s: the file's name must end in .html or .json", file);
+    char *here = file && *file != '/' ? getcwd(NULL, 0) : NULL;
+    char *setting = here ? formatted("%s/%s", here, file) : formatted("%s", file ? file : "table");
+    options_set_parameter("profile", setting);
+    free(setting);
+    free(here);
 }
 
 static void export_variable(char **values)
@@ -156,6 +175,8 @@ static const option table[] = {
     {"explain", "", explain, .help = "show which components were chosen, and why"},
     {"abi", "NAME", .text = &options.abi,
      .help = "mpich, openmpi or standard: the MPI that a script loads later"},
+    {"check", "", check, .help = "end the job at mistakes that would pass by luck"},
+    {"profile", "[=FILE]", profile, .help = "end with a profile; FILE ends in .html or .json"},
     {"bind-to", "LEVEL", .text = &options.bind_to,
      .help = "none, hwthread, core, l3cache, numa or package"},
     {"map-by", "LEVEL[:PE=N]", .text = &options.map_by,
@@ -184,8 +205,8 @@ static void show_help(char **values)
     for (const option *row = table; row < table + COUNT_OF(table); row++) {
         int length = (int)strcspn(row->names, ",");
         if (row->help) {
-            int used =
-                printf("  %s%.*s %s", length > 1 ? "--" : "-", length, row->names, row->values);
+            int used = printf("  %s%.*s%s%s", length > 1 ? "--" : "-", length, row->names,
+                              *row->values == '[' ? "" : " ", row->values);
             printf("%*s%s\n", 25 - used, "", row->help);
         }
     }
@@ -225,7 +246,7 @@ static char **take_option(char **argv)
     if (attached && wanted == 0)
         die(STATUS_USAGE, "%s takes no value", argument);
     char *values[2] = {attached};
-    for (int i = attached != NULL; i < wanted; i++) {
+    for (int i = attached != NULL; i < wanted && *row->values != '['; i++) {
         if (!*argv)
             die(STATUS_USAGE, "%s must be followed by %s", argument, row->values);
         values[i] = *argv++;

@@ -1,36 +1,16 @@
 /* The listing, as JSON. */
 #include "listing.h"
 
+#include "base/escape.h"
 #include "base/value.h"
 #include "base/words.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LAST_CHARACTER = 0x10FFFF };
-
 static int depth;
 static bool is_empty = true; /* the innermost open list or object */
-
-/* JSON must be UTF-8, so a byte that is not becomes the replacement character. */
-static void put_string(const char *text)
-{
-    putchar('"');
-    while (*text) {
-        wchar_t character;
-        int bytes = mbtowc(&character, text, MB_CUR_MAX);
-        if (bytes < 0 || character > LAST_CHARACTER)
-            fputs("\\ufffd", stdout);
-        else if (character < ' ')
-            printf("\\u%04x", (unsigned)character);
-        else
-            printf("%s%.*s", character == '"' || character == '\\' ? "\\" : "", bytes, text);
-        text += bytes < 0 ? 1 : bytes;
-    }
-    putchar('"');
-}
 
 /* Starts a member of an object or, without a key, of a list. */
 static void start(const char *key)
@@ -63,7 +43,7 @@ static void text(const char *key, const char *value)
 {
     start(key);
     if (value)
-        put_string(value);
+        weft_write_json_string(stdout, value);
     else
         fputs("null", stdout);
 }
@@ -140,7 +120,6 @@ static void put_framework(const weft_framework *framework)
 
 void print_json(const char *libdir)
 {
-    setlocale(LC_CTYPE, "C.UTF-8");
     open_group(NULL, '{');
     text("version", PACKAGE_VERSION);
     text("libdir", libdir);

@@ -44,6 +44,10 @@ typedef struct weft_pml_ops {
     int (*try_send)(const weft_transfer *transfer);
 } weft_pml_ops;
 
+/* For a component that wraps another, in its `open`: opens the best of those that rank below it,
+   or declines. No entry of `next` is NULL. The wrapper passes `close` on, like the rest. */
+int weft_pml_open_next(weft_pml_limits *limits, weft_pml_ops *next);
+
 /* For the components of other frameworks: messages through the chosen pml. The peer may be
    WEFT_PROC_NULL, and `status` may be NULL. */
 int weft_pml_send(const weft_transfer *transfer);

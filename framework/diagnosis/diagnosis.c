@@ -1,0 +1,50 @@
+/* The parameters check and profile. */
+#include "diagnosis/diagnosis.h"
+
+#include "base/param.h"
+#include "diagnosis/check.h"
+#include "diagnosis/profile.h"
+
+static bool checks, checks_buffering, profiles;
+static const char *profile;
+
+WEFT_CORE_PARAMS({"check", WEFT_PARAM_BOOL, "false", &checks,
+                  .help = "End the job at mistakes that would pass by luck"},
+                 {"check_buffering", WEFT_PARAM_BOOL, "true", &checks_buffering,
+                  .help = "Under check, make every send wait for its receive"},
+                 {"profile", WEFT_PARAM_STRING, "", &profile,
+                  .help = "End with a profile: table, or a file named *.html or *.json as well"})
+
+int weft_diagnosis_prepare(void)
+{
+    profiles = *profile != '\0';
+    if (profiles)
+        WEFT_TRY(weft_profile_prepare(profile));
+    return checks ? weft_check_prepare() : WEFT_SUCCESS;
+}
+
+void weft_diagnosis_start(void)
+{
+    if (checks)
+        weft_check_start(checks_buffering);
+    if (profiles)
+        weft_profile_start();
+}
+
+void weft_diagnosis_finalize(weft_comm *world, bool is_last)
+{
+    if (profiles)
+        weft_profile_note_end();
+    if (checks)
+        weft_check_finalize(world, is_last);
+    if (world)
+        weft_diagnosis_stop();
+}
+
+void weft_diagnosis_stop(void)
+{
+    bool is_due = profiles;
+    profiles = false;
+    if (is_due)
+        weft_profile_finish();
+}
