@@ -47,5 +47,6 @@ AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 AC_CONFIG_FILES([Makefile weft.pc:tools/mpicc/weft.pc.in
                  weft-component.pc:tools/mpicc/weft-component.pc.in])
 AC_CONFIG_FILES([mpicc:tools/mpicc/mpicc.in], [chmod +x mpicc])
+AC_CONFIG_FILES([weft-check:tools/weft-check/weft-check.in], [chmod +x weft-check])
 AC_OUTPUT
 WEFT_TABLE

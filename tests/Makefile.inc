@@ -30,7 +30,7 @@ include tests/tools/Makefile.inc
 # show that a moved one works.
 TESTS += $(TOOL_TESTS)
 $(TOOL_TESTS:.sh=.log) $(LONG_TESTS:.sh=.log): stage/stamp
-stage/stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) $(DATA) \
+stage/stamp: $(PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) $(DATA) \
         $(HEADERS) $(MANS) $(COMPAT_FILES)
 	$(AM_V_GEN)rm -rf stage && $(MAKE) install DESTDIR='$(STAGE)' >stage.log 2>&1 || \
 	    { cat stage.log; exit 1; }

@@ -172,6 +172,26 @@ int weft_framework_open(weft_framework *framework, const weft_candidate **ranked
     return WEFT_SUCCESS;
 }
 
+int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **ranked)
+{
+    const weft_plugin *wrapping = (const weft_plugin *)wrapper;
+    struct weft_framework_state *state = wrapping->framework->state;
+    bool excludes;
+    listed_names(wrapping->framework, &excludes);
+    *ranked = wrapper->next;
+    if (wrapper->next || excludes || weft_plugin_excluded(wrapping))
+        return WEFT_SUCCESS;
+    state->unnamed = NULL;
+    for (weft_plugin *plugin = state->plugins; plugin; plugin = plugin->next) {
+        WEFT_TRY(weft_plugin_prepare(plugin));
+        if (plugin->stage == WEFT_PLUGIN_READY && weft_plugin_excluded(plugin) &&
+            plugin->candidate.priority < wrapper->priority)
+            insert_by_priority(&state->unnamed, &plugin->candidate);
+    }
+    *ranked = state->unnamed;
+    return WEFT_SUCCESS;
+}
+
 static int prepare_components(bool excluded_too)
 {
     WEFT_TRY(weft_plugins_find());

@@ -36,6 +36,10 @@ void weft_framework_register(weft_framework *framework);
    filled. The list may be empty. */
 int weft_framework_open(weft_framework *framework, const weft_candidate **ranked);
 
+/* The components that a wrapper may wrap: those that rank below it. Where an include list names
+   none, they are the unnamed ones of a lower priority. */
+int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **ranked);
+
 /* A selection is a run of these two, then weft_framework_explain or weft_framework_none. */
 void weft_candidate_chosen(const weft_candidate *candidate);
 void weft_candidate_declined(const weft_candidate *candidate); /* this thread's message says why */

@@ -33,6 +33,7 @@ typedef struct weft_plugin {
 struct weft_framework_state {
     weft_plugin *plugins;
     weft_candidate *ranked;
+    weft_candidate *unnamed; /* see weft_candidates_below */
     bool open;
     const char *choice; /* the parameter NAME */
     int64_t verbose;

@@ -76,7 +76,9 @@ int weft_osc_select(weft_win *win)
 
 int weft_osc_open_next(weft_osc *osc, weft_osc **next)
 {
-    return open_best(osc->win, osc->candidate->next, next);
+    const weft_candidate *below;
+    WEFT_TRY(weft_agree(weft_candidates_below(osc->candidate, &below), osc->comm));
+    return open_best(osc->win, below, next);
 }
 
 void weft_osc_close(weft_osc *next)

@@ -65,7 +65,9 @@ static weft_pml_ops completed(const weft_candidate *candidate)
 
 int weft_pml_open_next(weft_pml_limits *offered, weft_pml_ops *next)
 {
-    for (const weft_candidate *candidate = opening->next; candidate; candidate = candidate->next) {
+    const weft_candidate *candidate;
+    WEFT_TRY(weft_candidates_below(opening, &candidate));
+    for (; candidate; candidate = candidate->next) {
         int result = ask(candidate, offered);
         if (result == WEFT_SUCCESS) {
             weft_candidate_chosen(candidate);

@@ -2,6 +2,6 @@ TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/wef
 TOOL_TESTS += %D%/weft-bench.sh
 TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
 EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh
-TOOL_TESTS += %D%/check.sh %D%/deadlock.sh %D%/profile.sh
+TOOL_TESTS += %D%/check.sh %D%/components.sh %D%/deadlock.sh %D%/profile.sh
 EXTRA_DIST += %D%/fixtures/cases.h %D%/fixtures/session.c %D%/fixtures/stuck.c \
-    %D%/fixtures/traffic.c %D%/fixtures/wrong.c
+    %D%/fixtures/faulty_btl.c %D%/fixtures/traffic.c %D%/fixtures/wrong.c

@@ -18,7 +18,7 @@ test_the_table() {
     use_program traffic
     succeeds mpiexec -n 3 --profile ./traffic uneven
     expect_contains "$err" "profile of 3 ranks" "imbalance:" "transports: btl/sm pml/match"
-    [[ $err =~ MPI_Barrier\ +[0-9.]+\ m?s\ +3\ +0\ B ]] || fail "expected the barrier's row"
+    [[ $err =~ MPI_Barrier\ +[0-9.]+\ m?s\ +6\ +0\ B ]] || fail "expected the barrier's row"
     succeeds mpiexec -n 3 --profile --mca btl self,tcp ./traffic uneven
     expect_contains "$err" "transports: btl/tcp pml/match"
     succeeds mpiexec -n 3 ./traffic uneven

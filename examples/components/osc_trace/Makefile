@@ -1,0 +1,11 @@
+# Builds the component against the Weft that pkg-config finds. Then, to use it:
+#     mpiexec --mca component_path THIS_FOLDER --mca osc trace -n 4 PROGRAM
+CFLAGS ?= -O2 -Wall -Wextra
+
+osc_trace.so: osc_trace.c
+	pkg-config --print-errors --exists weft-component
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -shared -o $@ $< $(shell pkg-config --cflags --libs weft-component)
+
+.PHONY: clean
+clean:
+	rm -f osc_trace.so
