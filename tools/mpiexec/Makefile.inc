@@ -4,9 +4,6 @@ PROGRAM_LINKS += mpirun:mpiexec
 dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components \
     $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
-dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
-mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components $(HWLOC_CFLAGS) \
-    $(LIBDW_CFLAGS)
 mpiexec_LDFLAGS =
 mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
