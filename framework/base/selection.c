@@ -64,10 +64,10 @@ static void tell_winners(account *story, const weft_framework *framework)
     int winners = 0;
     const weft_candidate *lists[] = {framework->state->ranked, framework->state->unnamed};
     for (size_t list = 0; list < sizeof lists / sizeof *lists; list++)
-    for (const weft_candidate *each = lists[list]; each; each = each->next)
-        if (((const weft_plugin *)each)->verdict == WEFT_WAS_CHOSEN)
-            tell(story, "%s %s (priority %d)", winners++ ? "," : "", each->component->name,
-                 each->priority);
+        for (const weft_candidate *each = lists[list]; each; each = each->next)
+            if (((const weft_plugin *)each)->verdict == WEFT_WAS_CHOSEN)
+                tell(story, "%s %s (priority %d)", winners++ ? "," : "", each->component->name,
+                     each->priority);
     if (winners == 0)
         tell(story, " nothing");
 }

@@ -37,7 +37,7 @@ _Noreturn void weft_mistake(const char *format, ...)
 
 static bool sites_are_equal(weft_call_site first, weft_call_site second)
 {
-    return first.caller == second.caller && first.function == second.function;
+    return weft_caller_of(&first) == weft_caller_of(&second) && first.function == second.function;
 }
 
 weft_place weft_place_of(weft_call_site site)
@@ -48,11 +48,11 @@ weft_place weft_place_of(weft_call_site site)
     } * kept;
     if (!kept)
         kept = weft_diagnosis_allocate(PLACES_KEPT, sizeof *kept);
-    size_t slot = (uintptr_t)site.caller % PLACES_KEPT;
+    size_t slot = (uintptr_t)weft_caller_of(&site) % PLACES_KEPT;
     if (!sites_are_equal(kept[slot].site, site)) {
         kept[slot].site = site;
         snprintf(kept[slot].place.text, sizeof kept[slot].place.text, "%s at %s", site.function,
-                 weft_source_line(getpid(), (uintptr_t)site.caller));
+                 weft_source_line(getpid(), (uintptr_t)weft_caller_of(&site)));
     }
     return kept[slot].place;
 }

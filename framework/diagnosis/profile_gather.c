@@ -152,13 +152,26 @@ static void merge_rows(weft_job_profile *job)
     qsort(job->rows, merged, sizeof *job->rows, compare_times);
 }
 
-static void merge_transports(weft_job_profile *job, const char *list)
+/* Finds the first in the alphabet that any rank has used, of those after `previous`. */
+static bool next_transport(const weft_job_profile *job, const char *previous, char *next)
 {
-    for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word);) {
+    *next = '\0';
+    for (const weft_rank_profile *rank = job->ranks; rank < job->ranks + job->size; rank++) {
+        const char *list = rank->transports;
+        for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word);)
+            if (strcmp(word, previous) > 0 && (!*next || strcmp(word, next) < 0))
+                memcpy(next, word, sizeof word);
+    }
+    return *next != '\0';
+}
+
+static void merge_transports(weft_job_profile *job)
+{
+    char previous[WEFT_WORD_BYTES] = "", next[WEFT_WORD_BYTES];
+    for (; next_transport(job, previous, next); memcpy(previous, next, sizeof next)) {
         size_t used = strlen(job->transports);
-        if (weft_word_find(job->transports, word) < 0)
-            snprintf(job->transports + used, sizeof job->transports - used, "%s%s", used ? " " : "",
-                     word);
+        snprintf(job->transports + used, sizeof job->transports - used, "%s%s", used ? " " : "",
+                 next);
     }
 }
 
@@ -176,7 +189,6 @@ static void sum_up(weft_job_profile *job)
             own > weft_seconds_outside(&job->ranks[job->busiest]) ? number : job->busiest;
         for (int size = 0; size < WEFT_SIZE_CLASSES; size++)
             job->sizes[size] += rank->sizes[size];
-        merge_transports(job, rank->transports);
     }
     job->share_in_mpi = all > 0 ? 1 - outside / all : 0;
     job->mean = outside / job->size;
@@ -221,6 +233,7 @@ void weft_profile_finish(void)
         job.ranks[0] = ours;
         gather(&job);
         merge_rows(&job);
+        merge_transports(&job);
         sum_up(&job);
         write_out(&job);
     }
