@@ -7,14 +7,15 @@ CONTRACT_FLAGS = -Wl,-rpath,'$$ORIGIN/../..'
 %C%_pml_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_sharedfp_LDFLAGS = $(CONTRACT_FLAGS)
 
-TESTS += %D%/osc %D%/sharedfp
-%C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c
+TESTS += $(contract_PROGRAMS)
+CONTRACT_RULES = %D%/rules.c %D%/rules.h
+%C%_btl_SOURCES = %D%/btl.c $(CONTRACT_RULES)
+%C%_btl_LDADD = libweft.la
+%C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c $(CONTRACT_RULES)
+%C%_pml_SOURCES = %D%/pml.c $(CONTRACT_RULES)
+%C%_sharedfp_SOURCES = %D%/sharedfp.c $(CONTRACT_RULES)
 
 check_LTLIBRARIES += tests/components/sharedfp_racy.la
 tests_components_sharedfp_racy_la_SOURCES = %D%/sharedfp_racy.c
 tests_components_sharedfp_racy_la_LDFLAGS = $(TEST_COMPONENT_LDFLAGS)
 tests_components_sharedfp_racy_la_LIBADD = libweft.la
-
-TESTS += %D%/btl %D%/pml
-tests_contract_btl_SOURCES = %D%/btl.c %D%/rules.h
-tests_contract_btl_LDADD = libweft.la

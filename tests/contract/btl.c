@@ -3,7 +3,6 @@
 // run: -n 1 --mca btl self -- self
 // run: -n 3 --mca btl self,sm -- sm
 // run: -n 3 --mca btl self,tcp -- tcp
-#include <sched.h>
 #include <weft/btl.h>
 
 #include "base/loader.h"
@@ -98,11 +97,13 @@ static void echo(peer *to)
         to->owed_echoes--;
 }
 
-/* Never sleeps, so that only the rules about `arm` depend on it. */
+/* Never arms, so that only the rules about `arm` depend on it. On a busy machine, a nap costs less
+   than a yield. */
 static void poll_once(void)
 {
-    if (!weft_progress())
-        sched_yield();
+    static unsigned idle_rounds;
+    if (!weft_progress() && ++idle_rounds % 16 == 0)
+        usleep(1);
     FOR_EACH_PEER (each, peers)
         echo(each);
 }

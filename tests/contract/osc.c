@@ -13,49 +13,18 @@
 // long: -n 5 --mca osc p2p -- p2p 100000
 #include "osc.h"
 
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-int rank, size, next, previous, flavor, operations = 1200;
+int next, previous, flavor, operations = 1200;
 MPI_Win win;
 long *exposed, given[WORDS];
 
-static const char *component;
-static char verdict[300]; /* the start of the message about the present rule */
 static MPI_Aint *bases;
-
-void require(bool holds, const char *otherwise)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "%s%s\n", verdict, otherwise);
-    MPI_Abort(MPI_COMM_WORLD, 1);
-}
-
-void require_equal(long found, long wanted, const char *what)
-{
-    char detail[200];
-    if (found != wanted)
-        snprintf(detail, sizeof detail, "%s is %ld, and should be %ld", what, found, wanted);
-    require(found == wanted, detail);
-}
 
 static void on_error(MPI_Win *failed, int *code, ...)
 {
     (void)failed;
     char text[MPI_MAX_ERROR_STRING];
     MPI_Error_string(*code, text, &(int){0});
-    require(false, text);
-}
-
-static void on_alarm(int number)
-{
-    (void)number;
-    static const char stuck[] = "it is stuck\n";
-    _exit(write(2, verdict, strlen(verdict)) < 0 || write(2, stuck, sizeof stuck - 1) < 0 ? 2 : 1);
+    require(false, "a call failed: %s", text);
 }
 
 static int unit_of(int owner)
@@ -89,6 +58,7 @@ static void make_window(void)
 void meet(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
+    note_progress();
 }
 
 static MPI_Group group_of(int member)
@@ -123,6 +93,7 @@ void begin(int epoch)
 
 void end(int epoch)
 {
+    note_progress();
     if (epoch <= FENCE_ASSERTED) {
         int promises = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOSUCCEED;
         MPI_Win_fence(epoch == FENCE ? 0 : promises, win);
@@ -143,43 +114,71 @@ static void is_the_named_one(void)
     MPI_Win_get_info(win, &used);
     MPI_Info_get_string(used, "weft_osc", &(int){sizeof name}, name, &(int){0});
     MPI_Info_free(&used);
-    require(strcmp(name, component) == 0, "another component does");
+    require(strcmp(name, component) == 0, "\"%s\" does", name);
 }
 
-static const struct rule {
-    const char *text;
-    void (*check)(void);
-    void (*check_with)(int threads);
-} rules[] = {
-    {"the component serves the window", .check = is_the_named_one},
-    {"each call moves its data, and no other, in each kind of epoch", .check = data_arrives},
-    {"after a flush, everyone sees the data", .check = flush_completes},
-    {"one origin's accumulates take effect in order", .check = accumulates_are_ordered},
-    {"accumulates are atomic for each element", .check_with = count_with},
-    {"an exclusive lock keeps all others out", .check_with = update_with},
-    {"locks are granted in the order of asking", .check = locks_are_fair},
-    {"shared locks coexist, and a target serves in any call", .check = targets_serve},
-    {"any number of accesses may be pending", .check = nothing_is_dropped},
-    {"only attached memory is touched", .check = only_attached_memory_is_touched},
+static void counts_alone(void)
+{
+    count_with(1);
+}
+
+static void counts_in_threads(void)
+{
+    count_with(THREADS);
+}
+
+static void updates_alone(void)
+{
+    update_with(1);
+}
+
+static void updates_in_threads(void)
+{
+    update_with(THREADS);
+}
+
+static const rule contract[] = {
+    {"it serves the window", is_the_named_one},
+    {"each call moves its data, and no other, in each kind of epoch", data_arrives},
+    {"after a flush, everyone sees the data", flush_completes},
+    {"one origin's accumulates take effect in order", accumulates_are_ordered},
+    {"accumulates are atomic for each element", counts_alone},
+    {"accumulates are atomic for each element, among threads too", counts_in_threads},
+    {"an exclusive lock keeps all others out", updates_alone},
+    {"an exclusive lock keeps all others out, among threads too", updates_in_threads},
+    {"locks are granted in the order of asking", locks_are_fair},
+    {"shared locks coexist, and a target serves in any call", targets_serve},
+    {"any number of accesses may be pending", nothing_is_dropped},
+    {"only attached memory is touched", only_attached_memory_is_touched},
 };
 
-static void try_rule(const struct rule *rule, int threads)
+static void clear_window(void)
 {
-    static const char *const calls[] = {"create", "allocate", "allocate_shared", "create_dynamic"};
-    snprintf(verdict, sizeof verdict,
-             "osc/%s breaks the rule \"%s\": on rank %d of %d%s, in a window of MPI_Win_%s, ",
-             component, rule->text, rank, size, threads > 1 ? " with threads" : "", calls[flavor]);
-    alarm(60 + (unsigned)operations / 2000);
+    meet();
     memset(exposed, 0, WORDS * sizeof(long));
     meet();
-    rule->check ? rule->check() : rule->check_with(threads);
-    meet();
+}
+
+static void try_flavor(MPI_Errhandler handler)
+{
+    static const char *const calls[] = {"create", "allocate", "allocate_shared", "create_dynamic"};
+    snprintf(circumstances, sizeof circumstances, "in a window of MPI_Win_%s, ", calls[flavor]);
+    if (rank == 0)
+        printf("MPI_Win_%s:\n", calls[flavor]);
+    hold_to(contract[0].text);
+    make_window();
+    MPI_Win_set_errhandler(win, handler);
+    clear_window();
+    check_rules(contract, sizeof contract / sizeof *contract, clear_window);
+    hold_to("close ends its service");
+    MPI_Win_free(&win);
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2 || argc > 3 || (argc == 3 && (operations = (int)strtol(argv[2], NULL, 10)) < 1))
         return fprintf(stderr, "usage: %s NAME [OPERATIONS]\n", argv[0]), 2;
+    framework = "osc";
     component = argv[1];
     int on_node;
     MPI_Comm node;
@@ -194,17 +193,9 @@ int main(int argc, char **argv)
     next = (rank + 1) % size, previous = (rank + size - 1) % size;
     MPI_Aint all_bases[size];
     bases = all_bases;
-    signal(SIGALRM, on_alarm);
-    for (flavor = 0; flavor < FLAVORS; flavor++) {
-        if (flavor == SHARED && on_node < size)
-            continue;
-        make_window();
-        MPI_Win_set_errhandler(win, handler);
-        for (const struct rule *rule = rules; rule < rules + sizeof rules / sizeof *rules; rule++)
-            for (int threads = 1; threads <= (rule->check ? 1 : THREADS); threads += THREADS - 1)
-                try_rule(rule, threads);
-        MPI_Win_free(&win);
-    }
+    for (flavor = 0; flavor < FLAVORS; flavor++)
+        if (flavor != SHARED || on_node == size)
+            try_flavor(handler);
     MPI_Errhandler_free(&handler);
     return MPI_Finalize();
 }

@@ -3,20 +3,17 @@
 #define TESTS_CONTRACT_OSC_H
 
 #include <mpi.h>
-#include <stdbool.h>
-#include <stddef.h>
+
+#include "rules.h"
 
 enum { LONGEST = 20000, SLICES = 16, WORDS = SLICES * 2 * LONGEST, THREADS = 3 };
 enum { CREATED, ALLOCATED, SHARED, DYNAMIC, FLAVORS };
 enum { FENCE, FENCE_ASSERTED, POST, POST_NOCHECK, LOCK, LOCK_ALL, LOCK_ALL_NOCHECK, EPOCHS };
 
-extern int rank, size, next, previous, flavor, operations;
+extern int next, previous, flavor, operations;
 extern MPI_Win win;
 extern long *exposed; /* our part of the window, which holds zeros when a rule starts */
 extern long given[WORDS];
-
-void require(bool holds, const char *otherwise);
-void require_equal(long found, long wanted, const char *what);
 
 /* The displacement of a word in a rank's part. */
 MPI_Aint at(int owner, long word);

@@ -74,6 +74,7 @@ static void *draw_tickets(void *argument)
                 MPI_Compare_and_swap(&wish, &guess, ticket, MPI_LONG, 0, at(0, COUNTER), win);
             }
         MPI_Win_flush(0, win);
+        note_progress();
     }
     return NULL;
 }
@@ -107,6 +108,7 @@ static void *update_pairs(void *argument)
         }
         MPI_Win_unlock(target, win);
         pthread_mutex_unlock(&turns[target]);
+        note_progress();
     }
     return NULL;
 }

@@ -1,6 +1,4 @@
 /* The rules of osc about where data goes, and when. */
-#include <string.h>
-
 #include "osc.h"
 
 enum { CONTIGUOUS, STRIDED, BACKWARDS, SHUFFLED, SHAPES };

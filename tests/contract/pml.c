@@ -26,6 +26,7 @@ static void on_error(MPI_Comm *comm, int *code, ...)
 static void meet(void)
 {
     MPI_Barrier(WORLD);
+    note_progress();
 }
 
 static void require_status(const MPI_Status *status, int source, int tag, int bytes)
@@ -283,6 +284,7 @@ static void *pass_numbers(void *tag)
         MPI_Sendrecv(&i, 1, MPI_INT, next, *(int *)tag, &value, 1, MPI_INT, previous, *(int *)tag,
                      WORLD, MPI_STATUS_IGNORE);
         require_equal(value, i, "the number that a thread got");
+        note_progress();
     }
     return NULL;
 }

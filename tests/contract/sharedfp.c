@@ -10,39 +10,12 @@
 #include <dirent.h>
 #include <mpi.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+
+#include "rules.h"
 
 enum { MAKE = MPI_MODE_CREATE | MPI_MODE_RDWR, SCRATCH = MAKE | MPI_MODE_DELETE_ON_CLOSE };
 
-static int rank, size;
-static const char *component, *rule;
 static int records = 100000;
-
-__attribute__((format(printf, 2, 3))) static void require(bool holds, const char *format, ...)
-{
-    if (holds)
-        return;
-    char detail[MPI_MAX_ERROR_STRING];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "sharedfp/%s breaks the rule \"%s\": on rank %d of %d, %s\n", component, rule,
-            rank, size, detail);
-    MPI_Abort(MPI_COMM_WORLD, 1);
-    exit(1);
-}
-
-static void require_equal(long long found, long long wanted, const char *what)
-{
-    require(found == wanted, "%s is %lld, and should be %lld", what, found, wanted);
-}
 
 static void on_error(MPI_File *file, int *code, ...)
 {
@@ -63,6 +36,7 @@ static void require_position(MPI_File file, MPI_Offset wanted)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     require_equal(position_of(file), wanted, "the shared pointer");
+    note_progress();
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -178,6 +152,7 @@ static void append_records(MPI_File file, int first, int step)
             MPI_Wait(&request, &status);
         }
         require_equal(count_of(&status), length, "a write's count");
+        note_progress();
     }
 }
 
@@ -402,10 +377,7 @@ static void survives_a_chdir(void)
     free(folder);
 }
 
-static const struct {
-    const char *rule;
-    void (*check)(void);
-} contract[] = {
+static const rule contract[] = {
     {"attach makes a counter that holds 0", starts_at_zero},
     {"fetch_and_add gives the old value, and any later call sees the new", is_seen_by_all},
     {"fetch_and_add is atomic among all ranks", is_atomic},
@@ -421,9 +393,15 @@ static const struct {
     {"any thread may call", serves_threads},
 };
 
+static void require_nothing_left(void)
+{
+    hold_to("detach frees whatever was made");
+    require_equal(sum_of(rank == 0 ? entries_in(".") : 0), 0, "the number of files left");
+}
+
 static void enter_new_folder(char *folder)
 {
-    rule = "the suite needs a folder that all ranks share";
+    hold_to("the suite needs a folder that all ranks share");
     require(rank != 0 || mkdtemp(folder), "none can be made in the current one");
     MPI_Bcast(folder, (int)strlen(folder), MPI_CHAR, 0, MPI_COMM_WORLD);
     require(chdir(folder) == 0, "%s cannot be entered", folder);
@@ -437,6 +415,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s COMPONENT [RECORDS, from 1 to 10000000]\n", argv[0]);
         return 2;
     }
+    framework = "sharedfp";
     component = argv[1];
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -447,15 +426,7 @@ int main(int argc, char **argv)
     MPI_Errhandler_free(&handler);
     char folder[] = "sharedfp-contract-XXXXXX";
     enter_new_folder(folder);
-
-    for (size_t each = 0; each < sizeof contract / sizeof contract[0]; each++) {
-        rule = contract[each].rule;
-        contract[each].check();
-        rule = "detach frees whatever was made";
-        require_equal(sum_of(rank == 0 ? entries_in(".") : 0), 0, "the number of files left");
-        if (rank == 0)
-            printf("ok %s\n", contract[each].rule);
-    }
+    check_rules(contract, sizeof contract / sizeof *contract, require_nothing_left);
     require(chdir("..") == 0 && (rank != 0 || rmdir(folder) == 0), "%s stays", folder);
     return MPI_Finalize();
 }
