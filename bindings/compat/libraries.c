@@ -30,18 +30,31 @@ const mpi_abi *abi_of_library(const char *path)
     return NULL;
 }
 
-const char *irreplaceable_library(const char *path)
+static const char *add_on_title(const char *path)
 {
     static const char *const kinds[][2] = {
-        {"lib@(mpi?(ch)fort*|mpichf90|fmpich|mpi_mpifh|mpi_usempi*|mpi_f77|mpi_f90|mpi_ilp64).so*",
+        {"lib@(mpi?(ch)fort*|mpichf90|fmpich|mpi_mpifh|mpi_usempi*|mpi_f77|mpi_f90).so*",
          "another MPI's Fortran library"},
         {"lib@(mpi?(ch)cxx|mpi_cxx).so*", "another MPI's library of the removed C++ bindings"},
-        {"lib@(mpi_java|mpijava|oshmem).so*", "a library that uses another MPI's insides"},
-        {"lib@(mpi?(ch|_abi).so.*|mpi-+([0-9a-f]).so*|mpi?(ch)_@(cray|gnu|intel|ibm|aocc)*.so*)",
-         "an MPI library with an ABI that Weft does not offer"},
     };
     for (size_t row = 0; row < sizeof kinds / sizeof *kinds; row++)
         if (library_is_called(path, kinds[row][0]))
-            return abi_of_library(path) ? NULL : kinds[row][1];
+            return kinds[row][1];
     return NULL;
+}
+
+bool is_add_on(const char *path)
+{
+    return add_on_title(path) != NULL;
+}
+
+const char *irreplaceable_library(const char *path)
+{
+    static const char any_mpi[] = "lib@(mpi?(ch|_abi).so.*|mpi_ilp64.so*|mpi-+([0-9a-f]).so*|"
+                                  "mpi?(ch)_@(cray|gnu|intel|ibm|aocc)*.so*)";
+    if (library_is_called(path, "lib@(mpi_java|mpijava|oshmem).so*"))
+        return "a library that uses another MPI's insides";
+    if (library_is_called(path, any_mpi) && !abi_of_library(path))
+        return "an MPI library with an ABI that Weft does not offer";
+    return add_on_title(path);
 }

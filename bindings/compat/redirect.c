@@ -19,10 +19,16 @@ unsigned la_version(unsigned version)
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
+/* The loader needs some file for it, and gets the library that it loads anyway. */
+static bool is_unused(const char *name)
+{
+    return getenv(UNUSED_ADD_ONS_VARIABLE) && is_add_on(name);
+}
+
 static const mpi_abi *abi_wanted_by(const char *name)
 {
     const char *chosen = getenv(ABI_VARIABLE);
-    if (chosen && library_is_called(name, "libmpi.so"))
+    if (chosen && (library_is_called(name, "libmpi.so") || is_unused(name)))
         for (const mpi_abi *abi = mpi_abis; abi < mpi_abis + ABI_COUNT; abi++)
             if (strcmp(chosen, abi->name) == 0)
                 return abi;
@@ -47,7 +53,7 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage)
     if (stage != LA_SER_ORIG)
         return (char *)name;
     const char *what = irreplaceable_library(name);
-    if (what) {
+    if (what && !is_unused(name)) {
         dprintf(STDERR_FILENO, "weft: %s needs %s, %s; build it again with Weft\n",
                 program_invocation_name, name, what);
         return NULL;

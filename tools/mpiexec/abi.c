@@ -14,7 +14,8 @@
 typedef struct need {
     const mpi_abi *abi;
     const char *library; /* that shows the ABI */
-    bool finds_weft;     /* by itself */
+    const char *add_on;  /* the first */
+    bool finds_weft;     /* that library is ours already */
 } need;
 
 static const mpi_abi *abi_of_option(void)
@@ -24,26 +25,47 @@ static const mpi_abi *abi_of_option(void)
     for (const mpi_abi *abi = mpi_abis; abi < mpi_abis + ABI_COUNT; abi++)
         if (strcasecmp(options.abi, abi->name) == 0)
             return abi;
-    die(STATUS_USAGE, "--abi is \"%s\", and must be mpich (also for Intel MPI and MVAPICH), "
-        "openmpi or standard", options.abi);
+    die(STATUS_USAGE,
+        "--abi is \"%s\", and must be mpich (also for Intel MPI and MVAPICH), "
+        "openmpi or standard",
+        options.abi);
+}
+
+/* Each of our MPI libraries finds the core by a path that starts with its own folder. That there
+   is a core proves nothing, as LD_LIBRARY_PATH may put another MPI under our Fortran library. */
+static bool is_ours(const linkage *linked, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    for (size_t i = 0; slash && i < linked->libraries.count; i++)
+        if (library_is_called(linked->libraries.items[i], "libweft.so*"))
+            return strncmp(linked->paths.items[i], path, (size_t)(slash + 1 - path)) == 0;
+    return false;
 }
 
 /* The functions below give the reason for a refusal, or NULL. */
-static char *find_need(strings libraries, need *found)
+static char *refuse_library(const char *name)
 {
-    for (size_t i = 0; i < libraries.count; i++) {
-        const char *name = libraries.items[i], *what = irreplaceable_library(name);
+    return formatted("it needs %s, %s; build it again with Weft", name,
+                     irreplaceable_library(name));
+}
+
+static char *find_need(const linkage *linked, need *found)
+{
+    for (size_t i = 0; i < linked->libraries.count; i++) {
+        const char *name = linked->libraries.items[i];
         const mpi_abi *abi = abi_of_library(name);
-        if (what)
-            return formatted("it needs %s, %s; build it again with Weft", name, what);
+        if (is_add_on(name))
+            found->add_on = found->add_on ? found->add_on : name;
+        else if (irreplaceable_library(name))
+            return refuse_library(name);
         if (abi && found->abi && abi != found->abi)
             return formatted("it needs both %s (%s) and %s (%s), and MPIs cannot be mixed",
                              found->abi->title, found->library, abi->title, name);
-        if (abi)
-            *found = (need){abi, name, found->finds_weft};
-        found->finds_weft |= library_is_called(name, "libweft.so*");
+        if (abi && (!found->abi || found->finds_weft))
+            *found = (need){abi, name, found->add_on, is_ours(linked, linked->paths.items[i])};
     }
-    return NULL;
+    return found->add_on && (!found->abi || found->finds_weft) ? refuse_library(found->add_on)
+                                                               : NULL;
 }
 
 static const char *value_for(const program *reader, const char *name)
@@ -84,7 +106,8 @@ static char *redirect(program *supplied, const mpi_abi *abi)
         module = find_redirection();
     if (access(module, R_OK) != 0)
         return formatted("%s takes %s, which is missing; is this Weft not installed, or was it "
-                         "configured with --disable-compat?", abi->title, module);
+                         "configured with --disable-compat?",
+                         abi->title, module);
     if (strchr(module, ':'))
         return formatted("LD_AUDIT cannot name %s, as it has a colon", module);
     prepend(supplied, "LD_AUDIT", module);
@@ -95,14 +118,20 @@ static char *redirect(program *supplied, const mpi_abi *abi)
 }
 
 /* Otherwise a job could fail hours later, at the first call of such a function. */
-static char *check_symbols(const program *supplied, const mpi_abi *abi)
+static char *check_symbols(program *supplied, need found)
 {
+    if (found.add_on)
+        strings_add(&supplied->environment, UNUSED_ADD_ONS_VARIABLE "=1");
     linkage linked = linkage_of(supplied, true);
     char *reason = NULL;
-    for (size_t i = 0; i < linked.missing.count && !reason; i++)
-        if (library_is_called(linked.missing.items[i], "@(?(P|Q|O|I_)MPI*|?(p|o)mpi_*|opal_*)"))
-            reason = formatted("it needs %s, which Weft's library with %s does not have",
-                               linked.missing.items[i], abi->title);
+    for (size_t i = 0; i < linked.missing.count && !reason; i++) {
+        const char *symbol = linked.missing.items[i];
+        if (found.add_on && strcasestr(symbol, "mpi") && !library_is_called(symbol, "?(P)MPIX_*"))
+            reason = refuse_library(found.add_on);
+        else if (library_is_called(symbol, "@(?(P|Q|O|I_)MPI*|?(p|o)mpi_*|opal_*)"))
+            reason = formatted("it needs %s, which Weft's library with %s does not have", symbol,
+                               found.abi->title);
+    }
     linkage_free(&linked);
     return reason;
 }
@@ -110,7 +139,7 @@ static char *check_symbols(const program *supplied, const mpi_abi *abi)
 static void explain(const program *supplied, need found, const mpi_abi *abi)
 {
     const char *name = supplied->argv[0];
-    if (found.abi && found.finds_weft)
+    if (found.finds_weft)
         fprintf(stderr, "mpiexec: abi: %s is linked to Weft, with %s\n", name, found.abi->title);
     else if (found.abi)
         fprintf(stderr, "mpiexec: abi: %s needs %s, and gets Weft with %s\n", name, found.library,
@@ -118,25 +147,27 @@ static void explain(const program *supplied, need found, const mpi_abi *abi)
     else if (abi)
         fprintf(stderr, "mpiexec: abi: %s gets Weft with %s, by --abi\n", name, abi->title);
     else
-        fprintf(stderr, "mpiexec: abi: %s is linked to no MPI; if it loads another MPI later, "
-                "give --abi\n", name);
+        fprintf(stderr,
+                "mpiexec: abi: %s is linked to no MPI; if it loads another MPI later, "
+                "give --abi\n",
+                name);
 }
 
-static char *supply(program *supplied, strings libraries)
+static char *supply(program *supplied, const linkage *linked)
 {
     const mpi_abi *chosen = abi_of_option();
     need found = {0};
-    char *reason = find_need(libraries, &found);
+    char *reason = find_need(linked, &found);
     if (reason)
         return reason;
     if (chosen && found.abi && found.abi != chosen && !found.finds_weft)
         return formatted("--abi is %s, but it needs %s, which has %s", chosen->name, found.library,
                          found.abi->title);
     const mpi_abi *abi = found.abi ? found.abi : chosen;
-    if (abi && !(found.abi && found.finds_weft)) {
+    if (abi && !found.finds_weft) {
         reason = redirect(supplied, abi);
         if (!reason && found.abi)
-            reason = check_symbols(supplied, abi);
+            reason = check_symbols(supplied, found);
     }
     if (!reason && options.explain)
         explain(supplied, found, abi);
@@ -146,7 +177,7 @@ static char *supply(program *supplied, strings libraries)
 int abi_supply(program *supplied, char **complaint)
 {
     linkage linked = linkage_of(supplied, false);
-    char *reason = supply(supplied, linked.libraries);
+    char *reason = supply(supplied, &linked);
     linkage_free(&linked);
     if (!reason)
         return 0;

@@ -83,8 +83,9 @@ static void take_line(linkage *found, char *line)
     static const char undefined[] = "undefined symbol: ";
     char *end = strstr(line, " => ");
     if (*line == '\t' && (end || (end = strstr(line, " (0x")))) {
-        *end = '\0';
+        strings_add(&found->paths, end[1] == '=' ? end + strlen(" => ") : line + 1);
         strings_add(&found->libraries, line + 1);
+        *end = '\0';
     } else if (strncmp(line, undefined, strlen(undefined)) == 0) {
         line += strlen(undefined);
         line[strcspn(line, ",\t")] = '\0';
@@ -108,6 +109,7 @@ linkage linkage_of(const program *examined, bool with_symbols)
 void linkage_free(linkage *freed)
 {
     free(freed->libraries.items);
+    free(freed->paths.items);
     free(freed->missing.items);
     buffer_free(&freed->text);
 }

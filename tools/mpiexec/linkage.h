@@ -6,11 +6,12 @@
 
 typedef struct linkage {
     strings libraries; /* all that it needs at its start, found or not, by the names it asks for */
+    strings paths;     /* for each, what the loader says of its file: the path comes first */
     strings missing;   /* the symbols that nothing defines */
     buffer text;       /* where the strings lie */
 } linkage;
 
-/* Both lists are empty for a script or a static program. Symbols take longer, so `missing` is
+/* The lists are empty for a script or a static program. Symbols take longer, so `missing` is
    filled only on request. */
 linkage linkage_of(const program *examined, bool with_symbols);
 void linkage_free(linkage *freed);
