@@ -11,7 +11,7 @@ from string import Template
 from c_headers import callback_types, macro, prototypes
 from c_syntax import NOTICE
 from kinds import HANDLES, KINDS, Sort
-from table import Table
+from table import Table, TableError
 
 ABIS = ("mpich", "openmpi")
 
@@ -68,6 +68,14 @@ def _bit_moves(name: str, c_type: str, pairs: dict[int, int]) -> list[str]:
     return [f"static inline {c_type} {name}({c_type} value)", "{", body, "}", ""]
 
 
+def _conversions() -> list[str]:
+    lines = []
+    for c_type in (kind.c_type for kind in HANDLES):
+        name = c_type.replace("Datatype", "Type")
+        lines += [f"MPI_Fint {name}_c2f({c_type});", f"{c_type} {name}_f2c(MPI_Fint);"]
+    return lines
+
+
 class Abi:
     def __init__(self, table: Table, folder: Path) -> None:
         self.table, self.folder = table, folder
@@ -100,7 +108,7 @@ class Abi:
         lines = [f"typedef struct {name}_object *{name};" for name in tools]
         lines += ["typedef int MPI_T_cb_safety, MPI_T_source_order;", ""]
         lines += [*callback_types(self.table), "", *self.definitions(), ""]
-        lines += prototypes(self.table)
+        lines += prototypes(self.table) + _conversions()
         template = Template((self.folder / "mpi.h.in").read_text())
         return template.substitute(declarations="\n".join(lines))
 
@@ -112,6 +120,8 @@ class Abi:
             if re.fullmatch(f"MPI_({FAMILIES[family]})", name):
                 if values[name] in values:
                     stand_ins[ours] = int(values[values[name]])
+                elif int(values[name], 0) in to_core:
+                    raise TableError(f"in {self.folder.name}'s ABI, {name} has another's value")
                 else:
                     to_core[int(values[name], 0)] = ours
         to_core = {theirs: ours for theirs, ours in _completed(to_core).items() if theirs != ours}
