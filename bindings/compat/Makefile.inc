@@ -26,8 +26,12 @@ openmpi_libmpi_la_CPPFLAGS = \
 openmpi_libmpi_la_LIBADD = libweft.la
 openmpi_libmpi_la_LDFLAGS = $(FOREIGN_LDFLAGS) -version-number 40
 
-# Line numbers are enough to debug these copies, and the rest would take a third of their time.
+# Line numbers are enough to debug these copies, and only messages are short enough for -O2 to
+# show. That halves the time to compile the others.
 generated/c/mpich_%.lo generated/c/openmpi_%.lo: override CFLAGS := $(CFLAGS:-g=-g1)
+PLAIN_CHAPTERS = $(filter-out messages requests windows,$(WRAPPERS:generated/c/%.c=%))
+$(foreach abi,mpich openmpi,$(PLAIN_CHAPTERS:%=generated/c/$(abi)_libmpi_la-%.lo)): \
+    override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))
 
 abi_LTLIBRARIES = redirect.la
 redirect_la_SOURCES = %D%/libraries.c %D%/libraries.h %D%/redirect.c

@@ -25,7 +25,7 @@ libweft_fortran_la_SOURCES = \
 libweft_fortran_la_CPPFLAGS = -I$(srcdir)/%D% $(libmpi_abi_la_CPPFLAGS) $(FORTRAN_CPPFLAGS)
 libweft_fortran_la_LIBADD = modules/base.lo libmpi_abi.la libweft.la
 libweft_fortran_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
-generated/fortran/%.lo: override CFLAGS := $(CFLAGS:-g=-g1)
+generated/fortran/%.lo: override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))
 
 # Only the base has code. gfortran leaves a module's file alone if its text is the same.
 FORTRAN_COMPILE = $(FC) $(FCFLAGS) -Jmodules
