@@ -45,7 +45,8 @@ static int released(int error, weft_datatype *type)
     return error;
 }
 
-/* Makes a type for the first `bytes` of a slab, where `item` has no holes and runs hold whole ones. */
+/* Makes a type for the first `bytes` of a slab, where `item` has no holes and runs hold whole ones.
+ */
 static int cover_evenly(const section *shape, int dimensions, int64_t bytes, weft_datatype *item,
                         weft_datatype **made)
 {
@@ -54,7 +55,8 @@ static int cover_evenly(const section *shape, int dimensions, int64_t bytes, wef
     int64_t slab = slab_bytes(shape, dimensions), stride = shape->strides[dimensions];
     weft_datatype *whole, *parts[2];
     WEFT_TRY(cover_evenly(shape, dimensions, slab, item, &whole));
-    WEFT_TRY(released(weft_type_create_hvector(bytes / slab, 1, stride, whole, made, false), whole));
+    WEFT_TRY(
+        released(weft_type_create_hvector(bytes / slab, 1, stride, whole, made, false), whole));
     if (bytes % slab == 0)
         return WEFT_SUCCESS;
     parts[0] = *made;
@@ -116,11 +118,19 @@ static int cover_in_blocks(const section *shape, int64_t count, weft_datatype *t
     return error;
 }
 
-static int cover(const section *shape, int64_t count, weft_datatype *type, weft_datatype **made)
+/* An item for cover_evenly that the type consists of, or NULL. */
+static weft_datatype *even_item(const section *shape, weft_datatype *type)
 {
     weft_datatype *item = shape->run % type->size == 0 ? type : type->element;
-    if (type->contiguous && type->true_lb == 0 && item && item->contiguous &&
-        shape->run % item->size == 0)
+    bool is_even = type->contiguous && type->true_lb == 0 && item && item->contiguous &&
+                   shape->run % item->size == 0;
+    return is_even ? item : NULL;
+}
+
+static int cover(const section *shape, int64_t count, weft_datatype *type, weft_datatype **made)
+{
+    weft_datatype *item = even_item(shape, type);
+    if (item)
         return cover_evenly(shape, shape->dimensions, count * type->size, item, made);
     return cover_in_blocks(shape, count, type, made);
 }
@@ -159,13 +169,28 @@ static int describe(const char *name, const section *shape, int partitions, int6
                     weft_datatype *type, weft_datatype **made)
 {
     WEFT_TRY(check_bounds(name, shape, partitions, count, type));
-    WEFT_TRY(partitions > 1 ? cover_partition(name, shape, count, type, made)
-                            : cover(shape, count, type, made));
-    int error = weft_type_commit(*made);
-    return error ? released(error, *made) : WEFT_SUCCESS;
+    return partitions > 1 ? cover_partition(name, shape, count, type, made)
+                          : cover(shape, count, type, made);
 }
 
-/* It leaves bad counts and datatypes for the C binding to refuse. */
+/* Gives the call a handle for a type that was made, which end_sections takes back. */
+static int lend(section_list *list, weft_datatype *made, int *datatype)
+{
+    int error = weft_type_commit(made);
+    if (error)
+        return released(error, made);
+    hand_out(WEFT_KIND_DATATYPE, list->types[list->type_count++] = made);
+    *datatype = made->object.index;
+    return WEFT_SUCCESS;
+}
+
+/* Bad counts and datatypes are left for the C binding to refuse. */
+static weft_datatype *type_with_data(int datatype)
+{
+    weft_datatype *type = object_of(WEFT_KIND_DATATYPE, datatype);
+    return type && type->committed && type->size > 0 ? type : NULL;
+}
+
 bool describe_section(section_list *list, const char *name, const CFI_cdesc_t *array,
                       int partitions, int64_t count, int *datatype)
 {
@@ -173,14 +198,27 @@ bool describe_section(section_list *list, const char *name, const CFI_cdesc_t *a
     if (list->error || shape.dimensions == 0 || partitions <= 0 || count <= 0)
         return false;
     weft_enter();
-    weft_datatype *type = object_of(WEFT_KIND_DATATYPE, *datatype), *made;
-    bool has_data = type && type->committed && type->size > 0;
-    if (has_data && !(list->error = describe(name, &shape, partitions, count, type, &made))) {
-        hand_out(WEFT_KIND_DATATYPE, list->types[list->type_count++] = made);
-        *datatype = made->object.index;
-    }
+    weft_datatype *type = type_with_data(*datatype), *made;
+    if (type && !(list->error = describe(name, &shape, partitions, count, type, &made)))
+        list->error = lend(list, made, datatype);
     weft_leave();
-    return has_data;
+    return type != NULL;
+}
+
+bool describe_blocks(section_list *list, const char *name, const CFI_cdesc_t *array, int64_t count,
+                     int *datatype)
+{
+    section shape = section_of(array);
+    if (list->error || shape.dimensions == 0 || count <= 0)
+        return false;
+    weft_enter();
+    weft_datatype *type = type_with_data(*datatype), *made;
+    bool repeats = type && even_item(&shape, type) && count <= shape.bytes / type->size &&
+                   count * type->size % slab_bytes(&shape, shape.dimensions - 1) == 0;
+    if (repeats && !(list->error = cover_partition(name, &shape, count, type, &made)))
+        list->error = lend(list, made, datatype);
+    weft_leave();
+    return repeats;
 }
 
 void check_single_item(section_list *list, const char *name, const CFI_cdesc_t *array, int datatype)

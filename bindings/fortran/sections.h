@@ -59,11 +59,17 @@ int64_t section_offset(const section *shape, int64_t position);
 bool describe_section(section_list *list, const char *name, const CFI_cdesc_t *array,
                       int partitions, int64_t count, int *datatype);
 
+/* The same for a collective's blocks, or the units of their places, of `count` items each. It
+   declines unless these are whole steps of the last dimension, so that one type fits all. */
+bool describe_blocks(section_list *list, const char *name, const CFI_cdesc_t *array, int64_t count,
+                     int *datatype);
+
 /* For a call that has no count, and for memory that MPI keeps. */
-void check_single_item(section_list *list, const char *name, const CFI_cdesc_t *array, int datatype);
+void check_single_item(section_list *list, const char *name, const CFI_cdesc_t *array,
+                       int datatype);
 void refuse_section(section_list *list, const char *name, const CFI_cdesc_t *array);
 
-/* Gives a contiguous stand-in, for a call that applies one datatype to several buffers or blocks. */
+/* Gives a contiguous stand-in, where no datatype can do: an operator needs the program's own. */
 void *stage_section(section_list *list, const CFI_cdesc_t *array, bool is_written);
 void end_staging(struct staging *staged, weft_request *request);
 

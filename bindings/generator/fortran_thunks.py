@@ -173,6 +173,25 @@ def _thunk(function: Function, name: str, f08: bool) -> list[str]:
     return _definition(_head(function, name), lines)
 
 
+def _blocks(function: Function, buffer: Parameter) -> tuple[list[str], dict[str, str]]:
+    """As _section, for a buffer that may hold more than one message, or is packed into."""
+    name = buffer.name
+    stage = f"stage_section(&sections, {name}, {str(buffer.direction != 'in').lower()})"
+    types = function.find(buffer.related[-1 if buffer.kind.name == "blocks" else 1]) if buffer.related else None
+    if not types or types.is_array or function.find("op"):
+        return [f"void *{name}_ = {stage};"], {name: name + "_"}
+    lines = [f"int {types.name}_ = *{types.name};"]
+    replaced = {name: name + "_", types.name: f"&{types.name}_"}
+    count = buffer.related[0]
+    unit = "*" + count if buffer.kind.name == "data" else "1"
+    lines.append(f'bool {name}_fits = describe_blocks(&sections, "{name}", {name}, {unit}, &{types.name}_);')
+    lines.append(f"void *{name}_ = {name}_fits ? {name}->base_addr : {stage};")
+    if buffer.kind.name == "data":
+        lines.append(f"__auto_type {count}_ = {name}_fits ? 1 : *{count};")
+        replaced[count] = f"&{count}_"
+    return lines, replaced
+
+
 def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str, str]]:
     """What makes a section fit for the call, and the arguments that it replaces."""
     name, start = buffer.name, f'&sections, "{buffer.name}", {buffer.name}'
@@ -184,8 +203,7 @@ def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str
     if buffer.kind.name == "buffer" and not buffer.length:  # only its address counts
         return [], {}
     if buffer.kind.name != "data" or not is_one_message:
-        is_written = str(buffer.direction != "in").lower()
-        return [f"void *{name}_ = stage_section(&sections, {name}, {is_written});"], {name: name + "_"}
+        return _blocks(function, buffer)
     count, datatype = buffer.related[:2]
     counts = function.find(count)
     if not counts:
