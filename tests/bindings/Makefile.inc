@@ -1,0 +1,11 @@
+check_PROGRAMS += %D%/numbers
+TESTS += %D%/numbers
+TOOL_TESTS += %D%/build-systems.sh
+EXTRA_DIST += %D%/expect.F90 %D%/interfaces.F90 %D%/profiler.F90 %D%/sections.F90
+
+if ENABLE_COMPAT
+TOOL_TESTS += %D%/abis.sh
+endif
+if ENABLE_FORTRAN
+TOOL_TESTS += %D%/fortran.sh
+endif
