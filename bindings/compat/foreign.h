@@ -60,8 +60,9 @@ static inline void *swap_sentinel(const void *pointer, const void *from, const v
 
 static inline int *abi_weights(const int *weights)
 {
-    return weights == MPI_UNWEIGHTED ? WEFT_UNWEIGHTED
-                                     : swap_sentinel(weights, MPI_WEIGHTS_EMPTY, WEFT_WEIGHTS_EMPTY);
+    return weights == MPI_UNWEIGHTED
+               ? WEFT_UNWEIGHTED
+               : swap_sentinel(weights, MPI_WEIGHTS_EMPTY, WEFT_WEIGHTS_EMPTY);
 }
 
 static inline void abi_give_memory(void **memory)

@@ -92,7 +92,8 @@ typedef struct request_state {
     MPI_Aint value, *variable;
 } request_state;
 
-int weft_fortran_grequest_start(weft_grequest_query_closure query, weft_grequest_free_closure release,
+int weft_fortran_grequest_start(weft_grequest_query_closure query,
+                                weft_grequest_free_closure release,
                                 weft_grequest_cancel_closure cancel, MPI_Aint *state,
                                 weft_request **request)
 {
@@ -146,7 +147,8 @@ weft_any_function mpi_conversion_fn_null_, mpi_conversion_fn_null_c_;
 
 static weft_conversion_closure without_sentinel(weft_conversion_closure closure)
 {
-    if (closure.function == mpi_conversion_fn_null_ || closure.function == mpi_conversion_fn_null_c_)
+    if (closure.function == mpi_conversion_fn_null_ ||
+        closure.function == mpi_conversion_fn_null_c_)
         closure.function = NULL;
     return closure;
 }

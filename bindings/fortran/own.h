@@ -31,7 +31,8 @@ __typeof__(call_delete_function) fortran_delete_function, fortran_comm_delete_at
 #define fortran_type_delete_attr_function fortran_comm_delete_attr_function
 #define fortran_win_delete_attr_function fortran_comm_delete_attr_function
 
-int weft_fortran_grequest_start(weft_grequest_query_closure query, weft_grequest_free_closure release,
+int weft_fortran_grequest_start(weft_grequest_query_closure query,
+                                weft_grequest_free_closure release,
                                 weft_grequest_cancel_closure cancel, MPI_Aint *state,
                                 weft_request **request);
 int weft_fortran_register_datarep(const char *name, weft_conversion_closure read,

@@ -27,11 +27,13 @@ static void fill(staging *staged)
         memcpy(staged->data + shape->bytes, staged->data, (size_t)shape->bytes);
 }
 
-/* Only what changed: the call need not cover the section, and the rest is the program's to write. */
+/* Only what changed: the call need not cover the section, and the rest is the program's to write.
+ */
 static void pass_on(staging *staged)
 {
     const section *shape = &staged->shape;
-    for (int64_t position = 0; staged->is_written && position < shape->bytes; position += shape->run) {
+    for (int64_t position = 0; staged->is_written && position < shape->bytes;
+         position += shape->run) {
         char *run = run_at(staged, position), *now = staged->data + position;
         char *before = now + shape->bytes;
         for (int64_t place = 0; place < shape->run; place++)

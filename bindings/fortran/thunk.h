@@ -25,7 +25,7 @@ extern struct fortran_sentinels {
 extern MPI_Status weft_no_status_[2], weft_no_f08_status_[2];
 extern char weft_no_arguments_[2];
 
-#define IS_WITHIN(pointer, object) ((uintptr_t)(pointer) - (uintptr_t)&(object) < sizeof(object))
+#define IS_WITHIN(pointer, object) ((uintptr_t)(pointer) - (uintptr_t) & (object) < sizeof(object))
 
 static inline void *buffer_of(void *buffer)
 {

@@ -239,9 +239,9 @@ long_test_the_whole_suite_with_open_mpis_abi() {
 
 # Prints a program that shows the constants that a file names, and the layout of a status.
 print_constants() {
-    printf '#include <mpi.h>\n#include <stdio.h>\nint main(void) {\n'
+    printf '#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {\n'
     sed 's/.*/printf("& %ld\\n", (long)(int)(long)&);/' "$1"
-    printf 'printf("%%zu %%zu\\n", sizeof(MPI_Status), (size_t)\&((MPI_Status *)0)->MPI_TAG); }\n'
+    printf 'printf("%%zu %%zu\\n", sizeof(MPI_Status), offsetof(MPI_Status, MPI_TAG)); }\n'
 }
 
 # The other MPI's own header is the judge of our numbers.

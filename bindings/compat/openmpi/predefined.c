@@ -3,7 +3,8 @@
 
 enum { FORTRAN_VALUES = 96 };
 
-#define SYMBOL(kind, id, symbol, fortran) struct predefined_object symbol = {{.index = id}, fortran};
+#define SYMBOL(kind, id, symbol, fortran)                                                          \
+    struct predefined_object symbol = {{.index = id}, fortran};
 #define BY_ID(kind, id, symbol, fortran) [id] = &(symbol),
 #define BY_FORTRAN_VALUE(kind, id, symbol, fortran) [WEFT_KIND_##kind][fortran] = (id),
 
