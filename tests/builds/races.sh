@@ -6,8 +6,9 @@ source "$SOURCE_TREE/tests/builds/variant.sh"
 
 export TSAN_OPTIONS=halt_on_error=1 TEST_SECONDS=600
 
+# The sanitizer ignores fences, and gcc warns of that. Ignoring one can only add a report.
 build_with_sanitizer() {
-    configure_variant races CC='gcc -fsanitize=thread' --without-{libfabric,ucx,pmix} \
+    configure_variant races CC='gcc -fsanitize=thread -Wno-tsan' --without-{libfabric,ucx,pmix} \
         --disable-{fortran,compat}
     make_variant install
     PATH=$variant/prefix/bin:$PATH
@@ -15,7 +16,7 @@ build_with_sanitizer() {
 
 test_threads() {
     build_with_sanitizer
-    check_variant tests/mpi/messages/{stress,threads}
+    check_variant tests/mpi/messages/{stress,threads} tests/mpi/objects/communicators
     succeeds mpicc -I"$SOURCE_TREE/tests" "$SOURCE_TREE/tests/mpi/messages/stress.c" -o stress
     for ranks in 2 4 16; do
         for single_copy in true false; do
