@@ -141,6 +141,11 @@ int weft_handover_obtain(uint64_t job, int processes, int (*make)(int *file), in
     return WEFT_ERR_OTHER;
 }
 
+bool weft_handover_is_ours(void)
+{
+    return server.started;
+}
+
 void weft_handover_stop(void)
 {
     if (!server.started)

@@ -95,7 +95,6 @@ void weft_node_leave(void)
 {
     if (weft_node.roster)
         atomic_store(&weft_node.roster->members[weft_node.rank].left, true);
-    weft_handover_stop();
 }
 
 int weft_node_refusal(void)

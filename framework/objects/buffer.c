@@ -86,7 +86,7 @@ static void end_copy(weft_request *send)
     else if (is_in_memory(buffer->oldest))
         buffer->head = (char *)buffer->oldest->send.transfer.buffer - buffer->memory;
     buffer->charged -= send->transfer.count + OVERHEAD;
-    weft_unattended_sends--;
+    weft_buffered_sends--;
     weft_release(&send->transfer.comm->object);
     free(message);
     end_flushes(buffer);
@@ -126,7 +126,7 @@ static int send_copy(send_buffer *buffer, const weft_transfer *original, int64_t
     message->send.transfer = weft_transfer_of(packed, bytes, WEFT_TYPE(PACKED), original->peer,
                                               original->tag, original->comm);
     weft_retain(&original->comm->object);
-    weft_unattended_sends++;
+    weft_buffered_sends++;
     weft_pml_start_send(&message->send);
     int result = message->send.done ? weft_request_result(&message->send) : WEFT_SUCCESS;
     if (message->send.done) {

@@ -73,6 +73,8 @@ static void end_half(weft_request *half)
     weft_request_set_error(request, weft_request_result(half));
     if (half == &both->send && half->status.error)
         weft_pml_cancel(&both->receive);
+    if (half == &both->receive && half->status.cancelled)
+        weft_pml_cancel(&both->send);
     if (!both->send.done || !both->receive.done)
         return;
     int error = request->status.error;
@@ -98,18 +100,30 @@ static void describe_pair(weft_request *request, weft_report *report)
     half->ops->describe(half, report);
 }
 
-static void start_half(weft_request *half, void (*start)(weft_request *), weft_request *request)
+/* The status is the receive's, so the send is given up only if that is. */
+static int cancel_pair(weft_request *request)
 {
-    weft_retain(&half->transfer.type->object);
-    half->context = request;
-    start(half);
-    weft_request_then(half, end_half);
+    pair *both = request->context;
+    weft_pml_cancel(&both->receive);
+    return WEFT_SUCCESS;
+}
+
+static void start_halves(pair *both, weft_request *request)
+{
+    weft_retain(&both->send.transfer.type->object);
+    weft_retain(&both->receive.transfer.type->object);
+    both->send.context = both->receive.context = request;
+    weft_pml_start_send(&both->send);
+    weft_pml_start_receive(&both->receive);
+    /* Only now, since other threads may run during a start. */
+    weft_request_then(&both->send, end_half);
+    weft_request_then(&both->receive, end_half);
 }
 
 static int start_pair(weft_transfer out, weft_transfer in, bool replace, weft_request **request)
 {
     static const weft_request_ops unstarted = {.describe = describe_pair};
-    static const weft_request_ops ops = {.destroy = destroy_pair, .describe = describe_pair};
+    static const weft_request_ops ops = {.cancel = cancel_pair, .destroy = destroy_pair, .describe = describe_pair};
     weft_request *made = weft_request_new(&unstarted, &in.comm->object);
     if (!made)
         return WEFT_ERR_NO_MEM;
@@ -126,8 +140,7 @@ static int start_pair(weft_transfer out, weft_transfer in, bool replace, weft_re
     made->context = both;
     both->send.transfer = out;
     both->receive.transfer = in;
-    start_half(&both->send, weft_pml_start_send, made);
-    start_half(&both->receive, weft_pml_start_receive, made);
+    start_halves(both, made);
     *request = made;
     return WEFT_SUCCESS;
 }

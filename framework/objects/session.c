@@ -7,6 +7,7 @@
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
 #include "objects/info.h"
+#include "pml/transfer.h"
 #include "runtime/comm.h"
 
 #include <stdio.h>
@@ -100,8 +101,14 @@ int weft_session_init(const weft_info *info, weft_errhandler *errhandler, weft_s
     return result;
 }
 
-void weft_close_buffers_of(weft_session *session)
+static bool is_of_session(const weft_object *comm, void *session)
 {
+    return weft_session_of(comm) == session;
+}
+
+void weft_finish_messages_of(weft_session *session)
+{
+    weft_finish_abandoned(is_of_session, session);
     for (weft_comm *comm = weft_comm_after(NULL), *next; comm; comm = next) {
         weft_retain(&comm->object); /* other threads run while a buffer empties */
         if (weft_session_of(&comm->object) == session)
@@ -115,7 +122,7 @@ void weft_close_buffers_of(weft_session *session)
 int weft_session_finalize(weft_session **session)
 {
     weft_use_will_end(NULL);
-    weft_close_buffers_of(*session);
+    weft_finish_messages_of(*session);
     weft_use_end();
     weft_object_free(&(*session)->object);
     *session = NULL;

@@ -37,8 +37,8 @@ int weft_describe_memory_kinds(const weft_session *session, weft_info *info);
 /* "MPI_THREAD_SINGLE" and so on; NULL for a number that is no level. */
 const char *weft_thread_level_name(int level);
 
-/* Waits for the buffered sends of a session and its communicators. NULL is the world model. */
-void weft_close_buffers_of(weft_session *session);
+/* Waits for the buffered sends and freed requests of a session. NULL is the world model. */
+void weft_finish_messages_of(weft_session *session);
 
 bool weft_world_is_active(void);
 

@@ -112,7 +112,8 @@ void weft_use_will_end(weft_comm *world)
 
 void weft_use_end(void)
 {
-    weft_pml_drain();
+    if (uses == 1)
+        weft_pml_drain();
     if (--uses > 0)
         return;
     weft_mpi_is_active = false;

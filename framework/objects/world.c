@@ -105,7 +105,7 @@ int weft_finalize(void)
         return result;
     }
     weft_use_will_end(&world);
-    weft_close_buffers_of(NULL);
+    weft_finish_messages_of(NULL);
     weft_buffer_close(&world.object);
     weft_buffer_close(&self.object);
     end();

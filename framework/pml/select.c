@@ -10,7 +10,7 @@ WEFT_FRAMEWORK(pml, "Matched messages")
 
 weft_pml_ops weft_pml;
 int weft_largest_tag;
-int64_t weft_unattended_sends;
+int64_t weft_buffered_sends;
 
 static weft_pml_limits limits;
 static const weft_candidate *opening; /* whose `open` is running */
@@ -101,7 +101,7 @@ const weft_pml_limits *weft_pml_get_limits(void)
 static bool is_drained(void *unused)
 {
     (void)unused;
-    return weft_unattended_sends == 0 && weft_pml.flushed();
+    return weft_buffered_sends == 0 && weft_pml.flushed();
 }
 
 static void describe_drain(void *unused, weft_report *report)

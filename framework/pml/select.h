@@ -9,14 +9,13 @@ extern weft_pml_ops weft_pml;
 
 extern int weft_largest_tag;
 
-/* Sends that nobody will wait for: buffered ones, and those whose requests were freed. */
-extern int64_t weft_unattended_sends;
+/* Buffered sends that are under way. */
+extern int64_t weft_buffered_sends;
 
 /* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. */
 int weft_pml_start(void);
 
-/* At the end of a session: waits until all that was sent can arrive without this process, the
-   sends whose requests were freed included. */
+/* At the end of the last session: waits until all that was sent can arrive without us. */
 void weft_pml_drain(void);
 
 /* At exit. */

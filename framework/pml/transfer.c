@@ -1,7 +1,6 @@
 /* Sends and receives as requests, and the way into the pml for other frameworks. */
 #include "pml/transfer.h"
 
-#include "base/log.h"
 #include "base/progress.h"
 #include "base/report.h"
 #include "base/text.h"
@@ -70,32 +69,9 @@ bool weft_request_is_send(const weft_request *request)
     return request->ops->describe == describe_send;
 }
 
-static void end_abandoned(weft_request *request)
+bool weft_request_is_receive(const weft_request *request)
 {
-    weft_unattended_sends -= weft_request_is_send(request);
-    if (weft_request_result(request))
-        weft_say("an operation whose request was freed has failed: %s", weft_message());
-    weft_request_drop(request);
-}
-
-void weft_request_abandon(weft_request *request)
-{
-    weft_unattended_sends += weft_request_is_send(request);
-    weft_request_then(request, end_abandoned);
-}
-
-void weft_describe_unattended(weft_report *report)
-{
-    weft_object *object;
-    for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_REQUEST, index));
-         index++) {
-        weft_request *request = (weft_request *)object;
-        if (object->references > 0 && request->callback == end_abandoned &&
-            weft_request_is_send(request))
-            describe_send(request, report);
-    }
-    if (report->count == 0)
-        weft_report_add(report, -1, "the receivers of messages that it has sent");
+    return request->ops->describe == describe_receive;
 }
 
 int weft_pml_send(const weft_transfer *transfer)

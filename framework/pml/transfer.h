@@ -43,8 +43,13 @@ static inline void weft_launch_receive(weft_request *request)
 /* As in "a message from rank 2 with tag 7 on MPI_COMM_WORLD"; `what` is the words before "rank". */
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report);
 
+bool weft_request_is_receive(const weft_request *request);
+
 /* Takes over a reference to a started request, and drops it when the request has ended. */
 void weft_request_abandon(weft_request *request);
+
+/* Waits for the abandoned requests of some communicators. Unmatched receives are cancelled. */
+void weft_finish_abandoned(bool (*is_chosen)(const weft_object *comm, void *context), void *context);
 
 /* For a wait until the sends that nobody attends to have ended. */
 void weft_describe_unattended(weft_report *report);

@@ -1,4 +1,6 @@
 /* Starts, stops and aborts the process's part in its job, and takes turns at the boot component. */
+#include "base/clock.h"
+#include "base/handover.h"
 #include "base/log.h"
 #include "base/node.h"
 #include "runtime/private.h"
@@ -50,10 +52,13 @@ int weft_store_publish(const char *key, const void *value, size_t bytes)
 
 int weft_store_get(int rank, const char *key, void **value, size_t *bytes)
 {
-    pthread_mutex_lock(&turn);
-    int result = boot->get(rank, key, value, bytes);
-    pthread_mutex_unlock(&turn);
-    return result;
+    for (;; weft_nap(WEFT_MILLISECOND)) {
+        pthread_mutex_lock(&turn);
+        int result = boot->get(rank, key, value, bytes);
+        pthread_mutex_unlock(&turn);
+        if (result != WEFT_AGAIN)
+            return result;
+    }
 }
 
 /* Machines may share a name, and containers share a boot id, so a node is known by both. */
@@ -198,6 +203,20 @@ _Noreturn void weft_runtime_abort(int status, const char *message)
     _exit(exit_status);
 }
 
+/* Were we to go now, a rank that starts late would make shared memory of its own. A get returns
+   once that rank has started MPI, or has ended. */
+static void await_latecomers(void)
+{
+    for (int local_rank = 0; local_rank < weft_our_job->local_size; local_rank++) {
+        void *card = NULL;
+        while (!weft_node_has_joined(local_rank) &&
+               boot->get(weft_proc_of_local_rank(local_rank), "card", &card, &(size_t){0}) ==
+                   WEFT_AGAIN) {
+        }
+        free(card);
+    }
+}
+
 void weft_runtime_stop(void)
 {
     if (!boot || getpid() != our_pid)
@@ -206,6 +225,9 @@ void weft_runtime_stop(void)
     /* Without a farewell, the launcher takes the exit for the failure that it is. */
     if (is_active || pthread_mutex_trylock(&turn) != 0)
         return;
+    if (weft_handover_is_ours() && weft_our_job->local_size > 2)
+        await_latecomers();
+    weft_handover_stop();
     weft_stand_in_await();
     if (boot->close)
         boot->close();

@@ -84,7 +84,7 @@ int host_get(int rank, const char *key, void **value, size_t *bytes)
 }
 
 /* The sanitizer goes by address, so each range of the node's file is mapped once, and for good. */
-void *mmap(void *hint, size_t bytes, int protection, int flags, int file, off_t offset)
+__attribute__((no_sanitize_thread)) void *mmap(void *hint, size_t bytes, int protection, int flags, int file, off_t offset)
 {
     static struct {
         off_t offset;
@@ -108,7 +108,7 @@ void *mmap(void *hint, size_t bytes, int protection, int flags, int file, off_t 
     return known[place].memory;
 }
 
-int munmap(void *memory, size_t bytes)
+__attribute__((no_sanitize_thread)) int munmap(void *memory, size_t bytes)
 {
     (void)memory, (void)bytes;
     return 0;

@@ -65,6 +65,12 @@ static const char *look_up(const job *owner, const char *key)
     return found ? (*found)->value : NULL;
 }
 
+static void end_get(rank *client)
+{
+    free(client->awaited_key);
+    client->awaited_key = NULL;
+}
+
 /* Answers the rank's get, unless the key may still come from `source`, which may be NULL. */
 static bool settle_get(rank *client, const rank *source)
 {
@@ -76,8 +82,7 @@ static bool settle_get(rank *client, const rank *source)
                    source ? "rank_has_ended" : "no_such_key");
     else
         return false;
-    free(client->awaited_key);
-    client->awaited_key = NULL;
+    end_get(client);
     return true;
 }
 
@@ -103,10 +108,24 @@ static void serve_get(rank *client, const pmi_line *request)
         rank *source = from >= 0 ? &client->job->ranks[from] : NULL;
         client->awaited_key = full_key(client, key);
         if (!settle_get(client, source) && source) {
+            client->awaited = source;
             client->next_waiter = source->waiters;
             source->waiters = client;
         }
     }
+}
+
+static void serve_give_up(rank *client, const pmi_line *request)
+{
+    (void)request;
+    if (!client->awaited_key)
+        return; /* the answer is on its way */
+    rank **link = &client->awaited->waiters;
+    while (*link != client)
+        link = &(*link)->next_waiter;
+    *link = client->next_waiter;
+    end_get(client);
+    pmi_answer(client, "cmd=get_result rc=-1 msg=not_yet");
 }
 
 static void serve_put(rank *client, const pmi_line *request)
@@ -258,6 +277,7 @@ static const struct {
     {"get_my_kvsname", serve_job_name},
     {"finalize", serve_finalize},
     {"abort", serve_abort},
+    {"weft_give_up", serve_give_up},
     {"weft_active", serve_active},
     {"weft_cannot_run", serve_cannot_run},
     {"weft_service", announce_record},

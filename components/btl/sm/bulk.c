@@ -36,10 +36,12 @@ static void watch(neighbour *other)
     is_polled = true;
 }
 
+/* The kernel may refuse some memory, or a process that it allowed before. */
 static int read_range(const neighbour *sender, char *to, char *from, int64_t bytes)
 {
-    return weft_node_read(sender->local_rank, &(struct iovec){to, (size_t)bytes}, 1,
-                          &(struct iovec){from, (size_t)bytes}, 1);
+    int result = weft_node_read(sender->local_rank, &(struct iovec){to, (size_t)bytes}, 1,
+                                &(struct iovec){from, (size_t)bytes}, 1);
+    return result && !weft_node_has_left(sender->local_rank) ? WEFT_DECLINED : result;
 }
 
 static int copy_chunk(const neighbour *other, const job *task, uint32_t chunk, bool we_send)

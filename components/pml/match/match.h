@@ -51,6 +51,7 @@ struct peer {
     parcel_queue streams;
     parcel repayment;
     bool repaying, stalled;
+    unsigned pieces_sent; /* of data; it wraps around */
     peer *next_stalled;
     struct race *race;
     char *failure; /* why it is lost, or NULL */

@@ -62,9 +62,10 @@ bool outbox_recall(peer *to, parcel *item)
     return false;
 }
 
-/* Sends what fits, and tells whether that was a whole parcel. A lost peer's all fail. */
+/* Sends what fits, and tells whether anything did. A lost peer's parcels all fail. */
 static bool flush(peer *to)
 {
+    unsigned pieces_before = to->pieces_sent;
     for (bool worked = false;; worked = true) {
         parcel_queue *queue = to->ordered.first ? &to->ordered : &to->streams;
         parcel *item = queue->first;
@@ -72,7 +73,7 @@ static bool flush(peer *to)
             return worked;
         int result = to->failure ? peer_connect(to) : transmit(to, item);
         if (result == WEFT_AGAIN)
-            return worked;
+            return worked || to->pieces_sent != pieces_before;
         queue->first = item->next;
         item->ops->gone(to, item, result);
     }

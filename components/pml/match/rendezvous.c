@@ -14,9 +14,32 @@ void rendezvous_end(operation *op, int result)
     receive_end(op, result);
 }
 
+static void clearance_gone(peer *to, parcel *item, int result)
+{
+    (void)to;
+    operation *op = WEFT_CONTAINER(item, operation, parcel);
+    if (result)
+        rendezvous_end(op, result);
+    else
+        op->stage = CLEARED;
+}
+
+static int ask_for_packets(operation *op)
+{
+    static const parcel_ops clearance = {.gone = clearance_gone};
+    WEFT_TRY(id_assign(op));
+    op->parcel.header =
+        header_of(CLEAR, weft_cursor_left(&op->bulk.data), op->id, 0, op->remote_id);
+    op->parcel.ops = &clearance;
+    outbox_send(op->peer, &op->parcel);
+    return WEFT_SUCCESS;
+}
+
 static void fetched(weft_btl_bulk *bulk, int result)
 {
     operation *op = WEFT_CONTAINER(bulk, operation, bulk);
+    if (result == WEFT_DECLINED && (result = ask_for_packets(op)) == WEFT_SUCCESS)
+        return;
     settle(op);
     weft_request_set_error(request_of(op), result);
     if (op->peer->link.finishes_offers)
@@ -40,27 +63,6 @@ static bool try_to_fetch(operation *op, const void *words, size_t bytes)
     if (result > 0)
         fetched(&op->bulk, result);
     return result >= 0;
-}
-
-static void clearance_gone(peer *to, parcel *item, int result)
-{
-    (void)to;
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
-    if (result)
-        rendezvous_end(op, result);
-    else
-        op->stage = CLEARED;
-}
-
-static int ask_for_packets(operation *op)
-{
-    static const parcel_ops clearance = {.gone = clearance_gone};
-    WEFT_TRY(id_assign(op));
-    op->parcel.header =
-        header_of(CLEAR, weft_cursor_left(&op->bulk.data), op->id, 0, op->remote_id);
-    op->parcel.ops = &clearance;
-    outbox_send(op->peer, &op->parcel);
-    return WEFT_SUCCESS;
 }
 
 void rendezvous_start(operation *op, const void *ticket, size_t ticket_bytes)

@@ -107,6 +107,7 @@ static int transmit_data(peer *to, parcel *item)
     for (;;) {
         WEFT_TRY(to->send(&to->link, &item->header, &op->bulk.data));
         op->stage = MOVING;
+        to->pieces_sent++;
         if (weft_cursor_left(&op->bulk.data) == 0)
             return WEFT_SUCCESS;
         if (header_kind(&item->header) == EAGER)

@@ -32,11 +32,6 @@ static inline int source_in(uint64_t origin)
     return (int32_t)(origin >> 32);
 }
 
-static inline uint32_t context_in(uint64_t origin)
-{
-    return (uint32_t)origin >> LANE_BITS;
-}
-
 static inline weft_btl_header header_of(packet_kind kind, int64_t length, uint64_t origin, int tag,
                                         uint32_t id)
 {

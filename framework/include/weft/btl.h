@@ -27,7 +27,8 @@ typedef struct weft_btl_link {
 /* One side of a bulk transfer. The layer above owns it. */
 typedef struct weft_btl_bulk {
     weft_cursor data;
-    /* The btl calls this inside poll or fetch, with the message set if `result` is an error. */
+    /* The btl calls this inside poll or fetch, with the message set if `result` is an error.
+       WEFT_DECLINED ends a fetch that has left `data` in place: it then comes as packets. */
     void (*done)(struct weft_btl_bulk *bulk, int result);
     uint64_t scratch[6]; /* the btl's */
 } weft_btl_bulk;

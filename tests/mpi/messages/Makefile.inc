@@ -1,5 +1,5 @@
-MESSAGE_TESTS = %D%/buffered %D%/huge %D%/load %D%/matching %D%/modes %D%/partitioned %D%/requests \
-    %D%/stress %D%/threads
+MESSAGE_TESTS = %D%/buffered %D%/huge %D%/latecomer %D%/leaving %D%/load %D%/matching %D%/modes \
+    %D%/partitioned %D%/refused %D%/requests %D%/stress %D%/threads
 check_PROGRAMS += $(MESSAGE_TESTS)
 TESTS += $(MESSAGE_TESTS)
 EXTRA_DIST += %D%/messages.h
