@@ -180,7 +180,9 @@ static int run_blocking(weft_plan *plan)
     weft_request_init(&outcome, &request_ops);
     plan->request = &outcome;
     plan->next_step = 0;
+    visit_objects(plan, weft_retain); /* another thread may free them meanwhile */
     advance(plan, true);
+    visit_objects(plan, weft_release);
     plan->request = NULL;
     weft_plan_free(plan);
     return weft_request_result(&outcome);

@@ -145,12 +145,13 @@ static char *allocate(weft_plan *plan, int64_t bytes)
    from there. A user's operator may assign whole structs, so padding counts too. */
 static bool measure(int64_t count, const weft_datatype *type, int64_t *lowest, int64_t *bytes)
 {
+    enum { MOST_PADDING = 64 << 10 }; /* more is a stride, and no struct */
     int64_t reach, low = type->true_lb, high = low + type->true_extent;
     if (__builtin_mul_overflow(count > 0 ? count - 1 : 0, type->extent, &reach))
         return false;
-    int64_t padding = type->lb + type->extent - high;
-    if (padding > 0 && padding < ALIGNMENT)
-        high += padding;
+    int64_t before = low - type->lb, after = type->lb + type->extent - high;
+    low -= before > 0 && before <= MOST_PADDING ? before : 0;
+    high += after > 0 && after <= MOST_PADDING ? after : 0;
     if (reach < 0 ? __builtin_add_overflow(low, reach, &low)
                   : __builtin_add_overflow(high, reach, &high))
         return false;

@@ -180,6 +180,22 @@ static int plan_and_execute(const server *planner, const weft_collective *call, 
     return result;
 }
 
+static inline void visit_types(const weft_collective *call, void (*visit)(weft_object *object))
+{
+    if (call->send.span.type)
+        visit(&call->send.span.type->object);
+    if (call->receive.span.type)
+        visit(&call->receive.span.type->object);
+}
+
+static inline int run_now(const server *runner, const weft_collective *call)
+{
+    visit_types(call, weft_retain); /* another thread may free them meanwhile */
+    int result = runner->ops->run(runner->state, call);
+    visit_types(call, weft_release);
+    return result;
+}
+
 static inline int offer(const weft_collective *call, weft_comm *comm, weft_call *form,
                         bool plans_only)
 {
@@ -190,7 +206,7 @@ static inline int offer(const weft_collective *call, weft_comm *comm, weft_call 
         if (!ops)
             continue;
         if (!form && ops->run && !plans_only)
-            result = ops->run(each->state, call);
+            result = run_now(each, call);
         else if (form && ops->start && !form->persistent)
             result = ops->start(each->state, call, &form->request);
         if (result == WEFT_DECLINED && ops->plan)

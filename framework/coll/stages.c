@@ -97,7 +97,7 @@ bool weft_coll_has_stages(const weft_collective *call)
         return true;
     case WEFT_COLL_REDUCE:
     case WEFT_COLL_ALLREDUCE:
-        return call->op->commutative || !levels->node_of;
+        return !call->op->user || !levels->node_of; /* ranks may differ on whether it commutes */
     case WEFT_COLL_ALLGATHER: /* where each node holds an equal run of ranks */
         return !call->varying && !levels->node_of && !levels->leaders.ranks &&
                levels->leaders.size * levels->leaders.stride == call->team->size;

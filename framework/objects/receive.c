@@ -7,7 +7,7 @@ int weft_recv(void *buffer, int64_t count, weft_datatype *type, int source, int 
               weft_comm *comm, weft_status *status)
 {
     weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
-    if (WEFT_UNLIKELY(source == WEFT_PROC_NULL))
+    if (WEFT_UNLIKELY(source == WEFT_PROC_NULL || !weft_object_is_predefined(&type->object)))
         return weft_pml_receive(&transfer, status);
     return weft_pml.receive(&transfer, status);
 }

@@ -11,7 +11,9 @@ static inline int send_now(SEND_PARAMETERS, bool synchronous)
 {
     weft_transfer transfer = TRANSFER;
     transfer.synchronous = synchronous;
-    return WEFT_LIKELY(dest != WEFT_PROC_NULL) ? weft_pml.send(&transfer) : WEFT_SUCCESS;
+    if (WEFT_LIKELY(dest != WEFT_PROC_NULL && weft_object_is_predefined(&type->object)))
+        return weft_pml.send(&transfer);
+    return weft_pml_send(&transfer);
 }
 
 int weft_send(SEND_PARAMETERS)

@@ -14,8 +14,10 @@ static int exchange(weft_transfer out, const weft_transfer *in, weft_status *sta
     /* Where the send fails at once, the message that we would wait for may never come. */
     if (send.done && send.status.error)
         return weft_request_result(&send);
+    weft_retain(&out.type->object);
     int received = weft_pml_receive(in, status);
     int sent = weft_request_wait(&send);
+    weft_release(&out.type->object);
     return sent ? sent : received;
 }
 
@@ -123,7 +125,8 @@ static void start_halves(pair *both, weft_request *request)
 static int start_pair(weft_transfer out, weft_transfer in, bool replace, weft_request **request)
 {
     static const weft_request_ops unstarted = {.describe = describe_pair};
-    static const weft_request_ops ops = {.cancel = cancel_pair, .destroy = destroy_pair, .describe = describe_pair};
+    static const weft_request_ops ops = {
+        .cancel = cancel_pair, .destroy = destroy_pair, .describe = describe_pair};
     weft_request *made = weft_request_new(&unstarted, &in.comm->object);
     if (!made)
         return WEFT_ERR_NO_MEM;

@@ -74,19 +74,29 @@ bool weft_request_is_receive(const weft_request *request)
     return request->ops->describe == describe_receive;
 }
 
+/* These two hold the type, since another thread may free it while they wait. */
 int weft_pml_send(const weft_transfer *transfer)
 {
-    return transfer->peer == WEFT_PROC_NULL ? WEFT_SUCCESS : weft_pml.send(transfer);
+    if (transfer->peer == WEFT_PROC_NULL)
+        return WEFT_SUCCESS;
+    weft_retain(&transfer->type->object);
+    int result = weft_pml.send(transfer);
+    weft_release(&transfer->type->object);
+    return result;
 }
 
 int weft_pml_receive(const weft_transfer *transfer, weft_status *status)
 {
     weft_status ignored;
-    if (WEFT_LIKELY(transfer->peer != WEFT_PROC_NULL))
-        return weft_pml.receive(transfer, status ? status : &ignored);
-    if (status)
+    status = status ? status : &ignored;
+    if (WEFT_UNLIKELY(transfer->peer == WEFT_PROC_NULL)) {
         *status = WEFT_NO_PROC_STATUS;
-    return WEFT_SUCCESS;
+        return WEFT_SUCCESS;
+    }
+    weft_retain(&transfer->type->object);
+    int result = weft_pml.receive(transfer, status);
+    weft_release(&transfer->type->object);
+    return result;
 }
 
 int weft_pml_probe(const weft_transfer *pattern, weft_status *status, void **claim)

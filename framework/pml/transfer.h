@@ -49,7 +49,8 @@ bool weft_request_is_receive(const weft_request *request);
 void weft_request_abandon(weft_request *request);
 
 /* Waits for the abandoned requests of some communicators. Unmatched receives are cancelled. */
-void weft_finish_abandoned(bool (*is_chosen)(const weft_object *comm, void *context), void *context);
+void weft_finish_abandoned(bool (*is_chosen)(const weft_object *comm, void *context),
+                           void *context);
 
 /* For a wait until the sends that nobody attends to have ended. */
 void weft_describe_unattended(weft_report *report);

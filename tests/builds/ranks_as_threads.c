@@ -84,7 +84,8 @@ int host_get(int rank, const char *key, void **value, size_t *bytes)
 }
 
 /* The sanitizer goes by address, so each range of the node's file is mapped once, and for good. */
-__attribute__((no_sanitize_thread)) void *mmap(void *hint, size_t bytes, int protection, int flags, int file, off_t offset)
+__attribute__((no_sanitize_thread)) void *mmap(void *hint, size_t bytes, int protection, int flags,
+                                               int file, off_t offset)
 {
     static struct {
         off_t offset;

@@ -26,7 +26,7 @@ typedef struct rank {
     bool is_active; /* between the start of MPI and its end */
     bool in_barrier;
     char *awaited_key;
-    struct rank *awaited; /* who is to put that key */
+    struct rank *awaited;     /* who is to put that key */
     struct rank *next_waiter; /* for the same rank's put */
     struct rank *waiters;
 

@@ -2,30 +2,32 @@
 #ifndef COLL_P2P_PIECES_H
 #define COLL_P2P_PIECES_H
 
+#include <stdlib.h>
 #include <weft/coll.h>
 
 typedef struct pieces {
-    enum { BLOCKS, WHOLE, SHARES } cut;
+    enum { BLOCKS, WHOLE, SHARES, APART } cut;
     weft_blocks data;
     int members;
+    void *const *buffers; /* of those that lie apart */
 } pieces;
 
 /* The call's own blocks. */
 static inline pieces blocks_of(const weft_blocks *blocks)
 {
-    return (pieces){BLOCKS, *blocks, 0};
+    return (pieces){.cut = BLOCKS, .data = *blocks};
 }
 
 /* The same data for everyone. */
 static inline pieces whole_of(weft_span data)
 {
-    return (pieces){WHOLE, {data, NULL}, 0};
+    return (pieces){.cut = WHOLE, .data.span = data};
 }
 
 /* Parts that differ by one item at most. */
 static inline pieces shares_of(weft_span data, int members)
 {
-    return (pieces){SHARES, {data, NULL}, members};
+    return (pieces){.cut = SHARES, .data.span = data, .members = members};
 }
 
 static inline int64_t smaller(int64_t one, int64_t other)
@@ -49,6 +51,8 @@ static inline weft_span piece(const pieces *all, int member)
     weft_span data = all->data.span;
     if (all->cut == BLOCKS)
         return weft_block(&all->data, member);
+    if (all->cut == APART)
+        return (weft_span){all->buffers[member], data.count, data.type};
     return all->cut == WHOLE ? data : run_of_shares(data, all->members, member, 1);
 }
 
@@ -88,6 +92,22 @@ static inline weft_span packed_room(weft_plan *plan, int64_t bytes)
 static inline weft_span room_like(weft_plan *plan, weft_span data)
 {
     return weft_plan_scratch(plan, data.count, data.type);
+}
+
+/* Room like `data` for each member. Items that interleave, as the columns of a matrix do, would
+   overlap in an array that is longer than the user's. */
+static inline pieces rooms_like(weft_plan *plan, weft_span data, int members)
+{
+    void **buffers = NULL;
+    if (llabs(data.type->extent) < data.type->true_extent)
+        buffers = packed_room(plan, members * (int64_t)sizeof(void *)).buffer;
+    if (!buffers) {
+        data.buffer = weft_plan_scratch(plan, members * data.count, data.type).buffer;
+        return blocks_of(&(weft_blocks){data, NULL});
+    }
+    for (int member = 0; member < members; member++)
+        buffers[member] = room_like(plan, data).buffer;
+    return (pieces){.cut = APART, .data.span = data, .buffers = buffers};
 }
 
 /* The member `distance` places on, round the team; it may be negative, down to -size. */

@@ -232,10 +232,8 @@ static void reduce_pieces(weft_plan *plan, const weft_collective *call, pieces s
 {
     int rank = call->team->rank, size = call->team->size;
     operands all = {plan, whole_of(result), piece(&sent, rank), rank};
-    if (size > 2 || call->send.span.buffer == call->receive.span.buffer) {
-        weft_span room = weft_plan_scratch(plan, size * result.count, result.type);
-        all.received = blocks_of(&(weft_blocks){weft_span_slice(room, 0, result.count), NULL});
-    }
+    if (size > 2 || call->send.span.buffer == call->receive.span.buffer)
+        all.received = rooms_like(plan, result, size);
     exchange(plan, call, sent, all.received);
     weft_plan_wait(plan);
     /* In place, the result of a reduce-scatter may overlap a part of our operand. */

@@ -1,9 +1,12 @@
 /* What random collectives do not reach: neighbours, floating-point bits, lifetimes and errors. */
 // run: -n 1
 // run: -n 2
+// run: -n 3
 // run: -n 6
 // run: -n 6 --mca coll ^sm
 // run: -n 7 --mca coll_sm_flat_ranks 3
+#include <stddef.h>
+
 #include "forms.h"
 
 enum { DEGREE = 4, LONG_LIVED = 40 };
@@ -223,6 +226,73 @@ static void test_pairs_and_bottom(MPI_Comm comm)
     MPI_Type_free(&absolute);
 }
 
+enum { ROWS = 3 };
+
+static void add_columns(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int row = 0; row < ROWS; row++)
+        for (int at = row * (size + 2); at < row * (size + 2) + *count; at++)
+            ((int *)inout)[at] += ((int *)in)[at];
+}
+
+/* The columns of a matrix interleave, so that a longer array of them would overlap itself. */
+static void test_columns(MPI_Comm comm)
+{
+    int width = size + 2, matrix[ROWS * width], result[ROWS * width], counts[size];
+    MPI_Datatype strided, column;
+    MPI_Op op;
+    MPI_Type_vector(ROWS, 1, width, MPI_INT, &strided);
+    MPI_Type_create_resized(strided, 0, sizeof(int), &column);
+    MPI_Type_commit(&column);
+    MPI_Op_create(add_columns, true, &op);
+    for (int at = 0; at < ROWS * width; at++)
+        matrix[at] = at << rank;
+    for (int member = 0; member < size; member++)
+        counts[member] = member == 0 ? 3 : 1;
+    MPI_Reduce_scatter(matrix, result, counts, column, op, comm);
+    for (int row = 0; row < ROWS; row++)
+        for (int at = row * width; at < row * width + counts[rank]; at++)
+            EXPECT_EQUAL(result[at], (at + (rank ? rank + 2 : 0)) * ((1 << size) - 1));
+    MPI_Op_free(&op);
+    MPI_Type_free(&column);
+    MPI_Type_free(&strided);
+}
+
+typedef struct record {
+    char before[100];
+    int value;
+    char after[100];
+} record;
+
+static void keep_largest_record(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        if (((record *)in)[i].value > ((record *)inout)[i].value)
+            ((record *)inout)[i] = ((record *)in)[i];
+}
+
+/* An operator may assign whole structs, of which the datatype covers only a part. */
+static void test_whole_structs(MPI_Comm comm)
+{
+    record records[40] = {0};
+    MPI_Datatype field, type;
+    MPI_Op op;
+    MPI_Type_create_hindexed_block(1, 1, &(MPI_Aint){offsetof(record, value)}, MPI_INT, &field);
+    MPI_Type_create_resized(field, 0, sizeof(record), &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(keep_largest_record, true, &op);
+    for (int i = 0; i < LENGTH(records); i++)
+        records[i].value = size - rank + i;
+    MPI_Allreduce(MPI_IN_PLACE, records, LENGTH(records), type, op, comm);
+    for (int i = 0; i < LENGTH(records); i++)
+        EXPECT_EQUAL(records[i].value, size + i);
+    MPI_Op_free(&op);
+    MPI_Type_free(&type);
+    MPI_Type_free(&field);
+}
+
 /* Each error leaves the communicator fit for use. */
 static void test_errors(MPI_Comm comm)
 {
@@ -256,6 +326,8 @@ int main(void)
     test_same_bits(comm);
     test_many_in_flight(comm);
     test_pairs_and_bottom(comm);
+    test_columns(comm);
+    test_whole_structs(comm);
     test_errors(comm);
     MPI_Comm_free(&comm);
     return MPI_Finalize();

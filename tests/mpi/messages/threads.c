@@ -82,6 +82,36 @@ static void work(void)
     EXPECT_EQUAL(total, WORKERS * ROUNDS);
 }
 
+static MPI_Datatype doomed;
+
+static void *block_with_doomed_type(void *values)
+{
+    MPI_Ssend(values, 1, doomed, rank, LAST_TAG, WORLD);
+    return NULL;
+}
+
+/* A blocking call goes on with a datatype that another thread has freed. */
+static void free_type_in_use(void)
+{
+    enum { COUNT = 100000 };
+    static int values[2 * COUNT], received[COUNT];
+    MPI_Datatype successor;
+    for (int i = 0; i < 2 * COUNT; i++)
+        values[i] = i;
+    MPI_Type_vector(COUNT, 1, 2, MPI_INT, &doomed);
+    MPI_Type_commit(&doomed);
+    pthread_t sender = start(block_with_doomed_type, values);
+    MPI_Probe(rank, LAST_TAG, WORLD, MPI_STATUS_IGNORE);
+    MPI_Type_free(&doomed);
+    MPI_Type_vector(COUNT / 2, 2, 3, MPI_INT, &successor);
+    MPI_Type_commit(&successor);
+    MPI_Recv(received, COUNT, MPI_INT, rank, LAST_TAG, WORLD, MPI_STATUS_IGNORE);
+    pthread_join(sender, NULL);
+    for (int i = 0; i < COUNT; i++)
+        EXPECT_EQUAL(received[i], 2 * i);
+    MPI_Type_free(&successor);
+}
+
 int main(void)
 {
     int last = 0;
@@ -110,5 +140,6 @@ int main(void)
     pthread_join(blocked[0], NULL);
     EXPECT_EQUAL(last, 42);
     MPI_Comm_free(&comm);
+    free_type_in_use();
     return MPI_Finalize();
 }
