@@ -1,5 +1,6 @@
 /* Requests that were freed while they were under way. */
 #include "base/log.h"
+#include "base/report.h"
 #include "pml/transfer.h"
 
 static void end_abandoned(weft_request *request)

@@ -2,7 +2,6 @@
 #include "pml/transfer.h"
 
 #include "base/progress.h"
-#include "base/report.h"
 #include "base/text.h"
 
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
