@@ -25,6 +25,7 @@ include tests/builds/Makefile.inc
 include tests/endurance/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/bindings/Makefile.inc
+include tests/network/Makefile.inc
 include tests/tools/Makefile.inc
 
 # Tool tests are scripts that use an installation. It is staged away from its prefix, so they all

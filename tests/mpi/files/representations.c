@@ -149,7 +149,7 @@ static int native_extent(MPI_Datatype type, MPI_Aint *extent, void *given)
 
 static void test_without_conversion(void)
 {
-    int found[3] = {0};
+    int found[4] = {0};
     OK(MPI_Register_datarep_c("plain", MPI_CONVERSION_FN_NULL_C, MPI_CONVERSION_FN_NULL_C,
                               native_extent, NULL));
     MPI_File file = open_file("data", SCRATCH);

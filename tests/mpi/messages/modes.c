@@ -100,6 +100,13 @@ static void exchange_in_one_call(int bytes)
     EXPECT(holds(out, bytes, (uint64_t)rank));
 }
 
+/* MPI leaves this open. Where UCX places a message by itself, it stores none of a truncated one. */
+static int stored_in(int room)
+{
+    const char *pml = getenv("WEFT_MCA_pml");
+    return pml && strcmp(pml, "ucx") == 0 && room > 4096 ? 0 : room;
+}
+
 static void truncate_to(int room, int bytes, bool expected)
 {
     MPI_Request receive, sends[2];
@@ -116,8 +123,8 @@ static void truncate_to(int room, int bytes, bool expected)
         MPI_Irecv(in, room, MPI_BYTE, peer, 5, WORLD, &receive);
     }
     EXPECT_ERROR(MPI_Wait(&receive, &status), MPI_ERR_TRUNCATE);
-    expect_status(&status, peer, 5, room);
-    EXPECT(holds(in, room, 1) && is_untouched(in + room, bytes - room));
+    expect_status(&status, peer, 5, stored_in(room));
+    EXPECT(holds(in, stored_in(room), 1) && is_untouched(in + room, bytes - room));
     EXPECT_ERROR(MPI_Recv(&later, 1, MPI_INT, peer, 5, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
     EXPECT_EQUAL(later, peer);
     EXPECT_ERROR(MPI_Waitall(2, sends, MPI_STATUSES_IGNORE), MPI_SUCCESS);

@@ -1,0 +1,3 @@
+TOOL_TESTS += %D%/handover.sh %D%/libraries.sh %D%/tcp.sh
+LONG_TESTS += %D%/cluster-addresses.sh %D%/cluster-launchers.sh %D%/cluster-transports.sh
+EXTRA_DIST += %D%/network.sh %D%/two-hosts.sh %D%/ssh tests/tools/fixtures/peers.c
