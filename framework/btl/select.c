@@ -1,5 +1,6 @@
 /* Opens every btl that will serve, and gives each peer the best that reaches it. */
 #include <stdlib.h>
+#include <string.h>
 #include <weft/btl.h>
 
 #include "base/loader.h"
@@ -14,7 +15,27 @@ typedef struct open_btl {
     struct open_btl *next; /* in falling priority */
 } open_btl;
 
+/* Why a btl declined to open, which may be why no other reaches a peer. */
+typedef struct refusal {
+    const weft_candidate *candidate;
+    struct refusal *next;
+    char reason[];
+} refusal;
+
 static open_btl *opened;
+static refusal *refusals;
+
+static void note_refusal(const weft_candidate *candidate)
+{
+    size_t bytes = strlen(weft_message()) + 1;
+    refusal *noted = malloc(sizeof *noted + bytes);
+    weft_candidate_declined(candidate);
+    if (!noted)
+        return;
+    *noted = (refusal){candidate, refusals};
+    memcpy(noted->reason, weft_message(), bytes);
+    refusals = noted;
+}
 
 static int open_one(const weft_candidate *candidate, const weft_btl_user *user, open_btl **place)
 {
@@ -43,7 +64,7 @@ int weft_btl_open_all(const weft_btl_user *user)
     for (open_btl **place = &opened; candidate; candidate = candidate->next) {
         int result = open_one(candidate, user, place);
         if (result == WEFT_DECLINED) {
-            weft_candidate_declined(candidate);
+            note_refusal(candidate);
             continue;
         }
         WEFT_TRY(result);
@@ -84,6 +105,10 @@ int weft_btl_connect(weft_btl_link *link, const weft_component **chosen, const w
             return result;
         }
         weft_candidate_declined(btl->candidate);
+    }
+    for (const refusal *each = refusals; each; each = each->next) {
+        weft_set_message("%s", each->reason);
+        weft_candidate_declined(each->candidate);
     }
     return weft_framework_none(&weft_btl_framework,
                                weft_label("messages to %s", weft_proc_label(link->peer)));

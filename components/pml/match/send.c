@@ -140,6 +140,15 @@ static int transmit_announcement(peer *to, parcel *item)
     return result;
 }
 
+/* A peer that we cannot reach cannot answer either, so no receive may wait for it. */
+static __attribute__((cold)) int connect_or_lose(peer *to)
+{
+    int result = peer_connect(to);
+    if (result != WEFT_SUCCESS && result != WEFT_ERR_NO_MEM)
+        peer_lose(to->link.peer);
+    return result;
+}
+
 static int prepare(operation *op, const weft_transfer *transfer)
 {
     static const parcel_ops announcement = {transmit_announcement, message_gone};
@@ -147,7 +156,7 @@ static int prepare(operation *op, const weft_transfer *transfer)
     if (WEFT_UNLIKELY(!to) && !(to = peer_meet(destination_of(transfer))))
         return weft_out_of_memory();
     if (WEFT_UNLIKELY(to->credit < 0))
-        WEFT_TRY(peer_connect(to));
+        WEFT_TRY(connect_or_lose(to));
     op->peer = to;
     op->bulk.data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
     int64_t length = weft_cursor_left(&op->bulk.data);

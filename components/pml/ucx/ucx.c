@@ -147,6 +147,9 @@ static __attribute__((noinline)) int prepare_peer(weft_proc proc, ucx_peer **pee
     int result = contact_prepare(to);
     if (result == WEFT_DECLINED && to->heard == GOODBYE)
         return weft_error(WEFT_ERR_PROC_ABORTED, "%s has ended", weft_proc_label(proc));
+    /* A peer that we cannot reach cannot answer either, so no receive may wait for it. */
+    if (result != WEFT_SUCCESS && result != WEFT_ERR_NO_MEM && !to->is_reached)
+        contact_fail(to);
     return result == WEFT_DECLINED ? WEFT_ERR_OTHER : result;
 }
 
