@@ -178,8 +178,12 @@ static int map_nodes(int32_t *node_of_rank)
     const char *mapping = pmi_value(&answer, "value");
     if (!mapping || !pmi_parse_mapping(mapping, job_size, node_of_rank))
         return weft_decline("the launcher has no readable PMI_process_mapping");
+    /* For tasks that were placed one by one, Slurm claims that each has a node to itself. */
+    int nodes;
+    if (!pmi_parse_int(getenv("SLURM_STEP_NUM_NODES"), &nodes) || nodes > job_size)
+        nodes = job_size;
     for (int rank = 0; rank < job_size; rank++)
-        if (node_of_rank[rank] >= job_size)
+        if (node_of_rank[rank] >= nodes)
             return weft_decline("PMI_process_mapping numbers nodes that the job does not use");
     return WEFT_SUCCESS;
 }

@@ -457,9 +457,9 @@ int tcp_call(tcp_peer *peer)
         memcpy(&theirs, published, bytes);
     if (!published || bytes != card_bytes(theirs.addresses.count))
         return weft_decline("%s does not listen on TCP", weft_proc_label(peer->proc));
-    bool same_host = weft_proc_node(peer->proc) >= 0
-                         ? weft_proc_local_rank(peer->proc) >= 0
-                         : memcmp(theirs.host, ours.host, sizeof ours.host) == 0;
+    /* A launcher takes two names of one host for two nodes. */
+    bool same_host = weft_proc_local_rank(peer->proc) >= 0 ||
+                     memcmp(theirs.host, ours.host, sizeof ours.host) == 0;
     address_list ranked = tcp_rank_addresses(&ours.addresses, &theirs.addresses, same_host);
     if (ranked.count == 0 && !find_call(peer))
         return weft_decline("%s listens at no address that leads to its host (a job on one node "
