@@ -23,10 +23,8 @@ static bool obey(tcp_stream *stream, const frame *head)
 {
     if (head->kind == FETCH)
         return tcp_serve(stream, head->header.words[0], head->header.words[1]);
-    if (head->kind == MAY_END) { /* the peer waits for our host's acknowledgement */
-        setsockopt(stream->socket.descriptor, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    if (head->kind == MAY_END)
         return true;
-    }
     stream->data_due = head->bytes;
     return head->kind == DATA && stream->fetching.first &&
            head->bytes <= weft_cursor_left(fetch_target(stream));
@@ -48,7 +46,8 @@ static int empty_inbox(tcp_stream *stream)
         frame head;
         memcpy(&head, next, sizeof head);
         stream->peer_may_end = head.kind == MAY_END;
-        if (head.kind != PACKET || head.bytes > MOST_PAYLOAD) {
+        stream->owes_acknowledgement |= head.kind == MAY_END || head.kind == PACKET_IN_BURST;
+        if ((head.kind != PACKET && head.kind != PACKET_IN_BURST) || head.bytes > MOST_PAYLOAD) {
             if (!obey(stream, &head))
                 return EPROTO;
             inbox->start += sizeof head;
@@ -94,6 +93,13 @@ static ssize_t read_some(tcp_stream *stream)
     return got;
 }
 
+/* With an even value, the kernel then goes back to acknowledging along with our own data. */
+static void acknowledge(tcp_stream *stream)
+{
+    stream->owes_acknowledgement = false;
+    setsockopt(stream->socket.descriptor, IPPROTO_TCP, TCP_QUICKACK, &(int){2}, sizeof(int));
+}
+
 bool tcp_read_on(tcp_stream *stream)
 {
     size_t held_before = held(&stream->inbox);
@@ -111,6 +117,8 @@ bool tcp_read_on(tcp_stream *stream)
         worked = true;
         problem = empty_inbox(stream);
     }
+    if (stream->owes_acknowledgement)
+        acknowledge(stream);
     tcp_delivery_stalled |= problem == EAGAIN;
     if (problem == EPROTO)
         tcp_stream_end(stream, problem);

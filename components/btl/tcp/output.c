@@ -3,13 +3,60 @@
 
 #include <errno.h>
 #include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
-enum { MOST_RUN = 4 << 20 }; /* packets wait for at most this much bulk data */
+enum {
+    MOST_RUN = 4 << 20, /* packets wait for at most this much bulk data */
+    BURST = 4,
+};
+
+bool tcp_has_bursts;
+
+/* A segment costs far more than a write. So after BURST short packets with no poll between them,
+   Nagle's algorithm joins the next while an earlier one is unacknowledged. Their receiver
+   acknowledges at once, so they arrive even if the program makes no further call. */
+static void let_kernel_join(tcp_stream *stream, bool joins)
+{
+    setsockopt(stream->socket.descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){!joins}, sizeof(int));
+    tcp_has_bursts |= joins;
+}
+
+static void end_burst(tcp_stream *stream)
+{
+    if (stream->burst > BURST)
+        let_kernel_join(stream, false);
+    stream->burst = 0;
+}
+
+void tcp_end_bursts(void)
+{
+    tcp_has_bursts = false;
+    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+        if (peer->stream)
+            end_burst(peer->stream);
+}
+
+/* The first packet that is marked leaves at once, as the others wait for its acknowledgement. */
+static bool continues_burst(tcp_stream *stream, size_t bytes)
+{
+    if (bytes > SHORT_PAYLOAD || stream->awaits_room || stream->poll_before_burst != tcp_polls)
+        end_burst(stream);
+    stream->poll_before_burst = tcp_polls;
+    if (stream->burst == BURST)
+        let_kernel_join(stream, true);
+    stream->burst += stream->burst <= BURST;
+    return stream->burst >= BURST;
+}
 
 static size_t run_left(const tcp_stream *stream)
 {
     return stream->run[0].iov_len + stream->run[1].iov_len;
+}
+
+bool tcp_awaits_room(const tcp_stream *stream)
+{
+    return stream->awaits_room;
 }
 
 static void await_room(tcp_stream *stream, bool awaits)
@@ -70,6 +117,7 @@ static void write_or_keep(tcp_stream *stream, struct iovec pieces[2])
 
 static void write_frame(tcp_stream *stream, frame head)
 {
+    end_burst(stream);
     write_or_keep(stream, (struct iovec[2]){{&head, sizeof head}});
 }
 
@@ -83,7 +131,8 @@ int tcp_stream_send(tcp_stream *stream, const weft_btl_header *header, weft_curs
     if (stream->awaits_room && (!stream->serving.first || held(&stream->backlog) > MOST_PAYLOAD))
         return WEFT_AGAIN;
     size_t bytes = at_most(weft_cursor_left(payload), MOST_PAYLOAD);
-    packet.head = (frame){PACKET, (uint32_t)bytes, *header};
+    packet.head = (frame){continues_burst(stream, bytes) ? PACKET_IN_BURST : PACKET,
+                          (uint32_t)bytes, *header};
     struct iovec pieces[2] = {{&packet, sizeof(frame)}};
     if (payload->type || bytes <= SHORT_PAYLOAD) {
         weft_cursor_pack(payload, packet.payload, (int64_t)bytes);
@@ -103,6 +152,7 @@ static bool start_run(tcp_stream *stream, weft_cursor *rest)
         tcp_break_off(stream, ENOMEM);
         return false;
     }
+    end_burst(stream);
     stream->we_may_end = false;
     stream->data_frame = (frame){.kind = DATA, .bytes = (uint32_t)bytes};
     stream->run[0] = (struct iovec){&stream->data_frame, sizeof(frame)};

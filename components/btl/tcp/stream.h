@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct frame {
-    enum { PACKET = 1, FETCH, DATA, MAY_END } kind;
+    enum { PACKET = 1, PACKET_IN_BURST, FETCH, DATA, MAY_END } kind;
     uint32_t bytes;         /* that follow */
     weft_btl_header header; /* in a FETCH: the offer, and how much of it */
 } frame;
@@ -37,6 +37,11 @@ struct tcp_stream {
     bool awaits_room, seemed_cut;
     bool we_may_end, peer_may_end; /* MAY_END was the last frame that way */
     bulk_queue serving, fetching;
+
+    /* Short packets in a row, since that poll. See output.c. */
+    int burst;
+    uint64_t poll_before_burst;
+    bool owes_acknowledgement;
 
     /* What is yet to be written: the rest of a DATA frame, then the backlog. */
     frame data_frame;

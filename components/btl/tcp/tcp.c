@@ -11,6 +11,7 @@ tcp_settings tcp_params;
 const weft_btl_user *tcp_user;
 peer_table tcp_peers;
 int tcp_open_sockets;
+uint64_t tcp_polls;
 
 static int events = -1;
 static bool has_unreported_loss, awaits_acknowledgement;
@@ -158,10 +159,22 @@ static bool poll_events(void)
     return worked;
 }
 
+/* With one connection, asking epoll first would only add a system call to each message. */
+static bool reads_without_asking(void)
+{
+    return tcp_latest_stream && tcp_open_sockets == 1 && !tcp_awaits_room(tcp_latest_stream) &&
+           !may_have_slept && tcp_polls % READS_AN_EPOLL != 0;
+}
+
 static bool poll_tcp(void)
 {
     bool worked = false;
-    if (tcp_open_sockets > 0 || is_time_to_look_for_callers())
+    tcp_polls++;
+    if (tcp_has_bursts)
+        tcp_end_bursts();
+    if (reads_without_asking())
+        worked = tcp_read_on(tcp_latest_stream);
+    else if (tcp_open_sockets > 0 || is_time_to_look_for_callers())
         worked = poll_events();
     may_have_slept = false;
     if (WEFT_UNLIKELY(tcp_delivery_stalled))

@@ -70,11 +70,19 @@ void tcp_stream_fetch(tcp_stream *stream, weft_btl_bulk *bulk, const weft_btl_ti
 void tcp_offer(tcp_peer *peer, weft_btl_bulk *bulk, weft_btl_ticket *ticket);
 void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk);
 
+bool tcp_awaits_room(const tcp_stream *stream);
+
 /* Tells the peer that our exit would be orderly, and whether its host has all that we sent. */
 bool tcp_stream_flush(tcp_stream *stream);
 
 /* Tells whether anything happened, which may be that the stream was freed. */
 bool tcp_read_on(tcp_stream *stream);
+
+extern uint64_t tcp_polls;
+
+/* Whether the kernel may be holding packets back to join them, and the end of that. */
+extern bool tcp_has_bursts;
+void tcp_end_bursts(void);
 
 /* The one that was last heard from, or NULL. */
 extern tcp_stream *tcp_latest_stream;
