@@ -47,6 +47,12 @@ test_interfaces_by_name_and_by_range() {
     expect_contains "$err" "no live interface of" 'btl_tcp_if_include ("absent")'
 }
 
+test_one_host_under_two_names() {
+    make_hosts
+    succeeds on ash timeout 60 mpiexec.hydra -hosts ash,localhost -n 2 ./peers greet
+    expect_contains "$out" "0/2 ash" "1/2 ash"
+}
+
 test_unreachable_peer() {
     make_hosts add_useless_interfaces
     fails on ash timeout 60 "${job[@]}" --mca btl_tcp_if_exclude wire --mca btl_tcp_timeout 2 \

@@ -55,10 +55,18 @@ test_pml_ucx() {
     UCX_TLS=tcp,self keeps_the_contract pml ucx
 }
 
+test_peer_that_ucx_cannot_reach() {
+    need_component pml/ucx
+    use_program peers
+    fails mpiexec --timeout 60 --mca pml ucx -n 1 env UCX_TLS=self,tcp ./peers meet : \
+        -n 1 env UCX_TLS=self,sm ./peers meet
+    expect_contains "$err" "MPI_Barrier: UCX cannot reach rank"
+}
+
 test_unknown_provider() {
     need_component btl/ofi
     use_program peers
-    FI_PROVIDER=none_such fails mpiexec -n 2 --mca btl self,ofi ./peers greet
+    FI_PROVIDER=none_such fails mpiexec -n 2 --mca btl self,ofi ./peers meet
     expect_contains "$err" 'no provider of reliable datagrams for FI_PROVIDER "none_such"'
 }
 

@@ -46,6 +46,11 @@ test_junk_and_silent_strangers_disturb_nothing() {
     finish_waiting_job
 }
 
+test_burst_arrives_without_its_senders_help() {
+    use_program peers
+    succeeds "${job[@]}" -n 2 ./peers burst
+}
+
 test_port_range() {
     local first=$((20000 + RANDOM % 10000)) port
     need ss
