@@ -77,11 +77,6 @@ static inline int weft_type_free_keyval(int *keyval)
     return weft_keyval_release(WEFT_KIND_DATATYPE, keyval);
 }
 
-static inline int weft_type_get_name(struct weft_datatype *type, weft_text name, int *length)
-{
-    return weft_object_get_name((weft_object *)type, WEFT_KIND_DATATYPE, name, length);
-}
-
 static inline int weft_win_create_keyval(weft_copy_closure copy, weft_delete_closure erase,
                                          int *keyval, void *state)
 {

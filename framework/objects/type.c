@@ -1,4 +1,4 @@
-/* The calls on datatypes that involve their attributes. */
+/* The calls on datatypes that involve their attributes and names. */
 #include "objects/type.h"
 
 #include "datatype/types.h"
@@ -26,5 +26,14 @@ int weft_type_free(weft_datatype **type)
         WEFT_TRY(weft_attributes_clear(object));
     weft_object_free(object);
     *type = NULL;
+    return WEFT_SUCCESS;
+}
+
+int weft_type_get_name(const weft_datatype *type, weft_text name, int *length)
+{
+    bool is_renamed = type && type->object.annex && type->object.annex->name;
+    if (!type || is_renamed || !weft_datatype_name(type))
+        return weft_object_get_name((const weft_object *)type, WEFT_KIND_DATATYPE, name, length);
+    *length = weft_text_fill(name, weft_datatype_name(type));
     return WEFT_SUCCESS;
 }
