@@ -1,6 +1,6 @@
-# A program in tests/ links the MPI library unless it says otherwise. Since it is never installed,
-# it needs no wrapper script.
-LDADD = libmpi_abi.la
+# A program in tests/ links the MPI library, under a profiling library that notes its calls, unless
+# it says otherwise. Since it is never installed, it needs no wrapper script.
+LDADD = tests/mpi/standard/libprofiler.la libmpi_abi.la
 AM_LDFLAGS = -no-install
 UNIT_LDADD = libweft.la $(CHECK_LIBS)
 

@@ -5,3 +5,4 @@ include tests/mpi/collectives/Makefile.inc
 include tests/mpi/windows/Makefile.inc
 include tests/mpi/files/Makefile.inc
 include tests/mpi/tool/Makefile.inc
+include tests/mpi/standard/Makefile.inc

@@ -14,3 +14,4 @@ OBJECT_TESTS = \
 check_PROGRAMS += $(OBJECT_TESTS)
 TESTS += $(OBJECT_TESTS)
 EXTRA_DIST += %D%/members.h
+TOOL_TESTS += %D%/singleton.sh

@@ -1,3 +1,3 @@
-check_PROGRAMS += %D%/interface
-TESTS += %D%/interface
+check_PROGRAMS += %D%/interface %D%/traffic
+TESTS += %D%/interface %D%/traffic
 %C%_interface_LDADD = $(LDADD) libweft.la

@@ -1,0 +1,12 @@
+#!/bin/bash
+# Dynamic processes from a program that no launcher started.
+# shellcheck source=../../tools/common.sh
+. "$SOURCE_TREE/tests/tools/common.sh"
+
+test_a_singleton_spawns_connects_and_publishes() {
+    succeeds mpicc -D_GNU_SOURCE -pthread "$SOURCE_TREE/tests/mpi/objects/processes.c" -o program
+    succeeds timeout 100 ./program
+    expect_equal "$err" ""
+}
+
+run_cases

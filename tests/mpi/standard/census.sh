@@ -1,0 +1,14 @@
+#!/bin/bash
+# The suite calls every function. Make runs this after the test programs, each of which leaves the
+# names that the profiling library saw in a file beside it.
+# shellcheck source=../../tools/common.sh
+. "$SOURCE_TREE/tests/tools/common.sh"
+
+test_every_function_has_been_called() {
+    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^MPI_\w+' | sort >exported
+    [[ -s exported ]]
+    find "$BUILD_TREE/tests" -name '*.called' -exec cat {} + | sort -u >called
+    expect_equal "$(comm -3 exported called)" ""
+}
+
+run_cases
