@@ -44,9 +44,10 @@ static const basic_row basic_rows[] = {
     BASIC(UINT16_T, C_INTEGER, U16, 2),
     BASIC(UINT32_T, C_INTEGER, U32, 4),
     BASIC(UINT64_T, C_INTEGER, U64, 8),
-    BASIC(AINT, INTEGER, I64, 8),
-    BASIC(COUNT, INTEGER, I64, 8),
-    BASIC(OFFSET, INTEGER, I64, 8),
+    /* The standard leaves the logical operators off these three, but programs use them. */
+    BASIC(AINT, C_INTEGER, I64, 8),
+    BASIC(COUNT, C_INTEGER, I64, 8),
+    BASIC(OFFSET, C_INTEGER, I64, 8),
     BASIC(FLOAT, REAL, FLOAT, 4),
     BASIC(DOUBLE, REAL, DOUBLE, 8),
     BASIC(LONG_DOUBLE, REAL, LONG_DOUBLE, 16),
