@@ -84,13 +84,15 @@ static void send_in_every_mode(void)
 
 static void receive_in_every_way(void)
 {
-    for (int way = 0; way < 3; way++) {
+    for (int way = 0; way < 4; way++) {
         MPI_Request send;
         MPI_Message message;
         MPI_Isend(out, WORDS, MPI_INT, other, way, WORLD, &send);
         if (way == 0) {
             MPI_Recv_init_c(in, WORDS, MPI_INT, other, way, WORLD, &request);
             MPI_Start(&request);
+        } else if (way == 3) {
+            MPI_Recv_c(in, WORDS, MPI_INT, other, way, WORLD, &status);
         } else {
             MPI_Mprobe(other, way, WORLD, &message, &status);
             OK(way == 1 ? MPI_Mrecv_c(in, WORDS, MPI_INT, &message, &status)
@@ -165,6 +167,13 @@ static void use_a_window(void)
     MPI_Win_shared_query_c(win, rank, &bytes, &unit, &found);
     EXPECT(bytes == sizeof in && unit == 1L << 32 && found == memory);
     MPI_Win_lock_all(0, win);
+    MPI_Put_c(OUT, TARGET, win);
+    MPI_Win_flush(other, win);
+    MPI_Get_c(IN, TARGET, win);
+    GETS(rank, MPI_Win_flush(other, win));
+    MPI_Accumulate_c(OUT, TARGET, MPI_REPLACE, win);
+    MPI_Get_accumulate_c(OUT, IN, TARGET, MPI_NO_OP, win);
+    GETS(rank, MPI_Win_flush(other, win));
     MPI_Rput_c(OUT, TARGET, win, &request);
     finish();
     MPI_Win_flush(other, win);
