@@ -12,8 +12,11 @@ CONTRACT_RULES = %D%/rules.c %D%/rules.h
 %C%_btl_SOURCES = %D%/btl.c $(CONTRACT_RULES)
 %C%_btl_LDADD = libweft.la
 %C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c $(CONTRACT_RULES)
+%C%_osc_LDADD = libmpi_abi.la
 %C%_pml_SOURCES = %D%/pml.c $(CONTRACT_RULES)
+%C%_pml_LDADD = libmpi_abi.la
 %C%_sharedfp_SOURCES = %D%/sharedfp.c $(CONTRACT_RULES)
+%C%_sharedfp_LDADD = libmpi_abi.la
 
 check_LTLIBRARIES += tests/components/sharedfp_racy.la
 tests_components_sharedfp_racy_la_SOURCES = %D%/sharedfp_racy.c
