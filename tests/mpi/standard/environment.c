@@ -163,6 +163,9 @@ static void fill_a_status(void)
     MPI_Fint fields[MPI_F_STATUS_SIZE];
     MPI_Count elements;
     int source, tag, error;
+    OK(MPI_Status_set_source(&status, MPI_PROC_NULL));
+    OK(MPI_Status_set_tag(&status, MPI_ANY_TAG));
+    EXPECT(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG);
     MPI_Status_set_source(&status, 3);
     MPI_Status_set_tag(&status, 4);
     MPI_Status_set_error(&status, MPI_ERR_IO);
