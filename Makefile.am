@@ -13,7 +13,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 # An installed library or program finds ours from its own place, so that an installation can move.
 # Told that libdir is searched anyway, libtool adds no absolute run path of its own.
 LIBRARY_LDFLAGS = -Wl,-rpath,'$$ORIGIN'
-TOOL_LDFLAGS = -Wl,-rpath,'$$ORIGIN/$(BIN_TO_LIB)'
+TOOL_RUN_PATH = -Wl,-rpath,'$$ORIGIN/$(BIN_TO_LIB)'
 LIBTOOL = LT_SYS_LIBRARY_PATH='$(libdir):' @LIBTOOL@
 
 bin_PROGRAMS =

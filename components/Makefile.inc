@@ -6,7 +6,6 @@ COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,
 include components/boot/Makefile.inc
 include components/pml/Makefile.inc
 include components/btl/Makefile.inc
-include components/btl/tcp/Makefile.inc
 include components/support/Makefile.inc
 include components/coll/Makefile.inc
 include components/osc/Makefile.inc

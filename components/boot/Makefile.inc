@@ -7,3 +7,11 @@ components_boot_singleton_la_LIBADD = libweft.la
 components_boot_pmi1_la_SOURCES = %D%/pmi1/pmi1.c %D%/pmi1/wire.c %D%/pmi1/wire.h
 components_boot_pmi1_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_boot_pmi1_la_LIBADD = libweft.la
+
+if HAVE_PMIX
+component_LTLIBRARIES += components/boot_pmix.la
+components_boot_pmix_la_SOURCES = %D%/pmix/pmix.c components/support/library.c
+components_boot_pmix_la_CFLAGS = $(HIDDEN_CFLAGS) $(patsubst -I%,-isystem%,$(PMIX_CFLAGS))
+components_boot_pmix_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(PMIX_LIBS))
+components_boot_pmix_la_LIBADD = libweft.la
+endif

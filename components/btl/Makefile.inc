@@ -14,3 +14,26 @@ components_btl_sm_la_SOURCES = \
     %D%/sm/sm.h
 components_btl_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_btl_sm_la_LIBADD = libweft.la
+
+component_LTLIBRARIES += components/btl_tcp.la
+components_btl_tcp_la_SOURCES = %D%/tcp/addresses.c %D%/tcp/addresses.h %D%/tcp/calls.c \
+    %D%/tcp/input.c %D%/tcp/output.c %D%/tcp/stream.c %D%/tcp/stream.h \
+    %D%/tcp/tcp.c %D%/tcp/tcp.h components/support/peers.h
+components_btl_tcp_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_btl_tcp_la_LIBADD = libweft.la
+
+if HAVE_LIBFABRIC
+component_LTLIBRARIES += components/btl_ofi.la
+components_btl_ofi_la_SOURCES = %D%/ofi/fabric.c %D%/ofi/fabric.h %D%/ofi/ofi.c
+components_btl_ofi_la_CFLAGS = $(HIDDEN_CFLAGS) $(LIBFABRIC_CFLAGS)
+components_btl_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(LIBFABRIC_LIBS))
+components_btl_ofi_la_LIBADD = components/libsupport.la libweft.la
+endif
+
+if HAVE_UCX
+component_LTLIBRARIES += components/btl_ucx.la
+components_btl_ucx_la_SOURCES = %D%/ucx/ucx.c components/support/ucx.c components/support/ucx.h
+components_btl_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
+components_btl_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(UCX_LIBS))
+components_btl_ucx_la_LIBADD = components/libsupport.la libweft.la
+endif

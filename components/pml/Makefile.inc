@@ -17,3 +17,11 @@ components_pml_match_la_SOURCES = \
     %D%/match/wire.h
 components_pml_match_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_pml_match_la_LIBADD = libweft.la
+
+if HAVE_UCX
+component_LTLIBRARIES += components/pml_ucx.la
+components_pml_ucx_la_SOURCES = %D%/ucx/ucx.c components/support/ucx.c components/support/ucx.h
+components_pml_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
+components_pml_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(UCX_LIBS))
+components_pml_ucx_la_LIBADD = components/libsupport.la libweft.la
+endif

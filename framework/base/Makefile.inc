@@ -11,11 +11,13 @@ libweft_la_SOURCES += \
     %D%/escape.h \
     %D%/handover.c \
     %D%/handover.h \
+    %D%/hash.h \
     %D%/idle.h \
     %D%/installation.c \
     %D%/installation.h \
     %D%/instrument.c \
     %D%/instrument.h \
+    %D%/least.h \
     %D%/loader.c \
     %D%/loader.h \
     %D%/lock.c \

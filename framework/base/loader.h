@@ -75,4 +75,7 @@ int weft_components_open_all(void);
 /* The same without the excluded ones. It makes no choice, so the settings may still change. */
 int weft_components_open_allowed(void);
 
+/* Of the names from this one on, in order, so that ranks can compare their lists. */
+uint64_t weft_candidates_hash(const weft_candidate *candidate);
+
 #endif

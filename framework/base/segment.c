@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/roster.h"
 
 /* More than any address space, and little enough that the offsets never run out. */
@@ -53,10 +54,7 @@ static int reserve(size_t bytes, uint64_t *offset)
 
 static uint64_t area_key(const char *name, size_t bytes)
 {
-    uint64_t key = bytes;
-    for (; *name; name++)
-        key = (key ^ (unsigned char)*name) * 0x100000001b3;
-    return key | 1;
+    return weft_hash_text(bytes, name) | 1;
 }
 
 /* Every process that finds the offset unset proposes one, and the first proposal stands. */

@@ -1,4 +1,5 @@
 /* The choice among a framework's components, and the account of why each won or lost. */
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/param.h"
 #include "base/plugin.h"
@@ -157,4 +158,12 @@ int weft_framework_select(weft_framework *framework, const char *subject,
         return result;
     }
     return weft_framework_none(framework, subject);
+}
+
+uint64_t weft_candidates_hash(const weft_candidate *candidate)
+{
+    uint64_t hash = WEFT_HASH_SEED;
+    for (; candidate; candidate = candidate->next)
+        hash = weft_hash_text(hash, candidate->component->name);
+    return hash;
 }

@@ -6,7 +6,7 @@
 #include "base/loader.h"
 #include "base/text.h"
 
-WEFT_FRAMEWORK(btl, "Transports between two processes, under pml/match")
+WEFT_FRAMEWORK(btl, "Transports between two processes")
 
 typedef struct open_btl {
     const weft_candidate *candidate;

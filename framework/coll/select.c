@@ -40,7 +40,6 @@ typedef struct weft_coll_state {
 static const weft_candidate *ranked;
 static int candidate_count;
 static unsigned tag_mask;
-static int64_t fingerprint; /* of the candidates' names, in order */
 
 static void detach(weft_comm *comm)
 {
@@ -55,14 +54,6 @@ static void detach(weft_comm *comm)
     comm->coll = NULL;
 }
 
-static uint32_t hash_name(uint32_t hash, const char *name)
-{
-    do
-        hash = hash * 31 + (unsigned char)*name;
-    while (*name++);
-    return hash;
-}
-
 int weft_coll_start(void)
 {
     WEFT_TRY(weft_framework_open(&weft_coll_framework, &ranked));
@@ -70,7 +61,6 @@ int weft_coll_start(void)
     candidate_count = 0;
     for (const weft_candidate *each = ranked; each; each = each->next) {
         candidate_count++;
-        fingerprint = hash_name((uint32_t)fingerprint, each->component->name);
         if (((const weft_coll_ops *)each->ops)->attach) {
             weft_set_message("it serves a communicator only after its first collectives");
             weft_candidate_declined(each);
@@ -145,6 +135,7 @@ static int attach_candidate(weft_coll_state *state, const weft_candidate *candid
 /* Ranks whose settings gave them different components keep to those that need no set-up. */
 static int attach_components(weft_comm *comm)
 {
+    int64_t fingerprint = (int64_t)(weft_candidates_hash(ranked) >> 1);
     int64_t bounds[] = {fingerprint, -fingerprint};
     WEFT_TRY(
         weft_allreduce(WEFT_IN_PLACE, bounds, 2, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));

@@ -1,4 +1,5 @@
 /* Walks a type's loops from any position, to pack, to unpack or to list the runs. */
+#include "base/least.h"
 #include "datatype/layout.h"
 
 typedef enum action { GATHER, SCATTER, LIST } action;
@@ -11,11 +12,6 @@ typedef struct walker {
     size_t used, capacity;
     int64_t listed;
 } walker;
-
-static int64_t least(int64_t first, int64_t second)
-{
-    return first < second ? first : second;
-}
 
 /* Spares the division where the answer is 0, as it is for most turns of a walk. */
 static int64_t quotient(int64_t bytes, int64_t unit)
@@ -41,7 +37,7 @@ static void list_run(walker *walker, uintptr_t address, int64_t bytes)
 
 static inline void visit_run(walker *walker, uintptr_t address, int64_t bytes)
 {
-    bytes = least(bytes, walker->left);
+    bytes = weft_least(bytes, walker->left);
     if (walker->action == LIST) {
         list_run(walker, address, bytes);
         return;
@@ -168,7 +164,7 @@ static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t 
         walk_turn(walker, loop, base + (uint64_t)turn++ * loop->stride, skip);
     int64_t whole = batch_of(walker, loop->count - turn, loop->bytes);
     for (int64_t tile = tile_of(loop, whole); tile > 0 && whole > 0;) {
-        tile = least(tile, whole);
+        tile = weft_least(tile, whole);
         copy_tile(walker, loop, base + (uint64_t)turn * loop->stride, tile);
         turn += tile;
         whole -= tile;
@@ -215,7 +211,7 @@ size_t weft_cursor_segments(weft_cursor *cursor, struct iovec *segments, size_t 
                             int64_t bytes)
 {
     walker walker = {.action = LIST,
-                     .left = least(bytes, weft_cursor_left(cursor)),
+                     .left = weft_least(bytes, weft_cursor_left(cursor)),
                      .segments = segments,
                      .capacity = capacity};
     walk_cursor(&walker, cursor);
@@ -234,7 +230,7 @@ void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes)
     } else {
         _Alignas(64) char staging[8192]; /* stays in the first cache */
         for (int64_t piece; bytes > 0; bytes -= piece) {
-            piece = least(bytes, sizeof staging);
+            piece = weft_least(bytes, sizeof staging);
             weft_cursor_pack(from, staging, piece);
             weft_cursor_unpack(to, staging, piece);
         }

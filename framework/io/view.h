@@ -3,6 +3,7 @@
 #ifndef WEFT_IO_VIEW_H
 #define WEFT_IO_VIEW_H
 
+#include "base/least.h"
 #include "io/representation.h"
 
 typedef struct weft_view {
@@ -36,11 +37,6 @@ int64_t weft_place_offset(const weft_cursor *place, int64_t position);
 
 /* Cuts off the bytes of an ascending place that lie at or past `offset`. */
 void weft_place_clip(weft_cursor *place, int64_t offset);
-
-static inline int64_t weft_least(int64_t one, int64_t other)
-{
-    return one < other ? one : other;
-}
 
 static inline int64_t weft_most(int64_t one, int64_t other)
 {

@@ -110,8 +110,8 @@ int weft_errhandler_free(weft_errhandler **errhandler)
     return WEFT_SUCCESS;
 }
 
-void weft_errhandler_invoke(weft_errhandler *errhandler, weft_object *object, int code,
-                            const char *function)
+/* Calls the handler with this thread's message. `object` may be NULL. */
+static void invoke(weft_errhandler *errhandler, weft_object *object, int code, const char *function)
 {
     if (errhandler->closure.call) {
         errhandler->closure.call(errhandler->closure.function, object, code);
@@ -144,14 +144,13 @@ static void invoke_for(weft_object *object, weft_kind kind, int code, const char
     if (object && object->kind == WEFT_KIND_REQUEST)
         object = ((weft_request *)object)->owner;
     if (object && object->kind == WEFT_KIND_ERRHANDLER) {
-        weft_errhandler_invoke((weft_errhandler *)object, NULL, code, function);
+        invoke((weft_errhandler *)object, NULL, code, function);
     } else if (object ? has_errhandler(object) && object->kind != WEFT_KIND_COMM
                       : kind == WEFT_KIND_FILE) {
-        weft_errhandler_invoke(weft_errhandler_of(object), object, code, function);
+        invoke(weft_errhandler_of(object), object, code, function);
     } else {
         weft_object *comm = comm_for(object);
-        weft_errhandler_invoke(comm ? weft_errhandler_of(comm) : weft_initial_errhandler(), comm,
-                               code, function);
+        invoke(comm ? weft_errhandler_of(comm) : weft_initial_errhandler(), comm, code, function);
     }
 }
 

@@ -25,10 +25,6 @@ int weft_object_set_errhandler(void *holder, weft_errhandler *errhandler);
 /* Gives `to` the handler of `from`, which is of the same kind. */
 int weft_errhandler_inherit(weft_object *to, const weft_object *from);
 
-/* Calls the handler with this thread's message. `object` may be NULL. */
-void weft_errhandler_invoke(weft_errhandler *errhandler, weft_object *object, int code,
-                            const char *function);
-
 int weft_errhandler_new(weft_kind kind, weft_errhandler_closure closure,
                         weft_errhandler **errhandler);
 int weft_errhandler_free(weft_errhandler **errhandler);

@@ -7,6 +7,7 @@
 #include "pml/transfer.h"
 #include "runtime/comm.h"
 
+#include "base/hash.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,9 +27,7 @@ typedef struct path {
 
 static int tag_of(const char *name, uint64_t senders_job)
 {
-    uint64_t hash = senders_job;
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * 1099511628211U; /* FNV-1a */
+    uint64_t hash = weft_hash_text(senders_job, name);
     return (int)((hash ^ hash >> 32) % ((uint64_t)weft_largest_tag + 1));
 }
 

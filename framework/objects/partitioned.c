@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/least.h"
 #include "objects/messages.h"
 #include "pml/transfer.h"
 
@@ -38,11 +39,6 @@ typedef struct partitioned {
     bool ready[];
 } partitioned;
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void count_finished(partitioned *self)
 {
     if (--self->unfinished == 0)
@@ -65,9 +61,9 @@ static weft_cursor data_of_group(const partitioned *self, int index)
 {
     const weft_transfer *whole = &self->request->transfer;
     weft_cursor data = weft_cursor_of(whole->buffer, whole->count, whole->type);
-    data.position = least(index * self->plan.group_bytes, data.end);
+    data.position = weft_least(index * self->plan.group_bytes, data.end);
     if (index + 1 < self->plan.groups)
-        data.end = least(data.position + self->plan.group_bytes, data.end);
+        data.end = weft_least(data.position + self->plan.group_bytes, data.end);
     return data;
 }
 

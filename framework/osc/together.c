@@ -6,23 +6,11 @@
 
 #include "objects/construct.h"
 
-static uint64_t hash_names(const weft_candidate *candidate)
-{
-    uint64_t hash = 0;
-    for (; candidate; candidate = candidate->next) {
-        const char *letter = candidate->component->name;
-        do
-            hash = hash * 1099511628211U + (unsigned char)*letter + 1;
-        while (*letter++);
-    }
-    return hash;
-}
-
 int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
                                  const weft_candidate **ranked)
 {
     WEFT_TRY(weft_agree(weft_framework_open(framework, ranked), comm));
-    uint64_t hash = hash_names(*ranked);
+    uint64_t hash = weft_candidates_hash(*ranked);
     uint64_t bits[] = {hash, ~hash};
     WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, bits, 2, WEFT_TYPE(UINT64_T), WEFT_OP(BOR), comm, NULL));
     if (bits[0] & bits[1])

@@ -1,15 +1,11 @@
 /* What an access does to the target's data, once that is in our own memory. */
+#include "base/least.h"
 #include <weft/osc.h>
 
 enum {
     CHUNK = 4096,
     LARGEST_ELEMENT = 64,
 };
-
-static int64_t smaller(int64_t one, int64_t other)
-{
-    return one < other ? one : other;
-}
 
 /* Tells whether it stored. `result` may be NULL, or the very buffer that holds the operand or the
    value to compare with. */
@@ -44,7 +40,7 @@ static void combine(weft_update *update, weft_cursor target, int64_t left)
     int64_t size = update->element->size;
     int64_t most = target.type || update->origin.type ? CHUNK - CHUNK % size : left;
     for (int64_t bytes; left; left -= bytes) {
-        bytes = smaller(left, most);
+        bytes = weft_least(left, most);
         const char *operands = as_run(update->origin, bytes, operand_room);
         char *values = as_run(target, bytes, value_room);
         weft_op_apply_packed(update->op, operands, values, values, bytes / size, update->element);
@@ -70,12 +66,12 @@ static int64_t update_lone_element(weft_update *update, char *target)
 int64_t weft_update_apply(weft_update *update, weft_cursor target)
 {
     int64_t left = weft_cursor_left(&target);
-    int64_t stored = smaller(left, weft_cursor_left(&update->origin));
+    int64_t stored = weft_least(left, weft_cursor_left(&update->origin));
     if (update->element && stored == update->element->size && left == stored && !target.type &&
         !update->origin.type && !update->result.type)
         return update_lone_element(update, weft_cursor_address(&target));
 
-    int64_t fetched = smaller(left, weft_cursor_left(&update->result));
+    int64_t fetched = weft_least(left, weft_cursor_left(&update->result));
     if (fetched) {
         weft_cursor source = target;
         weft_cursor_copy(&update->result, &source, fetched);

@@ -1,4 +1,5 @@
 /* The table of processes: our own job with its nodes, and the other jobs that we have met. */
+#include "base/hash.h"
 #include "base/text.h"
 #include "runtime/private.h"
 
@@ -20,20 +21,14 @@ static weft_proc *local_procs;           /* by local rank */
 static other_job *other_jobs;            /* in rising order of `first` */
 static size_t other_job_count;
 
-static uint64_t hash_text(const char *text)
-{
-    uint64_t hash = 14695981039346656037U; /* FNV-1a */
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 1099511628211U;
-    return hash;
-}
-
 int weft_procs_start(const weft_boot_place *place)
 {
     if (place->rank < 0 || place->rank >= place->size)
         return weft_error(WEFT_ERR_OTHER, "the launcher says that this is rank %d in a job of %d",
                           place->rank, place->size);
-    job = (weft_job){.id = hash_text(place->job_name), .rank = place->rank, .size = place->size};
+    job = (weft_job){.id = weft_hash_text(WEFT_HASH_SEED, place->job_name),
+                     .rank = place->rank,
+                     .size = place->size};
     if (gethostname(job.host, sizeof job.host - 1) != 0)
         return weft_error(WEFT_ERR_OTHER, "cannot learn the name of this host: %m");
     return WEFT_SUCCESS;

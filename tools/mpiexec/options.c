@@ -28,7 +28,8 @@ static void add_variable(strings *list, const char *name, const char *value)
     strings_add(list, formatted("%s=%s", name, value));
 }
 
-void options_set_parameter(const char *name, const char *value)
+/* Gives every rank a parameter. */
+static void give_parameter(const char *name, const char *value)
 {
     const char *end = name;
     while (isalnum((unsigned char)*end) || *end == '_')
@@ -41,20 +42,20 @@ void options_set_parameter(const char *name, const char *value)
 
 static void set_parameter(char **values)
 {
-    options_set_parameter(values[0], values[1]);
+    give_parameter(values[0], values[1]);
 }
 
 static void explain(char **values)
 {
     (void)values;
-    options_set_parameter("explain", "1");
+    give_parameter("explain", "1");
     options.explain = true;
 }
 
 static void check(char **values)
 {
     (void)values;
-    options_set_parameter("check", "1");
+    give_parameter("check", "1");
 }
 
 /* A relative name starts from our folder, whichever the ranks run in. */
@@ -65,7 +66,7 @@ static void profile(char **values)
         die(STATUS_USAGE, "--profile=%s: the file's name must end in .html or .json", file);
     char *here = file && *file != '/' ? getcwd(NULL, 0) : NULL;
     char *setting = here ? formatted("%s/%s", here, file) : formatted("%s", file ? file : "table");
-    options_set_parameter("profile", setting);
+    give_parameter("profile", setting);
     free(setting);
     free(here);
 }

@@ -34,7 +34,4 @@ void options_parse(char **argv);
 /* The ranks of a list of programs. */
 int programs_size(const program *programs);
 
-/* Gives every rank a parameter, as --mca does. */
-void options_set_parameter(const char *name, const char *value);
-
 #endif

@@ -1,9 +1,10 @@
-/* What a rank on another host is to do. The orders are words in hexadecimal, each ending in a zero:
+/* What a rank on another host is to do. The orders are a record in hexadecimal:
    the binding options, the layout, and then each program. */
 #include "remote.h"
 
 #include "boot/pmi1/wire.h"
 #include "job.h"
+#include "record.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,38 +13,17 @@
 enum { MOST_BYTES = 60 << 10 }; /* Linux allows a variable 128 KiB */
 
 static buffer orders;
-
-static void put(const char *word)
-{
-    buffer_add(&orders, word ? word : "", word ? strlen(word) + 1 : 1);
-}
-
-static void put_number(size_t number)
-{
-    char *word = formatted("%zu", number);
-    put(word);
-    free(word);
-}
-
-static void put_all(char *const *words)
-{
-    size_t count = 0;
-    while (words && words[count])
-        count++;
-    put_number(count);
-    for (size_t i = 0; i < count; i++)
-        put(words[i]);
-}
+static reader received;
 
 static void put_program(const program *each, const char *our_folder)
 {
     bool is_relative = each->folder && *each->folder != '/';
     char *folder = is_relative ? formatted("%s/%s", our_folder, each->folder) : NULL;
-    put_number((size_t)each->ranks);
-    put(folder ? folder : each->folder ? each->folder : our_folder);
-    put(each->path);
-    put_all(each->argv);
-    put_all(each->environment.items);
+    write_number(&orders, each->ranks);
+    write_word(&orders, folder ? folder : each->folder ? each->folder : our_folder);
+    write_word(&orders, each->path);
+    write_list(&orders, each->argv);
+    write_list(&orders, each->environment.items);
     free(folder);
 }
 
@@ -52,15 +32,15 @@ void orders_write(layout places)
     char *our_folder = getcwd(NULL, 0);
     if (!our_folder)
         die(STATUS_FAILED, "cannot find the working folder: %m");
-    put(options.bind_to);
-    put(options.map_by);
-    put_number(options.report_bindings);
-    put_all(options.environment.items);
-    put_number((size_t)programs_size(options.programs));
-    put_number(places.count);
+    write_word(&orders, options.bind_to);
+    write_word(&orders, options.map_by);
+    write_number(&orders, options.report_bindings);
+    write_list(&orders, options.environment.items);
+    write_number(&orders, programs_size(options.programs));
+    write_number(&orders, (int)places.count);
     for (const run *each = places.runs; each < places.runs + places.count; each++) {
-        put_number((size_t)each->node);
-        put_number((size_t)each->ranks);
+        write_number(&orders, each->node);
+        write_number(&orders, each->ranks);
     }
     for (const program *each = options.programs; each; each = each->next)
         put_program(each, our_folder);
@@ -82,45 +62,21 @@ _Noreturn static void refuse(void)
         "%s has no orders that it can read: is the same Weft installed on every host?", our_host());
 }
 
-static char *take(void)
-{
-    if (orders.count == 0)
-        refuse();
-    char *word = buffer_front(&orders);
-    size_t bytes = strnlen(word, orders.count - 1) + 1;
-    orders.start += bytes;
-    orders.count -= bytes;
-    return word;
-}
-
-static const char *take_optional(void)
-{
-    const char *word = take();
-    return *word ? word : NULL;
-}
-
 static int take_number(void)
 {
-    int number;
-    if (!pmi_parse_int(take(), &number) || number < 0 || number > MOST_RANKS)
+    int number = read_number(&received);
+    if (received.is_faulty || number > MOST_RANKS)
         refuse();
     return number;
-}
-
-static strings take_all(void)
-{
-    strings list = {0};
-    for (int count = take_number(); count > 0; count--)
-        strings_add(&list, take());
-    return list;
 }
 
 static void fetch_orders(void)
 {
     const char *digits = getenv(ORDERS_VARIABLE);
-    orders.count = digits ? strlen(digits) / 2 : 0;
-    orders.memory = allocate(orders.count + 1, 1);
-    if (!digits || !pmi_decode(digits, orders.count, orders.memory))
+    size_t bytes = digits ? strlen(digits) / 2 : 0;
+    received.next = allocate(bytes + 1, 1);
+    received.end = received.next + bytes;
+    if (!digits || !pmi_decode(digits, bytes, received.next))
         refuse();
     unsetenv(ORDERS_VARIABLE);
 }
@@ -158,11 +114,11 @@ static program take_our_program(int number)
 {
     for (int appnum = 0;; appnum++) {
         program taken = {.ranks = take_number()};
-        taken.folder = take();
-        taken.path = take();
-        taken.argv = take_all().items;
-        taken.environment = take_all();
-        if (!taken.argv)
+        taken.folder = read_word(&received);
+        taken.path = read_word(&received);
+        taken.argv = read_list(&received).items;
+        taken.environment = read_list(&received);
+        if (!taken.argv || received.is_faulty)
             refuse();
         if ((number -= taken.ranks) < 0) {
             strings_add(&taken.environment, formatted("WEFT_MPIEXEC_APPNUM=%d", appnum));
@@ -188,10 +144,10 @@ void orders_obey(void)
     if (!pmi_parse_int(getenv(getenv("PMI_FD") ? "PMI_RANK" : "PMIX_RANK"), &number) || number < 0)
         die(STATUS_FAILED, "the launcher has given a process on %s no rank", our_host());
     fetch_orders();
-    options.bind_to = take_optional();
-    options.map_by = take_optional();
+    options.bind_to = read_optional(&received);
+    options.map_by = read_optional(&received);
     options.report_bindings = take_number();
-    options.environment = take_all();
+    options.environment = read_list(&received);
     local_place place = take_local_place(number);
     program ours = take_our_program(number);
     strings_add(&ours.environment, formatted("MPI_LOCALRANKID=%d", place.rank));

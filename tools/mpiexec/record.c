@@ -81,12 +81,3 @@ void write_list(buffer *to, char *const *words)
     for (int i = 0; i < count; i++)
         write_word(to, words[i]);
 }
-
-void write_program(buffer *to, const program *written)
-{
-    write_number(to, written->ranks);
-    write_word(to, written->folder);
-    write_word(to, written->search);
-    write_word(to, NULL);
-    write_list(to, written->argv);
-}

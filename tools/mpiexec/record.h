@@ -25,6 +25,5 @@ program *read_program(reader *from);
 void write_word(buffer *to, const char *word); /* NULL is an empty word */
 void write_number(buffer *to, int number);
 void write_list(buffer *to, char *const *words); /* which ends in NULL, or is NULL */
-void write_program(buffer *to, const program *written);
 
 #endif

@@ -10,5 +10,5 @@ weft_bench_SOURCES = \
     %D%/results.c %D%/results.h \
     %D%/support.c %D%/support.h
 weft_bench_LDADD = libmpi_abi.la -lm
-weft_bench_LDFLAGS = $(TOOL_LDFLAGS)
+weft_bench_LDFLAGS = $(TOOL_RUN_PATH)
 dist_man_MANS += %D%/weft-bench.1
