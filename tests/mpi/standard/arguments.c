@@ -167,13 +167,14 @@ typedef struct objects {
     EACH_KIND(MEMBER)
 } objects;
 
-static objects make_objects(void **handles)
+static objects make_objects(void **handles, const char *path)
 {
     objects made;
     MPI_Cart_create(MPI_COMM_WORLD, 1, &size, &(int){0}, 0, &made.Comm);
     MPI_Type_dup(MPI_INT, &made.Datatype);
     MPI_Comm_create_errhandler(ignore_error, &made.Errhandler);
-    OK(MPI_File_open(made.Comm, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &made.File));
+    int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    OK(MPI_File_open(made.Comm, path, mode, MPI_INFO_NULL, &made.File));
     MPI_Group whole;
     MPI_Comm_group(made.Comm, &whole);
     MPI_Group_incl(whole, 1, &rank, &made.Group);
@@ -208,8 +209,8 @@ int main(void)
     void *freed[NO_HANDLE + 1] = {0};
     call_while_inactive();
     start_test(MPI_THREAD_SINGLE);
-    objects live = make_objects(good);
-    free_objects(make_objects(freed));
+    objects live = make_objects(good, "live-file");
+    free_objects(make_objects(freed, "freed-file"));
     EXPECT(spoil_each_handle(freed, "0x") > LENGTH(functions));
     EXPECT(spoil_each_handle(null_handles, "MPI_") > LENGTH(functions));
     free_objects(live);
