@@ -297,7 +297,8 @@ class Argument:
         elif self.kind.name == "weight":
             passage = Passage(f"abi_weights({self.name})")
         elif self.kind.name == "error":
-            passage = Passage("&" + self.decoded, [f"weft_codes {self.decoded} = {{{self.name}, 0}};"])
+            codes = f"weft_codes {self.decoded} = {{{self.name}, 0}};"
+            passage = Passage("&" + self.decoded, [codes])
             passage.results.append(f"ARRAY_FROM_CORE(error, {self.name}, {self.decoded}.count);")
         else:
             passage = self.int_array(length)

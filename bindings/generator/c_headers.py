@@ -34,7 +34,8 @@ def _types(table: Table) -> list[str]:
     handles = HANDLES + [kind for kind in KINDS.values() if kind.sort is Sort.TOOL_HANDLE]
     lines = [f"typedef struct MPI_ABI_{kind.c_type[4:]} *{kind.c_type};" for kind in handles]
     for name, prefix in ENUMS.items():
-        members = [f"    {c.name} = {c.value}" for c in table.constants if c.name.startswith(prefix)]
+        constants = (c for c in table.constants if c.name.startswith(prefix))
+        members = [f"    {c.name} = {c.value}" for c in constants]
         lines += ["", f"typedef enum {name} {{", ",\n".join(members), f"}} {name};"]
     return lines
 

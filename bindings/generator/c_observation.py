@@ -39,9 +39,11 @@ def _buffer(function: Function, side: str) -> list[str]:
             condition = own_condition(function, p)
             lines = [f"if ({condition}) {fill}" if condition else fill]
             if "in_place" in p.marks:
-                lines.append(f"else if ({p.name}_ == WEFT_IN_PLACE) seen.{side}.address = {p.name}_;")
+                note = f"seen.{side}.address = {p.name}_;"
+                lines.append(f"else if ({p.name}_ == WEFT_IN_PLACE) {note}")
             return lines
-    return [f"seen{'.' + side}{field};" for field in envelope] if "probe" in function.row.lower() else []
+    is_probe = "probe" in function.row.lower()
+    return [f"seen.{side}{field};" for field in envelope] if is_probe else []
 
 
 def _requests(function: Function) -> list[str]:

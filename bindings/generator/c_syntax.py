@@ -29,7 +29,7 @@ def declaration(function: Function, parameter: Parameter) -> str:
         return f"{base}**{name}" if by_pointer(parameter) else f"{base}{name}[]"
     if kind.sort in (Sort.POINTER, Sort.CALLBACK):
         return f"{base} *{name}"
-    # With brackets, compilers warn of sentinels such as MPI_UNWEIGHTED as arrays that are too short.
+    # With brackets, compilers warn of sentinels such as MPI_UNWEIGHTED as too short an array.
     if kind.sort in (Sort.BUFFER, Sort.STRING, Sort.STATUS) or kind.name == "weight":
         return f"{_const(parameter)}{base} *{name}"
     if parameter.is_array:

@@ -158,7 +158,8 @@ def _value_function(function: Function) -> list[str]:
     if result.sort is Sort.HANDLE:
         value = f"({result.c_type})abi_from_int(WEFT_KIND_{result.object.upper()}, {arguments})"
     elif parameters and parameters[0].kind.sort is Sort.HANDLE:
-        value = f"abi_to_int(WEFT_KIND_{parameters[0].kind.object.upper()}, (abi_handle){arguments})"
+        kind = parameters[0].kind.object.upper()
+        value = f"abi_to_int(WEFT_KIND_{kind}, (abi_handle){arguments})"
     else:
         value = f"{function.core}({arguments})"
     return [f"return {value};"]

@@ -24,8 +24,8 @@ def _numbers(table: Table) -> list[Constant]:
 
 def _integers(constants: list[Constant]) -> list[str]:
     """These lines suit both source forms."""
-    pairs = [(f"      integer {c.name}", f"      parameter ({c.name} = {c.value})") for c in constants]
-    return [line for pair in pairs for line in pair]
+    pairs = [(f"integer {c.name}", f"parameter ({c.name} = {c.value})") for c in constants]
+    return ["      " + line for pair in pairs for line in pair]
 
 
 def _handles(table: Table) -> list[Constant]:
@@ -38,7 +38,8 @@ def _predefined_callbacks(table: Table) -> dict[str, Function]:
 
 
 def _old_callbacks(table: Table) -> list[str]:
-    return [f"      external {name}" for name, f in _predefined_callbacks(table).items() if not f.large]
+    predefined = _predefined_callbacks(table).items()
+    return [f"      external {name}" for name, f in predefined if not f.large]
 
 
 def _interface(name: str, bodies: list[list[str]]) -> list[str]:
@@ -97,10 +98,11 @@ def _for_each_handle(template: str) -> str:
 
 def files(table: Table, folder: Path) -> dict[str, str]:
     functions = [f for f in table.functions if is_in_fortran(f)]
-    typed = [f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({c.value})" for c in _handles(table)]
+    handles = _handles(table)
+    typed = [f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({c.value})" for c in handles]
     parts = {
         "numbers": _integers(_numbers(table)),
-        "handles": _integers(_handles(table)),
+        "handles": _integers(handles),
         "callbacks": _old_callbacks(table),
         "interfaces": _old_interfaces(functions),
         "f08_handles": typed,
@@ -109,7 +111,5 @@ def files(table: Table, folder: Path) -> dict[str, str]:
     }
     texts = {name: "\n".join(lines) for name, lines in parts.items()}
     texts |= {path.stem: path.read_text().rstrip() for path in folder.glob("*.part")}
-    return {
-        "fortran/" + path.stem: NOTICE + Template(_for_each_handle(path.read_text())).substitute(texts)
-        for path in folder.glob("*.in")
-    }
+    templates = {p.stem: Template(_for_each_handle(p.read_text())) for p in folder.glob("*.in")}
+    return {"fortran/" + name: NOTICE + each.substitute(texts) for name, each in templates.items()}

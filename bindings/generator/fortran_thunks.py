@@ -4,6 +4,7 @@ A function with choice buffers has a second one for mpi_f08, which gets their de
 
 from dataclasses import dataclass, field, replace
 
+from c_arguments import described_by
 from c_conditions import culprits
 from c_syntax import NOTICE, by_pointer, c_type
 from c_wrappers import private_wrapper
@@ -87,7 +88,9 @@ class Converter:
         """Where MPI ignores an array, it may be too short to convert."""
         if self.parameter.condition == "root":
             return f"is_rank(*root, *comm) ? {value} : NULL"
-        return f"buffer_of(sendbuf) != MPI_IN_PLACE ? {value} : NULL" if self.name == "sendtypes" else value
+        if self.name == "sendtypes":
+            return f"buffer_of(sendbuf) != MPI_IN_PLACE ? {value} : NULL"
+        return value
 
     def handle(self) -> Conversion:
         c_name, kind = self.kind.c_type, "WEFT_KIND_" + self.kind.object.upper()
@@ -96,8 +99,8 @@ class Converter:
             return Conversion(value)
         start = "NULL" if self.parameter.direction == "out" else value
         back = [f"give_handle({self.name}, (abi_handle){self.ours});"]
-        is_input = self.parameter.direction == "in"
-        return Conversion("&" + self.ours, [f"{c_name} {self.ours} = {start};"], [] if is_input else back)
+        after = [] if self.parameter.direction == "in" else back
+        return Conversion("&" + self.ours, [f"{c_name} {self.ours} = {start};"], after)
 
     def handles(self) -> Conversion:
         length, direction = self.parameter.length, self.parameter.direction
@@ -110,7 +113,8 @@ class Converter:
 
     def detached(self) -> Conversion:
         """The older bindings' argument is any variable, and cannot take an address."""
-        after = f"if (!error) give_buffer({self.name}, {self.ours});" if self.f08 else f"(void){self.name};"
+        give = f"if (!error) give_buffer({self.name}, {self.ours});"
+        after = give if self.f08 else f"(void){self.name};"
         return Conversion("&" + self.ours, [f"void *{self.ours} = NULL;"], [after])
 
     def text_input(self) -> Conversion:
@@ -162,7 +166,8 @@ def _thunk(function: Function, name: str, f08: bool) -> list[str]:
     callee = ("own_" if _own_wrapper(function) else "P") + function.name
     call = f"{callee}({', '.join(each.argument for each in conversions)})"
     if not has_ierror(function):
-        return _definition(_head(function, name), [f"{'return ' if result(function) else ''}{call};"])
+        statement = f"return {call};" if result(function) else f"{call};"
+        return _definition(_head(function, name), [statement])
     before = [line for each in conversions for line in each.before]
     after = [line for each in conversions for line in each.after]
     if any("&space" in line for line in before):
@@ -177,14 +182,16 @@ def _blocks(function: Function, buffer: Parameter) -> tuple[list[str], dict[str,
     """As _section, for a buffer that may hold more than one message, or is packed into."""
     name = buffer.name
     stage = f"stage_section(&sections, {name}, {str(buffer.direction != 'in').lower()})"
-    types = function.find(buffer.related[-1 if buffer.kind.name == "blocks" else 1]) if buffer.related else None
+    relations = described_by(function, buffer)
+    types = function.find(relations[-1]) if relations else None
     if not types or types.is_array or function.find("op"):
         return [f"void *{name}_ = {stage};"], {name: name + "_"}
     lines = [f"int {types.name}_ = *{types.name};"]
     replaced = {name: name + "_", types.name: f"&{types.name}_"}
     count = buffer.related[0]
     unit = "*" + count if buffer.kind.name == "data" else "1"
-    lines.append(f'bool {name}_fits = describe_blocks(&sections, "{name}", {name}, {unit}, &{types.name}_);')
+    arguments = f'&sections, "{name}", {name}, {unit}, &{types.name}_'
+    lines.append(f"bool {name}_fits = describe_blocks({arguments});")
     lines.append(f"void *{name}_ = {name}_fits ? {name}->base_addr : {stage};")
     if buffer.kind.name == "data":
         lines.append(f"__auto_type {count}_ = {name}_fits ? 1 : *{count};")
@@ -194,7 +201,7 @@ def _blocks(function: Function, buffer: Parameter) -> tuple[list[str], dict[str,
 
 def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str, str]]:
     """What makes a section fit for the call, and the arguments that it replaces."""
-    name, start = buffer.name, f'&sections, "{buffer.name}", {buffer.name}'
+    start = f'&sections, "{buffer.name}", {buffer.name}'
     is_one_message = function.row == "Bcast" or not (
         "collective" in function.marks or function.row == "Reduce_local"
     )
@@ -210,7 +217,8 @@ def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str
         return [f"check_single_item({start}, *{datatype});"], {}
     partitions = "*partitions" if function.find("partitions") else "1"
     lines = [f"{c_type(function, counts)} {count}_ = *{count};", f"int {datatype}_ = *{datatype};"]
-    lines.append(f"if (describe_section({start}, {partitions}, {count}_, &{datatype}_)) {count}_ = 1;")
+    describe = f"describe_section({start}, {partitions}, {count}_, &{datatype}_)"
+    lines.append(f"if ({describe}) {count}_ = 1;")
     return lines, {count: f"&{count}_", datatype: f"&{datatype}_"}
 
 
@@ -218,7 +226,10 @@ def _descriptor_thunks(function: Function, plain: str) -> list[str]:
     name, listed = f08_name(function), parameters(function)
     buffers = [p for p in listed if p.kind.sort is Sort.BUFFER]
     described = [p.name for p in listed if p in buffers or is_text(p)]
-    declared = [f"CFI_cdesc_t *{p.name}" if p.name in described else _c_parameter(function, p) for p in listed]
+    declared = [
+        f"CFI_cdesc_t *{p.name}" if p.name in described else _c_parameter(function, p)
+        for p in listed
+    ]
     signature = f"({', '.join(declared)}, int *ierror)"
 
     def call(callee: str, replaced: dict[str, str]) -> str:
@@ -242,11 +253,12 @@ def _descriptor_thunks(function: Function, plain: str) -> list[str]:
 
     profiler = name.lower() + "_"
     native = {p.name: f"native_descriptor({p.name}, &(gfortran_array){{0}})" for p in buffers}
+    divert = f"if (WEFT_UNLIKELY({profiler})) {call(profiler, native)}"
     forward = f"else P{name}({', '.join(p.name for p in listed)}, ierror);"
     return [
         *_definition(f"OUT_OF_LINE void P{name}{signature}", lines),
         f"WEAK {_head(function, profiler)};",
-        *_definition(f"WEAK void {name}{signature}", [f"if (WEFT_UNLIKELY({profiler})) {call(profiler, native)}", forward]),
+        *_definition(f"WEAK void {name}{signature}", [divert, forward]),
     ]
 
 
