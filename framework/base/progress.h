@@ -40,4 +40,8 @@ static inline bool weft_poll_sources(bool thorough)
 /* Whether the task waits for its turn. It searches them all. */
 bool weft_is_deferred(const weft_task *task);
 
+/* As weft_progress, for calls that programs repeat until they succeed, such as MPI_Test: with
+   nothing to do on a crowded node, it gives the processor away. */
+void weft_progress_or_yield(void);
+
 #endif

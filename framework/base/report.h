@@ -6,6 +6,9 @@
 
 enum { WEFT_REPORT_ITEMS = 8 };
 
+/* In place of a process: something that MPI does not know, such as a client that may connect. */
+enum { WEFT_OUTSIDER = -2 };
+
 /* Start it zeroed. */
 struct weft_report {
     int count; /* of all that were added; only the first few are kept */

@@ -4,6 +4,7 @@
 #include "base/param.h"
 #include "coll/dispatch.h"
 #include "coll/plan.h"
+#include "pml/select.h"
 #include "runtime/comm.h"
 #include <stdlib.h>
 #include <weft/pml.h>

@@ -1,5 +1,5 @@
 /* A collective across nodes, as stages: within each node, among the leaders, and within again. */
-#include <weft/coll.h>
+#include "coll/dispatch.h"
 
 static weft_collective *add(weft_stages *stages, const weft_collective *call, weft_coll_kind kind,
                             const weft_team *team, int root)

@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "datatype/kernels.h"
+#include "datatype/types.h"
 
 enum {
     INTEGERS = WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER,

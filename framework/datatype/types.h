@@ -125,4 +125,11 @@ weft_size_function weft_external32_size_of;
 int weft_datatype_represent(weft_datatype *type, weft_size_function *size_of, void *context,
                             weft_datatype **layout);
 
+/* As weft_op_check, but it also refuses MPI_REPLACE and MPI_NO_OP, which are for windows alone. */
+int weft_op_check_reduction(const weft_op *op, const weft_datatype *type);
+
+/* weft_op_apply, for a predefined operator on elements in their packed form, without holes. */
+void weft_op_apply_packed(const weft_op *op, const void *left, const void *right, void *result,
+                          int64_t count, const weft_datatype *element);
+
 #endif

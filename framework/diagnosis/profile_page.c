@@ -97,7 +97,7 @@ static int tick_step(int count, int most)
 
 static void write_ranks(FILE *file, const weft_job_profile *job)
 {
-    enum { LEFT = 60, TOP = 8 };
+    enum { LEFT = 68, TOP = 8 };
     fprintf(file,
             "<h2>Ranks</h2>\n<p>Time outside MPI is blue, and time in MPI orange. The imbalance is "
             "<b>%.0f%%</b>: rank %d spent %s outside MPI, and the average is %s.</p>\n"
@@ -164,15 +164,16 @@ static int64_t ceiling_of(const map *drawn, int shade)
 
 static void write_legend(FILE *file, const map *drawn)
 {
-    double width = (double)MAP_SIDE / SHADES, y = MARGIN + MAP_SIDE + 12;
+    double width = (double)MAP_SIDE / SHADES, x = MARGIN, y = MARGIN + MAP_SIDE + 12;
     for (int shade = 0; shade < SHADES; shade++) {
         if (ceiling_of(drawn, shade) == 0)
             continue;
         const char *most = weft_bytes_label(ceiling_of(drawn, shade));
-        open_box(file, weft_label("s%d", shade), MARGIN + shade * width, y, width, 10);
+        open_box(file, weft_label("s%d", shade), x, y, width, 10);
         fprintf(file, "up to %s", most);
         close_box(file);
-        write_text(file, false, MARGIN + (shade + 0.5) * width, y + 25, most);
+        write_text(file, false, x + width / 2, y + 25, most);
+        x += width;
     }
     write_text(file, true, MARGIN - 5, y + 10, "up to");
 }

@@ -211,7 +211,7 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     if (!file)
         return weft_fail_open(comm, WEFT_ERR_NO_MEM);
     weft_comm *clone;
-    int result = weft_clone_together(WEFT_SUCCESS, comm, &clone);
+    int result = weft_clone_together(WEFT_SUCCESS, comm, "the file", &clone);
     if (result != WEFT_SUCCESS) {
         weft_release(&file->object);
         return result;

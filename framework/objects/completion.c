@@ -1,6 +1,7 @@
 /* The Wait, Test and Request_get_status families. */
 #include <stdio.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "objects/raise.h"
 #include "objects/requests.h"

@@ -5,6 +5,7 @@
 #include "objects/errhandler.h"
 #include "objects/group.h"
 #include "objects/session.h"
+#include "pml/select.h"
 #include "runtime/comm.h"
 
 #include <weft/pml.h>

@@ -40,6 +40,10 @@ int weft_comm_inherit(weft_comm *comm, const weft_comm *parent);
 /* Returns `result`. Unless that is success, releases the communicator, if any, and stores NULL. */
 int weft_comm_keep_if(int result, weft_comm **comm);
 
+/* Blocking, on an intracommunicator. Makes a private communicator with the same ranks, which the
+   caller releases. */
+int weft_comm_clone(weft_comm *comm, weft_comm **clone);
+
 /* As MPI_Comm_split, with wider colours. A negative one stands for MPI_UNDEFINED. */
 int weft_comm_divide(weft_comm *comm, int64_t color, int key, weft_comm **made);
 

@@ -7,6 +7,7 @@
 #include "objects/errhandler.h"
 #include "objects/error_code.h"
 #include "objects/session.h"
+#include "pml/select.h"
 #include "runtime/runtime.h"
 
 #include <fcntl.h>

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/least.h"
+#include "base/progress.h"
 #include "objects/messages.h"
 #include "pml/transfer.h"
 

@@ -1,4 +1,5 @@
 /* Receives, probes, and the messages that a matched probe has claimed. */
+#include "base/progress.h"
 #include "objects/messages.h"
 #include "objects/raise.h"
 #include "pml/transfer.h"

@@ -21,11 +21,17 @@ int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
     return WEFT_SUCCESS;
 }
 
-int weft_clone_together(int result, weft_comm *comm, weft_comm **clone)
+static int clone_as(weft_comm *comm, const char *name, weft_comm **clone)
+{
+    WEFT_TRY(weft_comm_clone(comm, clone));
+    return weft_object_set_name(*clone, name);
+}
+
+int weft_clone_together(int result, weft_comm *comm, const char *name, weft_comm **clone)
 {
     *clone = NULL;
     WEFT_TRY(weft_agree(result, comm));
-    return weft_comm_keep_if(weft_agree(weft_comm_clone(comm, clone), comm), clone);
+    return weft_comm_keep_if(weft_agree(clone_as(comm, name, clone), comm), clone);
 }
 
 int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment)

@@ -11,7 +11,8 @@
 int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
                                  const weft_candidate **ranked);
 
-/* Agrees on `result`, and then makes a private copy of the communicator on all ranks or none. */
-int weft_clone_together(int result, weft_comm *comm, weft_comm **clone);
+/* Agrees on `result`, and then makes a private copy of the communicator on all ranks or none.
+   Reports call it by `name`. */
+int weft_clone_together(int result, weft_comm *comm, const char *name, weft_comm **clone);
 
 #endif

@@ -1,5 +1,7 @@
 /* What an access does to the target's data, once that is in our own memory. */
 #include "base/least.h"
+#include "datatype/types.h"
+
 #include <weft/osc.h>
 
 enum {

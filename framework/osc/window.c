@@ -49,7 +49,7 @@ static int prepare(const weft_win_plan *plan, int size, weft_win **made)
 static int set_up(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
 {
     weft_comm *clone;
-    WEFT_TRY(weft_clone_together(prepare(plan, comm->size, win), comm, &clone));
+    WEFT_TRY(weft_clone_together(prepare(plan, comm->size, win), comm, "the window", &clone));
     (*win)->comm = clone;
     WEFT_TRY(weft_win_lay_out(*win, plan));
     return weft_osc_select(*win);

@@ -2,6 +2,8 @@
 #ifndef WEFT_OSC_WINDOW_H
 #define WEFT_OSC_WINDOW_H
 
+#include "base/progress.h"
+
 #include <weft/osc.h>
 
 /* Keeps a short way free of the long one's stack frame. */

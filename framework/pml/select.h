@@ -15,6 +15,8 @@ extern int64_t weft_buffered_sends;
 /* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. */
 int weft_pml_start(void);
 
+const weft_pml_limits *weft_pml_get_limits(void);
+
 /* At the end of the last session: waits until all that was sent can arrive without us. */
 void weft_pml_drain(void);
 

@@ -122,17 +122,6 @@ void weft_pml_start_receive(weft_request *request)
     weft_launch_receive(request);
 }
 
-void weft_pml_start_claimed(weft_request *request, void *claim)
-{
-    weft_request_init(request, &weft_receive_ops);
-    if (claim) {
-        weft_pml.start_claimed(request, claim);
-    } else {
-        request->status = WEFT_NO_PROC_STATUS;
-        weft_request_complete(request);
-    }
-}
-
 void weft_pml_cancel(weft_request *request)
 {
     /* A request with a callback is not done until that has run, although the pml has let go. */

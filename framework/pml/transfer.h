@@ -21,6 +21,9 @@ static inline weft_transfer weft_transfer_of(const void *buffer, int64_t count, 
                            .tag = tag};
 }
 
+/* As the pml's probe, but the peer may be WEFT_PROC_NULL, and `status` NULL. */
+int weft_pml_probe(const weft_transfer *pattern, weft_status *status, void **claim);
+
 /* These start an initialised request, whose peer may be WEFT_PROC_NULL. */
 static inline void weft_launch_send(weft_request *request)
 {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/param.h"
+#include "base/report.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 /* The boot framework: what a launcher knows of the job, and the store through which its processes
    find each other. One component serves a process, from its first session until exit. The core
-   calls one operation at a time, `abort` aside, and any of them may block. */
+   calls one operation at a time, `abort` aside, and any of them may block. Arguments stay the
+   caller's, and last for the call. */
 #ifndef WEFT_BOOT_H
 #define WEFT_BOOT_H
 

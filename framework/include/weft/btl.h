@@ -51,9 +51,10 @@ typedef struct weft_btl_user {
     void (*lost)(weft_proc peer);
 } weft_btl_user;
 
+/* Only `open` and `close` may block. What the btl allocates is its own, to free in `close`. */
 typedef struct weft_btl_ops {
     /* Starts up and puts its address on the card, or declines. Packets may then come from any
-       peer, connected to or not. */
+       peer, connected to or not. `user` lasts until exit. */
     int (*open)(const weft_btl_user *user);
     /* Optional. At exit, if MPI was ended properly. */
     void (*close)(void);
@@ -73,10 +74,11 @@ typedef struct weft_btl_ops {
     /* Bulk transfer is optional: all three or none. Without it, or where either side declines,
        long messages go as packets. */
 
-    /* At the sender: lets the peer fetch bulk->data, and writes the ticket; or declines. */
+    /* At the sender: lets the peer fetch bulk->data, and writes the ticket; or declines.
+       `bulk` and its data stay in place until `withdraw` or `done`. */
     int (*offer)(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket);
     /* At the receiver: starts to fill bulk->data, which is not empty and no longer than the offer,
-       and calls bulk->done; or declines. */
+       and calls bulk->done; or declines. `bulk` lasts until then, and the ticket for the call. */
     int (*fetch)(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ticket);
     /* At the sender: ends an offer, fetched or not, unless the btl has called its `done`. */
     void (*withdraw)(weft_btl_link *link, weft_btl_bulk *bulk);

@@ -82,13 +82,15 @@ typedef struct weft_coll_ops {
        this operation is not asked. Called on all ranks in a blocking collective, so it may use
        <weft/collectives.h>. All ranks succeed, or all decline. */
     int (*attach)(const weft_team *team, const weft_levels *levels, void **state);
-    /* Local: other ranks may still be in their last collective. */
+    /* Frees `state`, and does not block: other ranks may still be in their last collective. */
     void (*detach)(void *state);
-    /* Carries out a blocking call. */
+    /* Carries out a blocking call, and may wait in weft_wait. */
     int (*run)(void *state, const weft_collective *call);
-    /* Begins a nonblocking call without waiting, and retains what it goes on using. */
+    /* Begins a nonblocking call without waiting, and retains what it goes on using. The request
+       is from weft_request_new, and becomes the caller's. */
     int (*start)(void *state, const weft_collective *call, weft_request **request);
-    /* Adds the steps of a call of any form. It adds none if it declines. */
+    /* Adds the steps of a call of any form to the core's plan, without blocking. It adds none if it
+       declines. */
     int (*plan)(void *state, const weft_collective *call, weft_plan *plan);
 } weft_coll_ops;
 
@@ -135,9 +137,6 @@ int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_
 
 /* The place among the leaders of the one that leads a member. */
 int weft_levels_node_of(const weft_levels *levels, int member);
-
-/* The last member whose rank is at most `rank`. The ranks of a team ascend. */
-int weft_team_find(const weft_team *team, int rank);
 
 weft_span weft_table_block(const weft_blocks *blocks, int member);
 

@@ -24,8 +24,4 @@ int weft_allreduce(const void *sendbuf, void *recvbuf, int64_t count, weft_datat
    get one rank's result and message; an error comes before WEFT_DECLINED. */
 int weft_agree(int result, weft_comm *comm);
 
-/* Blocking, on an intracommunicator. Makes a private communicator with the same ranks, which the
-   caller releases. */
-int weft_comm_clone(weft_comm *comm, weft_comm **clone);
-
 #endif

@@ -136,17 +136,10 @@ typedef struct weft_op {
 /* WEFT_ERR_OP unless the operator is defined for the type. */
 int weft_op_check(const weft_op *op, const weft_datatype *type);
 
-/* The same, but it also refuses MPI_REPLACE and MPI_NO_OP, which are for windows alone. */
-int weft_op_check_reduction(const weft_op *op, const weft_datatype *type);
-
 /* result[i] = left[i] op right[i], for a pair that weft_op_check allows. All three are laid out
    by `type`, at any alignment, and `result` may be either operand. A user's operator runs with
    the lock released, so never inside a poll. */
 int weft_op_apply(const weft_op *op, const void *left, const void *right, void *result,
                   int64_t count, weft_datatype *type);
-
-/* The same for a predefined operator on elements in their packed form, which has no holes. */
-void weft_op_apply_packed(const weft_op *op, const void *left, const void *right, void *result,
-                          int64_t count, const weft_datatype *element);
 
 #endif

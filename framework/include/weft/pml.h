@@ -16,7 +16,9 @@ typedef struct weft_pml_limits {
 
 /* Arguments are checked, and no peer is WEFT_PROC_NULL. A message matches on the receiver's
    context id, the lane, the sender's comm->rank and the tag, in MPI's order. It may arrive before
-   its communicator exists. A receive that is too short is filled, and ends in WEFT_ERR_TRUNCATE. */
+   its communicator exists. A receive that is too short is filled, and ends in WEFT_ERR_TRUNCATE.
+   Arguments are the caller's, and last for the call unless an operation says more. Only `open`,
+   `close`, `send` and `receive` may block, apart from weft_card_fetch on first contact. */
 typedef struct weft_pml_ops {
     /* Starts up, adds its sources and its addresses, and fills `limits`; or declines. */
     int (*open)(weft_pml_limits *limits);
@@ -30,10 +32,13 @@ typedef struct weft_pml_ops {
     void (*start_send)(weft_request *request);
     void (*start_receive)(weft_request *request);
     /* Looks among the messages that have arrived, without making progress: WEFT_AGAIN if none
-       matches. Given `claim`, it takes the message out of matching for start_claimed. */
+       matches. Given `claim`, it takes the message out of matching, and stores there a pointer of
+       its own that is not NULL. */
     int (*probe)(const weft_transfer *pattern, weft_status *status, void **claim);
+    /* As start_receive, for a claimed message. It frees the claim. */
     void (*start_claimed)(weft_request *request, void *claim);
-    /* Tries to end a started request with status.cancelled set. */
+    /* Tries to end a started request with status.cancelled set. Either way, the request still
+       ends through weft_request_complete. */
     void (*cancel)(weft_request *request);
     /* Optional. Drops unreceived messages for a context id, which will be used again. */
     void (*forget)(uint32_t context);
@@ -48,20 +53,16 @@ typedef struct weft_pml_ops {
    or declines. No entry of `next` is NULL. The wrapper passes `close` on, like the rest. */
 int weft_pml_open_next(weft_pml_limits *limits, weft_pml_ops *next);
 
-/* For the components of other frameworks: messages through the chosen pml. The peer may be
-   WEFT_PROC_NULL, and `status` may be NULL. */
+/* For the components of other frameworks: messages through the chosen pml. These two block. The
+   peer may be WEFT_PROC_NULL, and `status` may be NULL. */
 int weft_pml_send(const weft_transfer *transfer);
 int weft_pml_receive(const weft_transfer *transfer, weft_status *status);
-int weft_pml_probe(const weft_transfer *pattern, weft_status *status, void **claim);
 
 /* These initialise and start a request in the caller's memory, whose `transfer` the caller has
    filled, and whose objects it keeps alive. They leave `context` alone. */
 void weft_pml_start_send(weft_request *request);
 void weft_pml_start_receive(weft_request *request);
-void weft_pml_start_claimed(weft_request *request, void *claim);
 void weft_pml_cancel(weft_request *request);
-
-const weft_pml_limits *weft_pml_get_limits(void);
 
 /* For a pml: what weft_request_init takes for a blocking call's request on the stack. */
 extern const weft_request_ops weft_send_ops, weft_receive_ops;

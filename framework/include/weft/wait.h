@@ -45,15 +45,8 @@ void weft_defer(weft_task *task);
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);
 
-/* As weft_progress, for calls that programs repeat until they succeed, such as MPI_Test: with
-   nothing to do on a crowded node, it gives the processor away. */
-void weft_progress_or_yield(void);
-
 /* Collects what a waiter waits for, to explain a job that is stuck. */
 typedef struct weft_report weft_report;
-
-/* In place of a process: something that MPI does not know, such as a client that may connect. */
-enum { WEFT_OUTSIDER = -2 };
 
 /* Adds one awaited thing. `process` is the weft_proc that has to act, or -1 for any. */
 void weft_report_add(weft_report *report, int process, const char *format, ...) WEFT_PRINTF(3, 4);

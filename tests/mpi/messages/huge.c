@@ -1,6 +1,7 @@
 /* Messages over 4 GiB, contiguous and of a derived type, arrive whole and with no copy of them. */
 // long: -n 2
 // long: -n 2 --mca single_copy false
+// long: -n 2 --mca btl self,unix
 #include <sys/resource.h>
 
 #include "messages.h"
