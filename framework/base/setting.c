@@ -62,12 +62,24 @@ static int read_environment(weft_setting_source source, const char *prefix, cons
     return WEFT_SUCCESS;
 }
 
+/* Lines that are copied from a web page have no-break spaces. */
+static size_t blank_bytes(const char *text)
+{
+    return strncmp(text, "\xC2\xA0", 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+}
+
 static char *trim(char *text)
 {
-    char *end = text + strlen(text);
-    while (end > text && isspace((unsigned char)end[-1]))
-        *--end = '\0';
-    return text + strspn(text, " \t");
+    while (blank_bytes(text))
+        text += blank_bytes(text);
+    char *end = text;
+    for (char *next = text; *next;)
+        if (blank_bytes(next))
+            next += blank_bytes(next);
+        else
+            end = ++next;
+    *end = '\0';
+    return text;
 }
 
 /* The value without its quotes and its comment, or NULL if the quotes do not enclose it. */

@@ -4,6 +4,7 @@
 #include <weft/collectives.h>
 #include <weft/osc.h>
 
+#include "objects/attribute.h"
 #include "objects/construct.h"
 
 int weft_framework_open_together(weft_framework *framework, weft_comm *comm,

@@ -53,6 +53,7 @@ test_the_types_of_messages() {
 
 test_dependence_on_buffering() {
     finds buffering "rank 2: MPI_Send $(at 'head on') waits" "depends on buffering"
+    finds hasty_root "MPI_Bcast $(at hasty) waits" "depends on buffering"
     succeeds mpiexec --check --mca check_buffering off -n 3 ./wrong buffering
 }
 
@@ -60,12 +61,14 @@ test_buffers() {
     finds changed "rank 1 on" "changed while in flight: between MPI_Isend $(at 'in flight')" \
         "and MPI_Wait $(at landed)"
     finds overlap "overlap: that of MPI_Irecv $(at 'second receive')" "$(at 'first receive')"
+    finds self_overlap "the datatype of the receive in MPI_Irecv $(at twice) overlaps itself"
 }
 
 test_what_is_left_at_the_end() {
     finds unreceived "rank 1 on" \
         "never received: rank 2 of MPI_COMM_WORLD sent 3 MPI_INT with tag 9, in MPI_Send $(at stray)"
     finds unfinished "rank 1 on" "request of MPI_Irecv $(at unfinished) is unfinished"
+    finds claimed "the message that MPI_Mprobe $(at claimed) matched was never received"
 }
 
 test_leaks_are_one_note() {

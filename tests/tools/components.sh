@@ -50,6 +50,8 @@ test_pml_jitter() {
     expect_contains "$err" "pml: chose jitter (priority 100), match"
     fails mpiexec -n 2 --mca pml_jitter_priority 1 --mca pml jitter ./pi
     expect_contains "$err" "jitter declined: it wraps another pml"
+    expect_status 1 weft-check pml jitter --mca pml_jitter_priority 1
+    expect_contains "$err" "jitter declined"
 }
 
 test_osc_trace() {
@@ -58,6 +60,8 @@ test_osc_trace() {
     succeeds mpiexec -n 3 --mca osc_base_verbose 20 ./traffic known
     expect_contains "$err" "window 1: put of 7 bytes at offset 0 of rank 0" \
         "window 1: 1 puts, 0 gets, 0 atomics, 7 bytes"
+    expect_status 1 weft-check osc trace --mca osc_trace_priority -1
+    expect_contains "$err" "trace declined"
 }
 
 test_sharedfp_shm() {
@@ -101,8 +105,14 @@ test_a_btl_that_drops_under_load_fails() {
 }
 
 test_a_btl_that_loses_a_wake_up_fails() {
-    TEST_RULE_SECONDS=6 breaks "after arm, a packet wakes" btl faulty -n 2 \
+    TEST_RULE_SECONDS=4 breaks "after arm, a packet wakes" btl faulty -n 2 \
         --mca btl_faulty_fault sleeps
+}
+
+test_a_crash_names_the_rule() {
+    ulimit -c 0
+    breaks "a packet arrives" btl faulty --mca btl_faulty_fault crashes
+    expect_contains "$err" "the process has crashed"
 }
 
 test_a_counter_that_is_not_atomic_fails() {
@@ -115,6 +125,12 @@ test_a_component_that_is_not_used_fails() {
     expect_status 1 weft-check sharedfp lockedfle
     expect_contains "$err" 'Did you mean "lockedfile"?'
     succeeds weft-check btl self
+}
+
+test_a_broken_file_fails_though_another_has_its_name() {
+    printf '%200s' 'plain text' >btl_self.so
+    expect_status 1 weft-check btl self --mca component_path "$PWD"
+    expect_contains "$err" "btl_self.so: invalid ELF header" "btl/self has failed"
 }
 
 test_mistakes_on_the_command_line() {

@@ -71,6 +71,26 @@ test_window_locks() {
         "cycle: rank 0 -> rank 1 -> rank 0"
 }
 
+test_fence_and_exposure() {
+    is_stuck 2 fence
+    expect_contains "$err" "rank 0: MPI_Win_fence at" "waits for other ranks of the window" \
+        "waits for MPI_Win_complete by rank 0 of ledger" "cycle: rank 0 -> rank 1 -> rank 0"
+}
+
+test_the_other_waits() {
+    is_stuck 5 other_waits
+    expect_contains "$err" "rank 0: MPI_Wait at" "other ranks of MPI_COMM_WORLD" \
+        "a partitioned receive from rank 0 with tag 6" \
+        "rank 2: MPI_File_write_ordered at" "other ranks of the file" \
+        "rank 3: MPI_Buffer_detach at" "a buffered send to rank 0 with tag 4" \
+        "rank 4: MPI_Comm_create_from_group at"
+}
+
+test_over_tcp() {
+    WEFT_MCA_btl=self,tcp is_stuck 2 ring
+    expect_contains "$err" "cycle: rank 0 -> rank 1 -> rank 0"
+}
+
 test_every_thread_waits() {
     is_stuck 2 threads multiple
     expect_contains "$err" "MPI_Probe at" "MPI_Recv at" "in another thread"
@@ -91,8 +111,22 @@ test_it_can_be_switched_off() {
     expect_lacks "$err" deadlock
 }
 
-test_no_alarm_for_a_rank_outside_mpi() {
+test_no_alarm_for_a_rank_that_sleeps_outside_mpi() {
     is_not_stuck sleeper
+}
+
+test_no_alarm_for_a_rank_that_computes() {
+    is_not_stuck computer
+}
+
+# The loopback of a new network namespace lets 2 kB through each second.
+test_no_alarm_for_bytes_in_a_socket() {
+    local slowly=(unshare --map-root-user --net sh -c 'ip link set lo up mtu 1500 &&
+        tc qdisc add dev lo root tbf rate 16kbit burst 2k latency 60s && exec "$@"' sh)
+    "${slowly[@]}" true || skip "a slow network cannot be made here"
+    use_program stuck
+    succeeds "${slowly[@]}" mpiexec --timeout 60 -n 2 --mca btl self,tcp ./stuck slow_message
+    expect_equal "$out/$err" "slow/"
 }
 
 test_no_alarm_for_a_thread_outside_mpi() {
@@ -131,7 +165,7 @@ test_no_alarm_for_a_connected_job() {
 
 shows_the_waits() {
     kill -URG "$started"
-    grep -q "ranks 1-2: MPI_Recv" err
+    grep -qs "ranks 1-2: MPI_Recv" err
 }
 
 test_a_signal_and_the_timeout_show_a_job_that_is_alive() {

@@ -20,6 +20,21 @@ test_the_highest_priority_that_accepts_wins() {
     expect_contains "$err" "boot: chose singleton" "fake is excluded by WEFT_MCA_boot"
 }
 
+# transports_under SETTING...
+transports_under() {
+    finds_pi env "$@" mpiexec -n 2 --profile ./pi
+    echo "${err##*transports: }"
+}
+
+test_lists_and_priorities_choose_the_transport() {
+    use_pi
+    expect_equal "$(transports_under WEFT_MCA_btl=self,sm,tcp)" "btl/sm pml/match"
+    expect_equal "$(transports_under WEFT_MCA_btl=^sm)" "btl/tcp pml/match"
+    expect_equal "$(transports_under WEFT_MCA_btl=^openib)" "btl/sm pml/match"
+    expect_equal "$(transports_under WEFT_MCA_btl=self,sm,tcp WEFT_MCA_btl_sm_priority=0)" \
+        "btl/tcp pml/match"
+}
+
 test_an_excluded_file_is_never_opened() {
     use_fake
     use_pi
@@ -98,16 +113,6 @@ test_verbosity_is_for_one_framework() {
     WEFT_MCA_boot_base_verbose=10 finds_pi ./pi
     expect_contains "$err" "boot/singleton: loaded from $(realpath "$STAGE_LIB")/weft/"
     expect_lacks "$err" btl/
-}
-
-test_the_example_transport_builds_elsewhere() {
-    use_pi
-    cp -r "$SOURCE_TREE/examples/components/btl_unix" mine
-    chmod -R u+w mine
-    succeeds make -C mine --always-make
-    expect_equal "$err" ""
-    WEFT_MCA_component_path=$PWD/mine WEFT_MCA_btl=self,unix finds_pi mpiexec --explain -n 4 ./pi
-    expect_contains "$err" "unix (priority 5)" "sm is excluded"
 }
 
 run_cases

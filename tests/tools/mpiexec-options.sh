@@ -20,6 +20,15 @@ test_every_spelling_of_the_number_of_ranks() {
     expect_lines "0,1" mpirun -n 2 sh -c 'echo $PMI_RANK'
 }
 
+test_each_option_takes_one_dash_or_two() {
+    local dash
+    for dash in - --; do
+        expect_lines "[1,0]<stdout>:/ set" mpiexec "${dash}x" NEW=set "${dash}wdir" / \
+            "${dash}mca" btl self "${dash}bind-to" none "${dash}map-by" slot "${dash}tag-output" \
+            "${dash}timeout" 60 sh -c 'echo "$PWD $NEW"'
+    done
+}
+
 test_several_programs_are_one_job() {
     expect_lines "a 0,b 1,b 2" mpiexec sh -c 'echo a $PMI_RANK' : -n 2 sh -c 'echo b $PMI_RANK'
     use_pi

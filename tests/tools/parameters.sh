@@ -35,7 +35,8 @@ test_files_as_people_save_them() {
     local text
     for text in 'boot_fake_bytes=2m' '\xef\xbb\xbfboot_fake_bytes = 2m\r\n' \
         '# a comment\r\r\tBOOT_Fake_bytes\t=\t2 MB  \r' 'boot_fake_bytes = "2048k" # why\n\n' \
-        "boot_fake_bytes = '2097152'" 'boot_fake_bytes = 0x200000 # why'; do
+        "boot_fake_bytes = '2097152'" 'boot_fake_bytes = 0x200000 # why' \
+        'boot_fake_bytes\xc2\xa0=\xc2\xa02m\xc2\xa0'; do
         write_user_file "$text"
         expect_value boot_fake_bytes 2m
     done

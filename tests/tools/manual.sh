@@ -1,0 +1,98 @@
+#!/bin/bash
+# The examples in the manual. A page's blocks of code take effect in order, in one shell:
+#     c        that starts with a comment of a file's name alone, becomes that file
+#     sh       must succeed
+#     console  has commands after "$ ", which must print the lines that follow; "..." stands for more
+# shellcheck source=common.sh
+. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=fixtures/fixtures.sh
+. "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
+
+# The host is n1 in the manual, and measured times differ from run to run.
+generalised() {
+    sed -E 's/^(weft: rank [0-9]+ on) [^:]*/\1 n1/; s/[0-9.]+ [mu]?s\>|[0-9]+%/TIME/g
+        s/TIME on rank [0-9]+/TIME/g; s/ +/ /g'
+}
+
+# Without a line to print, the command must succeed.
+follow_transcript() {
+    local line
+    while IFS= read -r line; do
+        case $line in
+        '$ '*)
+            [[ ${is_judged:-yes} == yes || $status == 0 ]] || fail "expected success"
+            run eval "${line#$ }" </dev/null
+            local is_judged=no
+            ;;
+        ...) ;;
+        *)
+            is_judged=yes
+            grep -qxF -- "$(generalised <<<"$line")" <(generalised <<<"$out"$'\n'"$err") ||
+                fail "expected the line '$line'"
+            ;;
+        esac
+    done
+    [[ $is_judged == yes || $status == 0 ]] || fail "expected success"
+}
+
+# follow_block LANGUAGE TEXT
+follow_block() {
+    case $1 in
+    c) [[ ! $2 =~ ^/\*\ ([a-z_]+\.c)\ \*/ ]] || printf %s "$2" >"${BASH_REMATCH[1]}" ;;
+    sh) succeeds bash -ec "$2" </dev/null ;;
+    console) follow_transcript <<<"${2%$'\n'}" ;;
+    esac
+}
+
+follow_page() {
+    local line language='' text='' blocks=0
+    cp -R --no-preserve=mode "$SOURCE_TREE/examples" .
+    while IFS= read -r line; do
+        if [[ $line == '```'* ]]; then
+            follow_block "$language" "$text"
+            language=${line#'```'} text='' blocks=$((blocks + 1))
+        else
+            text+=$line$'\n'
+        fi
+    done <"$SOURCE_TREE/docs/$1.md"
+    ((blocks > 0))
+}
+
+before_cases() {
+    use_pi
+}
+
+test_components() {
+    follow_page components
+}
+
+test_debugging() {
+    needs_source_lines
+    need gdb
+    follow_page debugging
+}
+
+test_running() {
+    mkdir run
+    ln -s "$scratch/pi" manager
+    ln -s "$scratch/pi" run/worker
+    follow_page running
+}
+
+# The first block installs Weft, which is the work of tests/builds.
+test_the_readme() {
+    ln -s "$scratch/pi" program
+    succeeds bash -ec "$(grep -E '^(WEFT_MCA\S+ )?mpiexec .* \./program' "$SOURCE_TREE/README.md")"
+    expect_contains "$out" "pi is"
+}
+
+test_every_link_leads_to_a_file() {
+    local page target
+    for page in "$SOURCE_TREE"/{README,docs/*}.md; do
+        while read -r target; do
+            [[ -e ${page%/*}/$target ]] || fail "$page has a link to $target"
+        done < <(grep -oP '\]\(\K[^#):]+(?=[#)])' "$page")
+    done
+}
+
+run_cases_at_once
