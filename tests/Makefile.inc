@@ -23,6 +23,7 @@ include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
 include tests/builds/Makefile.inc
 include tests/endurance/Makefile.inc
+include tests/frozen/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/bindings/Makefile.inc
 include tests/network/Makefile.inc

@@ -49,6 +49,12 @@ static inline void start_test(int thread_level)
     EXPECT(provided >= thread_level);
 }
 
+/* Whether the job runs under --check, which would end it at a mistake that is made on purpose. */
+static inline bool is_checked(void)
+{
+    return getenv("WEFT_MPIEXEC_MCA_check") != NULL;
+}
+
 /* Zeroed memory. */
 static inline void *allocate(size_t bytes)
 {

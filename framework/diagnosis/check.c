@@ -23,6 +23,7 @@ enum { MOST_LISTED = 10, PLACES_KEPT = 251 };
 int64_t weft_check_waits;
 
 static void *checked_comms;
+static bool holds_sends_back;
 
 _Noreturn void weft_mistake(const char *format, ...)
 {
@@ -177,6 +178,7 @@ void weft_check_start(bool checks_buffering)
 {
     static weft_inspector inspector = {before, after, weft_check_guard_buffers,
                                        weft_check_release_buffers, NULL};
+    holds_sends_back = checks_buffering;
     weft_inspector_add(&inspector);
     weft_check_wrap_pml(checks_buffering);
     weft_comm_on_destroy(forget_comm);
@@ -266,17 +268,28 @@ static bool take_strays(void)
     return took;
 }
 
-/* Once each rank's sends have been matched and all have met, no stray is under way. */
+static void meet_in_finalize(weft_comm *world)
+{
+    if (world)
+        weft_check_collective(&(weft_seen_call){0}, world, "MPI_Finalize");
+}
+
+/* Once each rank's sends have been matched and all have met again, no stray is under way. A sender
+   may still cancel its message before the first meeting, but one that we hold back never gets
+   there unless the message is taken. */
 static int count_leftovers(weft_comm *world)
 {
     weft_source strays = {.poll = take_strays};
     int count = 0;
     weft_ledger_visit(report_unfinished, &count);
-    weft_source_add(&strays);
+    if (holds_sends_back)
+        weft_source_add(&strays);
+    meet_in_finalize(world);
+    if (!holds_sends_back)
+        weft_source_add(&strays);
     if (count == 0)
         weft_check_await_sends();
-    if (world)
-        weft_check_collective(&(weft_seen_call){0}, world, "MPI_Finalize");
+    meet_in_finalize(world);
     if (count == 0)
         weft_check_await_collectives();
     while (weft_progress())
@@ -290,8 +303,8 @@ void weft_check_finalize(weft_comm *world, bool is_last)
     if (world && !adopt(world))
         world = NULL;
     int64_t ours = is_last ? count_leftovers(world) : 0, all = ours;
-    if (world && !is_last)
-        weft_check_collective(&(weft_seen_call){0}, world, "MPI_Finalize");
+    for (int meeting = 0; !is_last && meeting < 2; meeting++) /* as many as count_leftovers holds */
+        meet_in_finalize(world);
     if (world)
         weft_diagnosis_require(
             weft_allreduce(&ours, &all, 1, WEFT_TYPE(INT64_T), WEFT_OP(SUM), world, NULL));

@@ -5,3 +5,5 @@ EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtur
 TOOL_TESTS += %D%/check.sh %D%/components.sh %D%/deadlock.sh %D%/profile.sh
 EXTRA_DIST += %D%/fixtures/cases.h %D%/fixtures/session.c %D%/fixtures/stuck.c \
     %D%/fixtures/faulty_btl.c %D%/fixtures/traffic.c %D%/fixtures/wrong.c
+TOOL_TESTS += %D%/manual.sh
+LONG_TESTS += %D%/check-everything.sh

@@ -304,7 +304,7 @@ static void test_errors(MPI_Comm comm)
     EXPECT_ERROR(MPI_Neighbor_alltoall(values, 1, MPI_INT, values + 2, 1, MPI_INT, comm),
                  MPI_ERR_TOPOLOGY);
     for (int count = 1; count <= 3; count += 2) {
-        bool differs = rank == size - 1 && size == 2;
+        bool differs = rank == size - 1 && size == 2 && !is_checked();
         EXPECT_ERROR(MPI_Bcast(values, differs ? count : 2, MPI_INT, 0, comm),
                      !differs     ? MPI_SUCCESS
                      : count == 1 ? MPI_ERR_TRUNCATE

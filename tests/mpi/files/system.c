@@ -1,6 +1,7 @@
 /* What reaches the system: this program's pread and pwrite stand in for the C library's. */
 // run: -n 4
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -16,6 +17,8 @@ static atomic_long calls, calls_elsewhere, bytes_moved, largest;
 
 static ssize_t watch(long call, int descriptor, uintptr_t data, size_t bytes, off_t offset)
 {
+    if (is_checked() && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) /* for source lines */
+        return syscall(call, descriptor, data, bytes, offset);
     calls_elsewhere += !pthread_equal(pthread_self(), main_thread);
     if (++calls % 3 == 0 && stingy) {
         errno = EINTR;

@@ -3,6 +3,7 @@
 // run: -n 3
 // run: -n 3 --mca btl self,unix
 // long: -n 4 -- 400
+// check: --mca check_buffering off
 #include "messages.h"
 
 enum { EVENTS = 600, COMMS = 2, SYNC_TAG = 0 };

@@ -2,6 +2,7 @@
 // run: -n 2
 // run: -n 2 --mca wait_spin_us 0 --mca wait_yield_us 0
 // run: -n 2 --mca btl self,unix
+// check: --mca check_buffering off
 #include <pthread.h>
 
 #include "messages.h"

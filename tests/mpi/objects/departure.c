@@ -2,6 +2,7 @@
    rank 2 after two. */
 // run: -n 3
 // run: -n 3 --mca btl self,tcp
+// check: --mca check_buffering off
 #include "../messages/messages.h"
 
 static bool is_cancelled(MPI_Request *request)

@@ -1,6 +1,7 @@
 /* 50,000 communicators at once, and no growth from making and freeing them. */
 // run: -n 2 -- 20000
 // long: -n 3 -- 2000000
+// check: --mca check_buffering off
 #include "members.h"
 
 #include <malloc.h>

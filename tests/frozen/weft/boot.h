@@ -1,0 +1,76 @@
+/* The boot framework: what a launcher knows of the job, and the store through which its processes
+   find each other. One component serves a process, from its first session until exit. The core
+   calls one operation at a time, `abort` aside, and any of them may block. Arguments stay the
+   caller's, and last for the call. */
+#ifndef WEFT_BOOT_H
+#define WEFT_BOOT_H
+
+#include <weft/component.h>
+
+enum { weft_boot_version = 1 };
+
+/* A process's place in its job. */
+typedef struct weft_boot_place {
+    /* Equal in all ranks, and unlike that of any other job on their hosts. It lasts until exit. */
+    const char *job_name;
+    int rank, size;
+    int appnum, universe_size; /* left at -1 where the launcher gives none */
+    bool gets_wait;            /* a get waits for its put, so no fence is needed */
+    const char *parent;        /* in a spawned job, the text given to spawn; it lasts until exit */
+} weft_boot_place;
+
+/* One program of a job that is to be spawned. */
+typedef struct weft_boot_program {
+    const char *command;
+    char *const *arguments; /* those after the command, ending in NULL */
+    int ranks;
+    const char *folder; /* to run in */
+    const char *search; /* folders to search for the command, or NULL */
+    const char *host;   /* or NULL */
+} weft_boot_program;
+
+/* The most that a service's name, a port's name or `parent` takes, with its zero. */
+enum { WEFT_BOOT_NAME_BYTES = 1024 };
+
+typedef struct weft_boot_ops {
+    /* Declines, at little cost, unless its launcher started this process. */
+    int (*open)(weft_boot_place *place);
+
+    /* Gives each rank a number from 0 to size - 1, equal for the ranks of one node. Declines, in
+       all ranks, if the launcher does not know: the core then asks each rank through the store.
+       A job of one rank calls neither this nor the next three. */
+    int (*map_nodes)(int32_t *node_of_rank);
+
+    /* Publishes a copy of a value, once for each key. A key is at most 32 letters. */
+    int (*put)(const char *key, const void *value, size_t bytes);
+
+    /* Returns when all ranks have called it; their earlier puts are then visible. */
+    int (*fence)(void);
+
+    /* Gives what a rank has put, in memory from malloc that the caller frees. */
+    int (*get)(int rank, const char *key, void **value, size_t *bytes);
+
+    /* Tells the launcher whether an exit from now on is a failure to finalize. May be NULL. */
+    void (*set_active)(bool active);
+
+    /* Asks the launcher to end the job; the core exits afterwards. Called from any thread, even
+       while another is inside an operation. May be NULL. */
+    void (*abort)(int status);
+
+    /* At an orderly exit. May be NULL. */
+    void (*close)(void);
+
+    /* The rest may be NULL, or decline where the launcher cannot do it. Weft's own mpiexec then
+       stands in if it can, and it is asked directly where it is the launcher. */
+
+    /* Starts the programs as one new job, and does not wait for them to start MPI. */
+    int (*spawn)(const weft_boot_program *programs, int count, const char *parent);
+
+    /* The name service. Publishing a name twice, or unpublishing an unknown one, fails with
+       WEFT_ERR_SERVICE; looking up an unknown one fails at once with WEFT_ERR_NAME. */
+    int (*publish)(const char *service, const char *port);
+    int (*unpublish)(const char *service);
+    int (*look_up)(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
+} weft_boot_ops;
+
+#endif

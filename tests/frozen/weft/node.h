@@ -1,0 +1,73 @@
+/* What the processes of one job on one node share: memory, doorbells and single copy. Processes
+   are named here by local rank (weft_proc_local_rank). */
+#ifndef WEFT_NODE_H
+#define WEFT_NODE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+#include <weft/error.h>
+
+enum { WEFT_CACHE_LINE = 128 }; /* words that different processes write stay this far apart */
+
+/* Equal in the processes that share memory, and 0 in one that could not join. */
+uint64_t weft_node_token(void);
+
+/* Whether a process has joined our shared memory. The answer is final once we have heard from
+   that process in any way, and both sides then give the same. */
+bool weft_node_has_joined(int local_rank);
+
+/* Whether a process that had joined has exited in good order. All its stores are then visible. */
+bool weft_node_has_left(int local_rank);
+
+/* Whether the node has more ranks than cores for them. */
+bool weft_node_is_crowded(void);
+
+/* All shared memory starts zeroed, at a page boundary, and takes room only where it is touched. */
+
+/* Maps the memory that every local process gets under this name and size, with no message
+   between them. It lasts until exit. */
+int weft_node_area(const char *name, size_t bytes, void **memory);
+
+typedef struct weft_segment {
+    void *memory;
+    size_t bytes;
+    uint64_t name;
+} weft_segment;
+
+/* Makes memory for `users` processes, this one included; the others attach by name and size. It
+   is freed when all of them have detached. */
+int weft_segment_create(size_t bytes, int users, weft_segment *segment);
+int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment);
+void weft_segment_detach(weft_segment *segment);
+
+typedef struct weft_doorbell {
+    _Alignas(WEFT_CACHE_LINE) _Atomic uint32_t asleep;
+} weft_doorbell;
+
+extern weft_doorbell *weft_doorbells;
+void weft_doorbell_wake(int local_rank);
+
+/* Call it after a store that the other process may be waiting for. It needs no fence: a sleeper
+   looks once more when any store that raced with its falling asleep has landed. */
+static inline void weft_doorbell_ring(int local_rank)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (WEFT_UNLIKELY(
+            atomic_load_explicit(&weft_doorbells[local_rank].asleep, memory_order_relaxed)))
+        weft_doorbell_wake(local_rank);
+}
+
+/* Whether we may read and write the private memory of a process that has joined. */
+bool weft_node_can_copy(int local_rank);
+
+/* Each copies all of `remote`, whose addresses are the other process's. The two lists hold the
+   same number of bytes, in any number of pieces. */
+int weft_node_read(int local_rank, const struct iovec *local, size_t local_count,
+                   const struct iovec *remote, size_t remote_count);
+int weft_node_write(int local_rank, const struct iovec *local, size_t local_count,
+                    const struct iovec *remote, size_t remote_count);
+
+#endif

@@ -1,0 +1,64 @@
+/* The sharedfp framework: the shared file pointer. One component serves each open of a file, and
+   keeps one counter for it. */
+#ifndef WEFT_SHAREDFP_H
+#define WEFT_SHAREDFP_H
+
+#include <weft/collectives.h>
+#include <weft/component.h>
+
+enum { weft_sharedfp_version = 1 };
+
+/* One open of a file. All but `state` is the core's, and lasts until `detach` has returned. */
+typedef struct weft_sharedfp {
+    weft_comm *comm;  /* private to this open; for collectives in `attach` and `detach` only */
+    const char *path; /* perhaps relative, and the program may chdir after `attach` */
+    int descriptor;   /* of the file itself, whose contents a component leaves alone */
+    uint64_t id;      /* random, and equal on all ranks */
+    void *state;      /* the component's; NULL at first */
+} weft_sharedfp;
+
+/* No two of a process's calls on one pointer overlap, even where the first releases the lock. None
+   is made inside a poll or a task. */
+typedef struct weft_sharedfp_ops {
+    /* Optional. Declines unless this rank can be served. Local: it neither waits nor keeps
+       anything. */
+    int (*query)(const weft_sharedfp *pointer);
+    /* Collective, and may block. Makes a counter that holds 0. The result must be the same on all
+       ranks (weft_agree); unless it is success, nothing is kept and the next component is asked.
+       Most files never use the counter, so put off what costs much or leaves a trace. */
+    int (*attach)(weft_sharedfp *pointer);
+    /* Collective, and may block. Every rank has finished with the counter. Frees `state` and
+       whatever else was made, even after an error. */
+    int (*detach)(weft_sharedfp *pointer);
+    /* Adds `etypes`, which may be 0, in one step that is atomic among all ranks, and that any
+       later call sees. It may wait, or release the lock and block, but the other ranks make no
+       matching call. */
+    int (*fetch_and_add)(weft_sharedfp *pointer, int64_t etypes, int64_t *before);
+    /* Called on one rank while the others leave the counter alone. It may block in the same way,
+       and any later call sees the value. */
+    int (*set)(weft_sharedfp *pointer, int64_t etypes);
+} weft_sharedfp_ops;
+
+/* For components that keep the counter in a file. Only the first of these needs the library's
+   lock; release it around the others, which block. */
+
+/* Collective. Declines unless a lock that one rank takes on the file holds against all others. */
+int weft_posix_check_locks(int descriptor, const char *path, weft_comm *comm);
+
+/* Waits for an F_RDLCK or F_WRLCK that belongs to the open file description, or gives it up with
+   F_UNLCK. False, with errno set, if that fails. */
+bool weft_posix_lock(int descriptor, int type, int64_t first, int64_t bytes);
+
+/* Whether the file system is one on which a node may keep data that another has changed. */
+bool weft_posix_may_be_stale(int descriptor);
+
+/* Drops what this node has kept of the file's size and contents. */
+void weft_posix_refresh(int descriptor);
+
+/* Opens the folder that holds `path`, with O_PATH. -1, with errno set, if that fails. */
+int weft_posix_open_folder(const char *path);
+
+/* The error class for errno, with the message "cannot ACTION "PATH": REASON". */
+int weft_posix_error(const char *action, const char *path);
+
+#endif

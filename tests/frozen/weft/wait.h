@@ -1,0 +1,70 @@
+/* Progress and waiting. Components run under the library's one lock, and never spin or sleep by
+   themselves: weft_wait does that for all. */
+#ifndef WEFT_WAIT_H
+#define WEFT_WAIT_H
+
+#include <stdbool.h>
+#include <weft/error.h>
+
+/* What `arm` returns in place of a descriptor. */
+enum {
+    WEFT_ARM_DOORBELL = -1, /* whoever makes work for this source rings our doorbell */
+    WEFT_ARM_POLL_ME = -2,  /* nothing will wake us, so the sleep is at most 1 ms */
+    WEFT_ARM_BUSY = -3,     /* there is work now */
+};
+
+/* Something that must be polled. Neither function blocks. */
+typedef struct weft_source {
+    /* Does what can be done now, and tells whether that was anything. */
+    bool (*poll)(void);
+    /* Before a sleep: gives a descriptor that is readable when there is work, or a WEFT_ARM_
+       value. One more poll follows. NULL stands for WEFT_ARM_DOORBELL. */
+    int (*arm)(void);
+    /* Optional. False while something is under way that will wake this process or another by
+       itself, such as bytes in a socket or a timer. Until then no deadlock is declared. */
+    bool (*settled)(void);
+    /* Optional. True while work is unlikely, so that a waiter that spins may poll it seldom. */
+    bool (*rests)(void);
+    struct weft_source *next; /* the core's, like the next */
+    bool resting;
+} weft_source;
+
+/* The source stays the caller's. It may remove itself while it is polled. */
+void weft_source_add(weft_source *source);
+void weft_source_remove(weft_source *source);
+
+/* Work that runs in the next round of progress, outside every poll. So it may start messages and
+   call the user's code, but it must not wait. */
+typedef struct weft_task {
+    void (*run)(struct weft_task *task);
+    struct weft_task *next; /* the core's */
+} weft_task;
+
+void weft_defer(weft_task *task);
+
+/* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
+bool weft_progress(void);
+
+/* Collects what a waiter waits for, to explain a job that is stuck. */
+typedef struct weft_report weft_report;
+
+/* Adds one awaited thing. `process` is the weft_proc that has to act, or -1 for any. */
+void weft_report_add(weft_report *report, int process, const char *format, ...) WEFT_PRINTF(3, 4);
+
+typedef struct weft_condition {
+    /* May be called from any thread, and is never called again once it has returned true. So it
+       may take what it waits for, such as a lock. */
+    bool (*holds)(void *subject);
+    void (*describe)(void *subject, weft_report *report);
+} weft_condition;
+
+/* Makes progress until the condition holds; other threads run meanwhile. Whoever makes it true
+   from another process must ring this one's doorbell, or wake one of its sources. */
+void weft_wait(const weft_condition *condition, void *subject);
+
+/* These two go around the user's callbacks and whatever can block in the kernel. Nothing of
+   Weft's may be touched in between. Never inside a poll. */
+void weft_unlock(void);
+void weft_lock(void);
+
+#endif
