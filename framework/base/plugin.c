@@ -7,6 +7,7 @@
 #include "base/words.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <ltdl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,21 @@ static int consider_file(const char *stem, void *unused)
     return WEFT_SUCCESS;
 }
 
+/* libltdl takes a folder that it cannot read for an empty one, and only errno tells. */
+static bool has_run_short(void)
+{
+    return errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+}
+
+static int search_folder(const char *folder)
+{
+    errno = 0;
+    WEFT_TRY(lt_dlforeachfile(folder, consider_file, NULL));
+    if (has_run_short())
+        return weft_error(WEFT_ERR_OTHER, "cannot search %s for components: %m", folder);
+    return WEFT_SUCCESS;
+}
+
 static int search_component_path(void)
 {
     for (const char *rest = component_path; *rest;) {
@@ -64,7 +80,7 @@ static int search_component_path(void)
         if (length == 0) /* elsewhere an empty entry means the working directory */
             continue;
         if (realpath(given, folder) && access(folder, R_OK | X_OK) == 0)
-            WEFT_TRY(lt_dlforeachfile(folder, consider_file, NULL));
+            WEFT_TRY(search_folder(folder));
         else
             weft_say_once("%s names \"%s\", which cannot be searched: %m",
                           weft_param_find("component_path")->setting->origin, given);
@@ -78,23 +94,26 @@ int weft_plugins_find(void)
     WEFT_TRY(weft_params_load());
     if (done)
         return WEFT_SUCCESS;
+    errno = 0;
     if (!local_and_resident &&
         (lt_dlinit() || lt_dladvise_init(&local_and_resident) ||
          lt_dladvise_local(&local_and_resident) || lt_dladvise_resident(&local_and_resident)))
-        return weft_error(WEFT_ERR_OTHER, "cannot start libltdl: %s", lt_dlerror());
+        return weft_error(WEFT_ERR_OTHER, "cannot start libltdl: %s",
+                          has_run_short() ? strerror(errno) : lt_dlerror());
     WEFT_TRY(search_component_path());
     char installed[PATH_MAX];
     WEFT_TRY(weft_installation_path("weft", installed));
-    WEFT_TRY(lt_dlforeachfile(installed, consider_file, NULL));
+    WEFT_TRY(search_folder(installed));
     done = true;
     return WEFT_SUCCESS;
 }
 
-/* libltdl says "file not found" for every failure, so ask the dynamic linker itself. */
+/* libltdl says "file not found" for every failure, so ask the dynamic linker itself. If that
+   succeeds, libltdl has lacked memory. */
 static int explain_failure_to_open(const char *path)
 {
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const char *reason = handle ? lt_dlerror() : dlerror();
+    const char *reason = handle ? strerror(errno = ENOMEM) : dlerror();
     size_t length = strlen(path);
     if (strncmp(reason, path, length) == 0 && reason[length] == ':')
         reason += length + strlen(": ");
@@ -156,8 +175,10 @@ static void skip(weft_plugin *plugin)
 
 static void load_one(weft_plugin *plugin)
 {
+    errno = 0;
     if (load(plugin) != WEFT_SUCCESS) {
-        skip(plugin);
+        if (!has_run_short())
+            skip(plugin);
         return;
     }
     plugin->stage = WEFT_PLUGIN_LOADED;
@@ -175,6 +196,8 @@ void weft_plugin_load(weft_plugin *plugin)
             twin->stage = WEFT_PLUGIN_SHADOWED;
         else if (twin->stage == WEFT_PLUGIN_FOUND)
             load_one(twin);
+        if (twin->stage == WEFT_PLUGIN_FOUND)
+            return;
         hidden |= twin->stage >= WEFT_PLUGIN_LOADED;
     }
 }
@@ -197,11 +220,17 @@ static int add_params(weft_plugin *plugin)
 int weft_plugin_prepare(weft_plugin *plugin)
 {
     weft_plugin_load(plugin);
+    /* To go on without it would make this rank choose other components than the rest. */
+    if (plugin->stage == WEFT_PLUGIN_FOUND)
+        return weft_error(WEFT_ERR_OTHER, "cannot load %s: %s", plugin->path, weft_message());
     if (plugin->stage == WEFT_PLUGIN_LOADED) {
-        if (add_params(plugin) == WEFT_SUCCESS)
+        int result = add_params(plugin);
+        if (result == WEFT_SUCCESS)
             plugin->stage = WEFT_PLUGIN_READY;
         else
             skip(plugin);
+        if (result == WEFT_ERR_NO_MEM)
+            return result;
     }
     WEFT_TRY(weft_params_load());
     plugin->candidate.priority = (int)plugin->priority;

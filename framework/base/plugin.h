@@ -47,7 +47,8 @@ weft_framework *weft_frameworks(void);
 /* Applies the settings, and lists each framework's files without opening any. */
 int weft_plugins_find(void);
 
-/* Takes a plugin that is only found to one of the next three stages. Warns if it is broken. */
+/* Takes a plugin that is only found to one of the next three stages. Warns if it is broken.
+   For lack of memory or descriptors it stays as it is, and the message says so. */
 void weft_plugin_load(weft_plugin *plugin);
 
 /* Loads it, and registers and fills its parameters. A broken plugin is no error; a bad value is. */

@@ -1,4 +1,5 @@
 /* Copying straight between the private memories of two processes. */
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -87,8 +88,9 @@ static int copy(bool write, int local_rank, pieces local, pieces remote)
         copied = (write ? process_vm_writev : process_vm_readv)(pid, here, local_count, there,
                                                                 remote_count, 0);
         if (copied <= 0)
-            return weft_error(WEFT_ERR_OTHER, "cannot %s the memory of process %d at %p: %m",
-                              write ? "write to" : "read from", (int)pid, there->iov_base);
+            return weft_error(WEFT_ERR_OTHER, "cannot %s the memory of process %d at %p: %m%s",
+                              write ? "write to" : "read from", (int)pid, there->iov_base,
+                              errno == EPERM ? "; set single_copy to false" : "");
     }
 }
 

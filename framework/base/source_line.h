@@ -2,6 +2,7 @@
 #ifndef WEFT_BASE_SOURCE_LINE_H
 #define WEFT_BASE_SOURCE_LINE_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -113,7 +113,7 @@ static int pack_cards(const weft_group *group, parcel *packed)
             (fwrite(&bytes, sizeof bytes, 1, stream) != 1 || fwrite(card, bytes, 1, stream) != 1))
             result = weft_out_of_memory();
     }
-    return fclose(stream) == 0 ? result : weft_out_of_memory();
+    return fclose(stream) == 0 && packed->bytes ? result : weft_out_of_memory();
 }
 
 static int adopt_cards(const meeting *both)

@@ -61,9 +61,12 @@ void weft_record_add(weft_record *record, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(record->words, format, arguments);
+    bool added = vfprintf(record->words, format, arguments) >= 0;
     va_end(arguments);
-    fputc('\0', record->words);
+    if (!added || fputc('\0', record->words) == EOF) {
+        fclose(record->words);
+        record->words = NULL;
+    }
 }
 
 static void add_word(weft_record *record, const char *word)
@@ -81,10 +84,8 @@ void weft_record_start(weft_record *record, const char *verb)
 /* Returns whether memory sufficed. The caller frees the bytes either way. */
 static bool finish_record(weft_record *record)
 {
-    if (!record->words)
-        return false;
-    bool is_whole = !ferror(record->words);
-    return fclose(record->words) == 0 && is_whole;
+    /* Where its last reallocation fails, fclose leaves no bytes and still succeeds. */
+    return record->words && fclose(record->words) == 0 && record->bytes;
 }
 
 static bool send_record(int socket, const weft_record *record)

@@ -336,11 +336,19 @@ static int call(const struct addrinfo *address, const char *secret, int64_t dead
     return -1;
 }
 
+/* The resolver would take a larger number modulo 65536. */
+static bool is_port_number(const char *text)
+{
+    long number = strtol(text, NULL, 10);
+    return !text[strspn(text, "0123456789")] && number > 0 && number <= UINT16_MAX;
+}
+
 int weft_port_connect(const char *name, int64_t seconds, int *socket)
 {
     char host[HOST_BYTES + NI_MAXSERV], secret[SECRET_BYTES + 1], *colon = NULL;
     if (sscanf(name, " weft://%210[^/]/%32[0-9a-f]", host, secret) != 2 ||
-        strlen(secret) != SECRET_BYTES || !(colon = strrchr(host, ':')))
+        strlen(secret) != SECRET_BYTES || !(colon = strrchr(host, ':')) || colon == host ||
+        !is_port_number(colon + 1))
         return weft_error(WEFT_ERR_PORT, "%s is no name from MPI_Open_port", public_part(name));
     *colon = '\0';
     struct addrinfo *addresses;

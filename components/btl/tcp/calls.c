@@ -7,6 +7,7 @@
 #include "tcp.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -60,6 +61,7 @@ typedef struct call {
 static tcp_card ours;
 static watched listeners[MOST_ADDRESSES];
 static call *calls;
+static int spare = -1;
 
 static bool on_call(watched *socket, uint32_t events);
 static bool on_dial_timer(watched *timer, uint32_t events);
@@ -349,19 +351,28 @@ static bool drop_strangers(int kept)
     return dropped;
 }
 
+/* A caller that is never accepted would wait for ever, so the spare descriptor hangs up on it. */
+static void turn_away(int listener)
+{
+    static bool has_complained;
+    if (!has_complained)
+        weft_log(&weft_this_component, 0, "no descriptor is left for a caller: raise ulimit -n");
+    has_complained = true;
+    close(spare);
+    close(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+    spare = fcntl(listener, F_DUPFD_CLOEXEC, 0);
+}
+
 static bool on_listener(watched *listener, uint32_t events)
 {
     (void)events;
-    static bool has_complained;
     int socket = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
         drop_strangers(MOST_STRANGERS - 1);
         return add_call(socket, NULL, -1) == 0 && on_call(&calls->socket, EPOLLIN);
     }
-    if (errno == EMFILE && !raise_descriptor_limit() && !drop_strangers(0) && !has_complained) {
-        weft_log(&weft_this_component, 0, "no descriptor is left for a caller: raise ulimit -n");
-        has_complained = true;
-    }
+    if (errno == EMFILE && !raise_descriptor_limit() && !drop_strangers(0))
+        turn_away(listener->descriptor);
     return false;
 }
 
@@ -400,6 +411,8 @@ static int add_listener(tcp_address address)
                               (int)first, (int)last);
         address.port = (uint16_t)port;
         listener->descriptor = listen_at(&address);
+        if (listener->descriptor < 0 && (errno == EMFILE || errno == ENFILE))
+            return weft_error(WEFT_ERR_OTHER, "cannot listen on TCP: %m");
         if (listener->descriptor < 0 && errno != EADDRINUSE && (errno != EACCES || !first)) {
             char text[ADDRESS_TEXT_BYTES];
             weft_log(&weft_this_component, 1, "cannot listen at %s: %m",
@@ -442,6 +455,8 @@ int tcp_listen(void)
         WEFT_TRY(add_listener(chosen.items[i]));
     if (ours.addresses.count == 0)
         return weft_decline("there is no address to listen at");
+    if ((spare = fcntl(listeners[0].descriptor, F_DUPFD_CLOEXEC, 0)) < 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot listen on TCP: %m");
     if (getentropy(&ours.question, sizeof(secret)) || getentropy(&ours.answer, sizeof(secret)))
         return weft_error(WEFT_ERR_OTHER, "cannot draw a secret: %m");
     memcpy(ours.host, weft_our_job->host, sizeof ours.host);

@@ -9,6 +9,7 @@ typedef struct client {
     weft_datatype *types[TYPE_SLOTS];
     char *description; /* of the type that is arriving */
     int64_t description_bytes, described;
+    command checked; /* its latest access with a type, if that was in range; else zeros */
 } client;
 
 /* A batch that has yet to be answered. */
@@ -27,7 +28,6 @@ typedef struct job {
 struct server {
     const weft_osc *osc;
     client **clients; /* by rank; NULL until it sends a type */
-    bool *refused;    /* by rank: its present access is out of range */
     int jobs;
     bool stopping, stopped;
     int holders; /* of our lock; -1 for an exclusive one */
@@ -88,6 +88,7 @@ static void forget_type(client *from, int slot)
     if (from->types[slot])
         weft_release(&from->types[slot]->object);
     from->types[slot] = NULL;
+    from->checked = (command){0};
 }
 
 static int define_type(const job *self, const command *piece)
@@ -121,12 +122,21 @@ static int define_type(const job *self, const command *piece)
     return result;
 }
 
-/* Finds the data of an access. Its range in a dynamic window is checked with its first piece only,
-   since that may take a walk over all of it. */
+/* In a dynamic window the check may take a walk over the whole type, so later pieces skip it. */
+static int check_typed_range(const weft_osc *osc, client *from, const command *piece)
+{
+    if (piece->position > 0 && piece->slot == from->checked.slot &&
+        piece->offset == from->checked.offset && piece->count == from->checked.count)
+        return WEFT_SUCCESS;
+    int result = weft_osc_check_range(osc, piece->offset, piece->count, from->types[piece->slot]);
+    from->checked = result == WEFT_SUCCESS ? *piece : (command){0};
+    return result;
+}
+
 static int locate(const job *self, const command *access, weft_items *data)
 {
     const weft_osc *osc = self->server->osc;
-    const client *from = self->server->clients[self->origin];
+    client *from = self->server->clients[self->origin];
     weft_datatype *type = access->slot == NO_SLOT ? WEFT_TYPE(BYTE)
                           : from                  ? from->types[access->slot]
                                                   : NULL;
@@ -136,12 +146,9 @@ static int locate(const job *self, const command *access, weft_items *data)
     int64_t bytes;
     if (__builtin_mul_overflow(access->count, type->size, &bytes) || bytes == 0)
         return malformed(self);
-    bool *refused = &self->server->refused[self->origin];
-    if (osc->flavor != WEFT_WIN_FLAVOR_DYNAMIC || access->position == 0 || *refused) {
-        int result = weft_osc_check_range(osc, access->offset, access->count, type);
-        *refused = result != WEFT_SUCCESS;
-        WEFT_TRY(result);
-    }
+    WEFT_TRY(access->slot == NO_SLOT
+                 ? weft_osc_check_range(osc, access->offset, access->count, type)
+                 : check_typed_range(osc, from, access));
     uintptr_t address = osc->parts[osc->comm->rank].base + (uintptr_t)access->offset;
     *data = (weft_items){(void *)address, access->count, type, bytes};
     return WEFT_SUCCESS;
@@ -293,7 +300,6 @@ static void listen_for_batch(server *self)
 static void free_server(server *self)
 {
     free(self->clients);
-    free(self->refused);
     free(self);
 }
 
@@ -305,8 +311,7 @@ int server_start(const weft_osc *osc, server **made)
     self->osc = osc;
     self->end_of_line = &self->line;
     self->clients = calloc((size_t)osc->comm->size, sizeof(client *));
-    self->refused = calloc((size_t)osc->comm->size, sizeof *self->refused);
-    if (!self->clients || !self->refused) {
+    if (!self->clients) {
         free_server(self);
         return weft_out_of_memory();
     }
