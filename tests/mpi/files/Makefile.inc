@@ -6,4 +6,5 @@ EXTRA_DIST += %D%/files.h
 check_PROGRAMS += %D%/surroundings
 TOOL_TESTS += %D%/choice.sh %D%/mounts.sh
 %D%/choice.log %D%/mounts.log: %D%/surroundings$(EXEEXT)
+%D%/mounts.log: %D%/views$(EXEEXT)
 %D%/choice.log: tests/contract/sharedfp$(EXEEXT)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Files on a file system that is full or read-only. Each is mounted in a namespace of its own.
+# Files on a file system that is full, read-only or incoherent. Each has a namespace of its own.
 # shellcheck source=../../tools/common.sh
 source "$SOURCE_TREE/tests/tools/common.sh"
 
@@ -27,6 +27,25 @@ test_read_only_disk() {
     on_small_disk ro "${job[@]}" --mca sharedfp lockedfile "$program" read disk/old
     expect_equal "$out" "a none failed"
     expect_contains "$err" "lockedfile declined" "Read-only file system"
+}
+
+# Two FUSE mounts of one folder have a cache each, and share no locks, as two careless nodes would.
+on_two_mounts() {
+    # shellcheck disable=SC2016
+    succeeds unshare -m sh -c 'bindfs real one && bindfs real other || exit
+        "$@"; status=$?; umount one other; exit $status' - "$MPIEXEC" --timeout 120 \
+        -n 2 --wdir one "$@" : -n 1 --wdir other "$@"
+}
+
+long_test_incoherent_caches() {
+    need bindfs
+    [[ $EUID == 0 && -c /dev/fuse ]] || skip "FUSE needs root and /dev/fuse"
+    mkdir real one other
+    on_two_mounts "$BUILD_TREE/tests/mpi/files/views" 40
+    echo abc >real/old
+    WEFT_MCA_sharedfp=lockedfile on_two_mounts "$program" read old
+    expect_equal "$out" "a none failed"
+    expect_contains "$err" "does not hold against rank 2"
 }
 
 run_cases
