@@ -24,6 +24,8 @@ include tests/contract/Makefile.inc
 include tests/builds/Makefile.inc
 include tests/endurance/Makefile.inc
 include tests/frozen/Makefile.inc
+include tests/faults/Makefile.inc
+include tests/fuzz/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/bindings/Makefile.inc
 include tests/network/Makefile.inc

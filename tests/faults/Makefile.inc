@@ -1,0 +1,2 @@
+TOOL_TESTS += %D%/faults.sh
+EXTRA_DIST += %D%/fault.c %D%/fault.h %D%/workload.c
