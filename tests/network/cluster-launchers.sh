@@ -75,7 +75,7 @@ test_hydra() {
     need mpiexec.hydra
     make_hosts
     launch=(mpiexec.hydra -hosts "ash:2,elm:2" -n 4)
-    serves "Killed (signal 9)"
+    serves "RUNNING AT elm"
     takes_over mpiexec.hydra
 }
 

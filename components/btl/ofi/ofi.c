@@ -302,7 +302,7 @@ static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket
 /* Beyond its 16 KiB, the layer rxm would need the sender's progress to finish a packet. */
 static int64_t providers_packet_size(void)
 {
-    size_t datagram = strstr(ours.provider, "rxm") ? 16 << 10 : 64 << 10;
+    size_t datagram = strstr(ours.provider, "rxm") ? 16 << 10 : (64 << 10) + sizeof(envelope);
     size_t most = ofi.info->ep_attr->max_msg_size;
     return (int64_t)((datagram < most ? datagram : most) - sizeof(envelope));
 }
