@@ -69,9 +69,13 @@ test_an_installation_works_from_an_awkward_place_and_through_a_link() {
 }
 
 test_no_installed_file_knows_the_prefix_or_the_build() {
-    local file
+    local file library
     while read -r file; do
         run readelf -d "$file"
+        # A component may know where the library that it loads was found.
+        for library in pmix ucx libfabric; do
+            out=${out/":$(pkg-config --variable=libdir $library || echo none)]"/]}
+        done
         grep -E 'R(UN)?PATH.*(\[|:)/' <<<"$out" && fail "$file has an absolute run path"
     done < <(find "$STAGE" -type f \( -name '*.so*' -o -executable \))
     expect_equal "$(find "$STAGE" -name '*.la' -o -lname '/*')" ""

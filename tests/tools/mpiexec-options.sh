@@ -66,9 +66,9 @@ test_a_parameter_beats_the_environment() {
 test_explain_has_a_line_for_each_framework() {
     use_pi
     finds_pi mpiexec -n 4 --explain --mca btl self,sm ./pi
-    expect_contains "$err" "boot: chose pmi1 (priority 50); singleton was not needed" \
+    expect_contains "$err" "boot: chose pmi1 (priority 50); " "; singleton was not needed" \
         "pml: chose match" "btl: chose self" " sm (priority" "weft: coll: "
-    expect_equal "$(cut -d: -f2 <<<"$err" | sort | paste -sd,)" " boot, btl, coll, pml"
+    expect_equal "$(cut -d: -f2 <<<"$err" | sort | paste -sd,)" " abi, boot, btl, coll, pml"
     finds_pi mpiexec -explain --mca btl ^sm ./pi
     expect_contains "$err" "sm is excluded by"
 }

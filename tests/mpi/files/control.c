@@ -80,6 +80,31 @@ static void test_modes(void)
     EXPECT(!exists("data"));
 }
 
+/* Each call goes on where the one before it, of whichever form, has left the shared pointer. */
+static void test_shared_pointer(void)
+{
+    MPI_File file = open_file("data", SCRATCH);
+    int words[3] = {rank, rank, rank}, found[3];
+    OK(MPI_File_write_ordered_begin(file, words, 3, MPI_INT));
+    OK(MPI_File_write_ordered_end(file, words, MPI_STATUS_IGNORE));
+    publish(file);
+    OK(MPI_File_seek_shared(file, 0, MPI_SEEK_SET));
+    OK(MPI_File_read_ordered(file, &found[0], 1, MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT_EQUAL(found[0], rank / 3);
+    for (int turn = 0; turn < size; turn++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (turn != rank)
+            continue;
+        MPI_Request request;
+        OK(MPI_File_iread_shared(file, &found[1], 1, MPI_INT, &request));
+        OK(MPI_File_read_shared(file, &found[2], 1, MPI_INT, MPI_STATUS_IGNORE));
+        OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    }
+    EXPECT_EQUAL(found[1], (size + 2 * rank) / 3);
+    EXPECT_EQUAL(found[2], (size + 2 * rank + 1) / 3);
+    OK(MPI_File_close(&file));
+}
+
 static void test_sequential(void)
 {
     MPI_File file = open_file("data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_SEQUENTIAL);
@@ -253,6 +278,7 @@ int main(void)
     start_in_new_folder(MPI_THREAD_SINGLE);
     test_names();
     test_modes();
+    test_shared_pointer();
     test_sequential();
     test_sizes();
     test_hints();

@@ -159,7 +159,9 @@ static weft_blocks lay_out(player *self, int side)
 
 static void describe(player *self)
 {
-    static const weft_op ordered, commutative = {.commutative = true};
+    /* Only a user's operator can depend on the order. A plan never looks behind that pointer. */
+    static const weft_op ordered = {.user = (struct weft_user_op *)&now},
+                         commutative = {.commutative = true};
     weft_collective *call = &self->call;
     *call = weft_describe(now->kind, lay_out(self, 0), lay_out(self, 1));
     call->root = is_rooted() ? now->root : 0;
