@@ -99,7 +99,8 @@ void explain_tag(const char *name, int tag)
 
 void explain_overflow(const char *name, int64_t count, const weft_datatype *type)
 {
-    weft_set_message("%s stands for %" PRId64 " items of %" PRId64 " bytes, which overflows 64 bits",
+    weft_set_message("%s stands for %" PRId64 " items of %" PRId64
+                     " bytes, which overflows 64 bits",
                      name, count, type->size);
 }
 

@@ -132,6 +132,14 @@ bool contacts_flush(void)
     return is_flushed;
 }
 
+bool contacts_are_settled(void)
+{
+    FOR_EACH_PEER (contact, peer, &contacts)
+        if (peer->heard != GOODBYE && (peer->packets || peer->notices || peer->fetches))
+            return false;
+    return true;
+}
+
 static int64_t milliseconds(void)
 {
     struct timespec now;

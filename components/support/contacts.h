@@ -76,6 +76,9 @@ bool contacts_attend(void);
 /* As `flushed` in a btl or pml. While it is false, contacts_need_attention is set. */
 bool contacts_flush(void);
 
+/* As `settled` in a btl. */
+bool contacts_are_settled(void);
+
 /* At exit. */
 void contacts_close(void);
 

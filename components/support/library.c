@@ -24,6 +24,7 @@ void signal_actions_save(signal_actions *saved)
 {
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, NULL, &saved->of[number]);
+    sigaltstack(NULL, &saved->stack);
 }
 
 void signal_actions_restore(const signal_actions *saved)
@@ -33,4 +34,5 @@ void signal_actions_restore(const signal_actions *saved)
         if (sigaction(number, NULL, &now) == 0 && now.sa_handler != saved->of[number].sa_handler)
             sigaction(number, &saved->of[number], NULL);
     }
+    sigaltstack(&saved->stack, NULL);
 }

@@ -15,6 +15,7 @@ int library_load(const char *file, const char *const *names, void *pointers);
 /* Network libraries take over signals as they load and start, and the program's must stay. */
 typedef struct signal_actions {
     struct sigaction of[SIGSYS + 1];
+    stack_t stack;
 } signal_actions;
 
 void signal_actions_save(signal_actions *saved);

@@ -7,7 +7,8 @@
 typedef struct weft_call_site {
     const char *function; /* such as "MPI_Recv"; NULL before the thread's first call */
     const void *caller;   /* the return address in the program */
-    const void *outer_caller; /* the one in a Fortran program, for which `caller` is our own thunk */
+    const void
+        *outer_caller; /* the one in a Fortran program, for which `caller` is our own thunk */
 } weft_call_site;
 
 static inline const void *weft_caller_of(const weft_call_site *call)

@@ -46,11 +46,9 @@ static int open_one(const weft_candidate *candidate, const weft_btl_user *user, 
         free(btl);
         return result;
     }
-    *btl = (open_btl){
-        candidate,
-        ops,
-        {.poll = ops->poll, .arm = ops->arm, .settled = ops->flushed, .rests = ops->rests},
-        *place};
+    weft_source source = {.poll = ops->poll, .arm = ops->arm, .rests = ops->rests};
+    source.settled = ops->settled ? ops->settled : ops->flushed;
+    *btl = (open_btl){candidate, ops, source, *place};
     if (ops->poll)
         weft_source_add(&btl->source);
     *place = btl;

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "datatype/layout.h"
+#include "datatype/types.h"
 #include "io/calls.h"
 
 static int find_displacement(weft_file *file, int64_t *displacement)
@@ -72,17 +74,24 @@ int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *ety
     return result;
 }
 
+/* What the program does to the copy of a derived type must not reach the original. */
+static int copy_of(weft_datatype *type, weft_datatype **copy)
+{
+    *copy = type;
+    return weft_datatype_is_predefined(type) ? WEFT_SUCCESS : weft_datatype_dup(type, copy);
+}
+
 int weft_file_get_view(weft_file *file, int64_t *displacement, weft_datatype **etype,
                        weft_datatype **filetype, weft_text datarep)
 {
     const weft_view *view = &file->view;
     *displacement = view->displacement;
-    *etype = view->etype;
-    *filetype = view->filetype;
-    weft_retain(&view->etype->object);
-    weft_retain(&view->filetype->object);
     snprintf(datarep.characters, (size_t)datarep.capacity, "%s", view->representation->name);
-    return WEFT_SUCCESS;
+    WEFT_TRY(copy_of(view->etype, etype));
+    int result = copy_of(view->filetype, filetype);
+    if (result != WEFT_SUCCESS && *etype != view->etype)
+        weft_release(&(*etype)->object);
+    return result;
 }
 
 int weft_file_get_type_extent(weft_file *file, weft_datatype *type, int64_t *extent)

@@ -166,7 +166,8 @@ static int move_under_lock(weft_file_transfer *transfer)
 {
     const weft_file *file = transfer->file;
     const weft_cursor *place = &transfer->place;
-    int64_t first = 0, bytes = 0; /* the whole file */
+    /* The whole file, short of the bytes of weft_posix_check_locks. */
+    int64_t first = 0, bytes = INT64_MAX - 1 - UINT32_MAX;
     if (weft_view_ascends(&file->view, place)) {
         first = weft_place_offset(place, place->position);
         bytes = weft_place_offset(place, place->end - 1) + 1 - first;

@@ -11,14 +11,21 @@ static const char *const c_facts[] = {
 _Static_assert(sizeof(intptr_t) == 8, "mpi_aint_size");
 
 static const char *const fortran_facts[] = {
-    "mpi_logical_size", "4", "mpi_integer_size", "4", "mpi_real_size", "4",
-    "mpi_double_precision_size", "8", NULL,
+    "mpi_logical_size",
+    "4",
+    "mpi_integer_size",
+    "4",
+    "mpi_real_size",
+    "4",
+    "mpi_double_precision_size",
+    "8",
+    NULL,
 };
 
 static const char *const optional_fortran_types[] = {
-    "logical1", "logical2", "logical4", "logical8", "logical16", "integer1", "integer2",
-    "integer4", "integer8", "integer16", "real2", "real4", "real8", "real16", "complex4",
-    "complex8", "complex16", "complex32", "double_complex", NULL,
+    "logical1", "logical2", "logical4",  "logical8",  "logical16",      "integer1", "integer2",
+    "integer4", "integer8", "integer16", "real2",     "real4",          "real8",    "real16",
+    "complex4", "complex8", "complex16", "complex32", "double_complex", NULL,
 };
 
 static int fill(weft_info *info, const char *const *facts, const char *const *supported)
@@ -63,11 +70,13 @@ int weft_abi_get_fortran_booleans(int size, void *true_value, void *false_value,
 int weft_abi_set_fortran_info(weft_info *info)
 {
     (void)info;
-    return weft_error(WEFT_ERR_ABI, "Fortran's types are set already; see MPI_Abi_get_fortran_info");
+    return weft_error(WEFT_ERR_ABI,
+                      "Fortran's types are set already; see MPI_Abi_get_fortran_info");
 }
 
 int weft_abi_set_fortran_booleans(int size, void *true_value, void *false_value)
 {
     (void)size, (void)true_value, (void)false_value;
-    return weft_error(WEFT_ERR_ABI, "Fortran's booleans are set already: true is 1, and false is 0");
+    return weft_error(WEFT_ERR_ABI,
+                      "Fortran's booleans are set already: true is 1, and false is 0");
 }

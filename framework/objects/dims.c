@@ -49,7 +49,8 @@ static void try_factors(search *state, int place, int rest)
         int factor = state->trial[place] = state->divisors[each];
         if (rest % factor != 0 || power(factor, later + 1) < rest)
             continue;
-        int64_t least = (int64_t)state->trial[0] - state->best_spread + (state->trial[0] == state->best[0]);
+        int64_t least =
+            (int64_t)state->trial[0] - state->best_spread + (state->trial[0] == state->best[0]);
         if (least > 1 && power(least, later) > rest / factor)
             return;
         if (factor < least)

@@ -15,7 +15,10 @@ typedef struct standard_class {
     char name[32], meaning[48];
 } standard_class;
 
-#define CLASS(name, meaning) {WEFT_##name, "MPI_" #name, meaning}
+#define CLASS(name, meaning)                                                                       \
+    {                                                                                              \
+        WEFT_##name, "MPI_" #name, meaning                                                         \
+    }
 
 static const standard_class standard[] = {
     CLASS(SUCCESS, "no error"),
@@ -143,7 +146,8 @@ const char *weft_error_meaning(int code)
 void weft_error_remember(int code, const char *function)
 {
     latest_code = code;
-    snprintf(weft_latest_cause(), WEFT_MAX_ERROR_STRING, "; last in %s: %s", function, weft_message());
+    snprintf(weft_latest_cause(), WEFT_MAX_ERROR_STRING, "; last in %s: %s", function,
+             weft_message());
 }
 
 int weft_error_class(int code, int *class)

@@ -16,7 +16,8 @@ static callbacks *callbacks_of(weft_request *request)
 
 static int outcome(int code, const char *callback)
 {
-    return code ? weft_error(code, "the request's %s returned error code %d", callback, code) : code;
+    return code ? weft_error(code, "the request's %s returned error code %d", callback, code)
+                : code;
 }
 
 static int query(weft_request *request)

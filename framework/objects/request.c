@@ -12,9 +12,9 @@ static int blamed(const weft_request *request, int error)
 static inline int start(weft_request *request)
 {
     if (WEFT_UNLIKELY(request->active || !request->persistent))
-        return blamed(request, weft_error(WEFT_ERR_REQUEST, "%s is %s",
-                                          weft_object_label(&request->object),
-                                          request->persistent ? "still active" : "not persistent"));
+        return blamed(request,
+                      weft_error(WEFT_ERR_REQUEST, "%s is %s", weft_object_label(&request->object),
+                                 request->persistent ? "still active" : "not persistent"));
     weft_request_init(request, request->ops);
     int result = request->ops->start(request);
     if (WEFT_LIKELY(result == WEFT_SUCCESS))

@@ -26,10 +26,11 @@ static int run(char *path, int its_end)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
+    char *reach = weft_our_job->node_count > 1 ? "many-nodes" : "one-node";
     int cause = posix_spawn_file_actions_adddup2(&actions, its_end, STDIN_FILENO);
     if (cause == 0)
         cause = posix_spawn(&stand_in, path, &actions, &attributes,
-                            (char *[]){path, "--weft-stand-in", NULL}, environ);
+                            (char *[]){path, "--weft-stand-in", reach, NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause;

@@ -65,10 +65,11 @@ bool weft_posix_lock(int descriptor, int type, int64_t first, int64_t bytes)
     return TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &range)) == 0;
 }
 
-/* The lock for the test lies on a byte that no file reaches. */
-static int test_lock(int descriptor, const char *path, int command, short *type)
+/* The lock for the test lies on a byte that no file reaches. Each test has its own, since another
+   open's lock could go before our ranks look for it. */
+static int test_lock(int descriptor, const char *path, uint32_t byte, int command, short *type)
 {
-    struct flock range = {.l_type = *type, .l_start = INT64_MAX - 1, .l_len = 1};
+    struct flock range = {.l_type = *type, .l_start = INT64_MAX - 1 - byte, .l_len = 1};
     weft_unlock();
     /* To be refused by another's lock shows as much as to get one. */
     bool works = fcntl(descriptor, command, &range) == 0 || errno == EAGAIN;
@@ -78,10 +79,10 @@ static int test_lock(int descriptor, const char *path, int command, short *type)
     return result;
 }
 
-static int look_for_lock(int descriptor, const char *path, int rank)
+static int look_for_lock(int descriptor, const char *path, uint32_t byte, int rank)
 {
     short type = F_WRLCK;
-    WEFT_TRY(test_lock(descriptor, path, F_OFD_GETLK, &type));
+    WEFT_TRY(test_lock(descriptor, path, byte, F_OFD_GETLK, &type));
     if (type == F_UNLCK)
         return weft_decline("a lock that rank 0 holds on %s does not hold against rank %d",
                             weft_path_label(path), rank);
@@ -92,12 +93,15 @@ int weft_posix_check_locks(int descriptor, const char *path, weft_comm *comm)
 {
     bool holder = comm->rank == 0;
     short type = (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY ? F_WRLCK : F_RDLCK;
-    WEFT_TRY(
-        weft_agree(holder ? test_lock(descriptor, path, F_OFD_SETLK, &type) : WEFT_SUCCESS, comm));
+    uint32_t byte = 0;
+    (void)!getentropy(&byte, sizeof byte); /* any byte serves unless two opens meet */
+    WEFT_TRY(weft_bcast(&byte, 1, WEFT_TYPE(UINT32_T), 0, comm, NULL));
+    WEFT_TRY(weft_agree(
+        holder ? test_lock(descriptor, path, byte, F_OFD_SETLK, &type) : WEFT_SUCCESS, comm));
     int result =
-        weft_agree(holder ? WEFT_SUCCESS : look_for_lock(descriptor, path, comm->rank), comm);
+        weft_agree(holder ? WEFT_SUCCESS : look_for_lock(descriptor, path, byte, comm->rank), comm);
     if (holder)
-        test_lock(descriptor, path, F_OFD_SETLK, &(short){F_UNLCK});
+        test_lock(descriptor, path, byte, F_OFD_SETLK, &(short){F_UNLCK});
     return result;
 }
 

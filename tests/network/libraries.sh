@@ -55,6 +55,13 @@ test_pml_ucx() {
     UCX_TLS=tcp,self keeps_the_contract pml ucx
 }
 
+test_ranks_that_prefer_different_transports() {
+    need_component btl/ucx
+    use_program peers
+    succeeds mpiexec --timeout 60 --mca btl self,ucx,tcp -n 1 ./peers compare_signal_actions : \
+        -n 1 --env WEFT_MCA_btl_tcp_priority 35 ./peers compare_signal_actions
+}
+
 test_peer_that_ucx_cannot_reach() {
     need_component pml/ucx
     use_program peers

@@ -82,4 +82,10 @@ test_dead_peer() {
         MPI_ERR_PROC_ABORTED
 }
 
+test_peer_that_dies_after_a_long_wait() {
+    use_program peers
+    fails "${job[@]}" -n 2 "${hiding_deaths[@]}" ./peers die_after_idling
+    expect_contains "$err" "MPI_Recv: lost the TCP connection to rank 1"
+}
+
 run_cases

@@ -37,6 +37,13 @@ bool layout_is_local(layout places)
     return true;
 }
 
+void layout_free(layout places)
+{
+    for (size_t i = 0; i < places.count; i++)
+        free(places.runs[i].host);
+    free(places.runs);
+}
+
 /* Launchers put a host's name into a command for ssh, so it must hold nothing else. */
 static void check_name(const char *name, const char *place)
 {
@@ -191,7 +198,7 @@ static void add_run(layout *whole, host *where, int ranks)
         last->ranks += ranks;
     } else {
         whole->runs = resize(whole->runs, whole->count + 1, sizeof *whole->runs);
-        whole->runs[whole->count++] = (run){where->name, where->node, ranks};
+        whole->runs[whole->count++] = (run){formatted("%s", where->name), where->node, ranks};
     }
 }
 
@@ -209,6 +216,8 @@ static layout without_repeats(layout whole)
     size_t period = 1;
     while (!repeats_after(whole, period))
         period++;
+    for (size_t i = period; i < whole.count; i++)
+        free(whole.runs[i].host);
     return (layout){whole.runs, period};
 }
 
@@ -240,6 +249,8 @@ layout hosts_lay_out(int slots, bool in_turn)
             ranks += each->ranks;
         }
         add_runs(&whole, &all, count_within_limit(ranks), in_turn);
+        for (size_t i = 0; i < all.count; i++)
+            free(all.hosts[i].name);
         free(all.hosts);
     }
     return without_repeats(whole);

@@ -6,7 +6,7 @@
 
 /* Consecutive ranks on one host. */
 typedef struct run {
-    const char *host;
+    char *host;
     int node; /* hosts are numbered from 0 as they get ranks */
     int ranks;
 } run;
@@ -28,6 +28,7 @@ static inline const run *layout_run(layout places, int turn)
 layout hosts_lay_out(int slots, bool in_turn);
 
 bool layout_is_local(layout places);
+void layout_free(layout places);
 bool host_is_ours(const char *name);
 
 #endif

@@ -59,8 +59,11 @@ static int run_here(const placement *wanted, int size)
 }
 
 /* For a process whose launcher cannot spawn: see framework/runtime/stand_in.c. */
-static int stand_in(void)
+static int stand_in(const char *spawners_job)
 {
+    /* The children are a job on one node, but their parents on other hosts must reach them. */
+    if (strcmp(spawners_job, "many-nodes") == 0)
+        setenv("WEFT_MCA_btl_tcp_serve_other_hosts", "true", false);
     pid_t spawner = getppid();
     jobs_prepare();
     prepare_to_serve();
@@ -73,15 +76,15 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     if (argc == 2 && strcmp(argv[1], REMOTE_RANK_OPTION) == 0)
         orders_obey();
-    if (argc == 2 && strcmp(argv[1], "--weft-stand-in") == 0)
-        return stand_in();
+    if (argc == 3 && strcmp(argv[1], "--weft-stand-in") == 0)
+        return stand_in(argv[2]);
     options_parse(argv);
     placement wanted = binding_parse();
     find_programs();
     layout places = lay_out(&wanted);
     if (!layout_is_local(places))
         launcher_take_over(places);
-    free(places.runs);
+    layout_free(places);
     jobs_prepare();
     return run_here(&wanted, programs_size(options.programs));
 }

@@ -286,6 +286,9 @@ void options_parse(char **argv)
     const char *timeout = getenv("MPIEXEC_TIMEOUT");
     if (timeout && *timeout)
         options.timeout = parse_seconds(timeout, "MPIEXEC_TIMEOUT");
+    const char *universe = getenv("MPIEXEC_UNIVERSE_SIZE");
+    if (universe && *universe)
+        options.universe_size = parse_count(universe, "MPIEXEC_UNIVERSE_SIZE");
     argv += *argv != NULL;
     for (program **link = &options.programs; argv; link = &current->next) {
         current = *link = allocate(1, sizeof *current);

@@ -21,6 +21,7 @@ typedef struct command_line {
     strings environment; /* NAME=VALUE for every rank, parameters included */
     const char *bind_to, *map_by, *launcher, *abi;
     int ranks_per_node; /* or 0 */
+    int universe_size;  /* or 0 */
     int input_rank;     /* or -1 */
     double timeout;     /* or 0 */
     bool tag_output, report_bindings, explain;

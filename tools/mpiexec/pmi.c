@@ -165,10 +165,14 @@ static void serve_barrier(rank *client, const pmi_line *request)
     }
 }
 
-static int universe_size(const rank *client)
+static int universe_size(void)
 {
-    int processors = binding_processor_count();
-    return processors > client->job->size ? processors : client->job->size;
+    int running = 0, wanted = options.universe_size;
+    for (const job *each = jobs; each; each = each->next)
+        for (int number = 0; number < each->size; number++)
+            running += !each->ranks[number].has_ended;
+    wanted = wanted ? wanted : binding_processor_count();
+    return wanted > running ? wanted : running;
 }
 
 static void serve_init(rank *client, const pmi_line *request)
@@ -184,8 +188,7 @@ static void serve_init(rank *client, const pmi_line *request)
     pmi_answer(client,
                "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 weft=1 kvsname=%s-%d "
                "appnum=%d universe_size=%d weft_parent=%s",
-               client->job->name, client->mpi_starts, client->appnum, universe_size(client),
-               parent);
+               client->job->name, client->mpi_starts, client->appnum, universe_size(), parent);
 }
 
 static void serve_maxes(rank *client, const pmi_line *request)
@@ -204,7 +207,7 @@ static void serve_appnum(rank *client, const pmi_line *request)
 static void serve_universe_size(rank *client, const pmi_line *request)
 {
     (void)request;
-    pmi_answer(client, "cmd=universe_size rc=0 size=%d", universe_size(client));
+    pmi_answer(client, "cmd=universe_size rc=0 size=%d", universe_size());
 }
 
 static void serve_job_name(rank *client, const pmi_line *request)

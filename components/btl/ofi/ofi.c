@@ -90,7 +90,6 @@ static void finish(operation *item, const char *cause)
     contact *peer = item->kind == RECEIVE ? NULL : &item->peer->base.contact;
     int result = peer && cause ? explain(item->peer, cause) : WEFT_SUCCESS;
     if (item->kind == RECEIVE) {
-        weft_log(&weft_this_component, 1, "a receive has failed: %s", cause);
         push(&refused, item);
     } else if (item->kind == SEND) {
         --*(item->head.notice ? &peer->notices : &peer->packets);
@@ -183,8 +182,13 @@ static void take_error(void)
     bool adds_detail = providers_text && entry->prov_errno && abs(entry->prov_errno) != entry->err;
     snprintf(cause, sizeof cause, "%s%s%s", ofi_error_text(entry->err), adds_detail ? "; " : "",
              adds_detail ? providers_text : "");
-    if (entry->op_context)
-        finish(entry->op_context, cause);
+    operation *item = entry->op_context;
+    /* These name no peer, so there is no call that could fail. */
+    if ((!item || item->kind == RECEIVE) && entry->err != FI_ECANCELED)
+        weft_log(&weft_this_component, 0, "the provider %s has failed to receive: %s",
+                 ours.provider, cause);
+    if (item)
+        finish(item, cause);
 }
 
 /* Each format of entry starts as the next smaller one does. */
@@ -358,6 +362,7 @@ static const weft_btl_ops ops = {.open = open_ofi,
                                  .poll = poll_ofi,
                                  .arm = arm,
                                  .flushed = contacts_flush,
+                                 .settled = contacts_are_settled,
                                  .has_left = contact_has_left,
                                  .offer = offer,
                                  .fetch = fetch,

@@ -368,7 +368,8 @@ static bool on_listener(watched *listener, uint32_t events)
     (void)events;
     int socket = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
-        drop_strangers(MOST_STRANGERS - 1);
+        /* Every rank of the job may have called, and gone back to computing before it greets. */
+        drop_strangers(MOST_STRANGERS + weft_our_job->size);
         return add_call(socket, NULL, -1) == 0 && on_call(&calls->socket, EPOLLIN);
     }
     if (errno == EMFILE && !raise_descriptor_limit() && !drop_strangers(0))

@@ -228,6 +228,13 @@ bool tcp_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes)
     return true;
 }
 
+bool tcp_stream_is_drained(const tcp_stream *stream)
+{
+    int unacknowledged = 0;
+    ioctl(stream->socket.descriptor, SIOCOUTQ, &unacknowledged);
+    return !stream->awaits_room && unacknowledged == 0;
+}
+
 /* If we exit with input unread, the kernel resets the connection and stops resending our output. */
 bool tcp_stream_flush(tcp_stream *stream)
 {
@@ -236,7 +243,5 @@ bool tcp_stream_flush(tcp_stream *stream)
     if (!stream->we_may_end)
         write_frame(stream, (frame){.kind = MAY_END});
     stream->we_may_end = true;
-    int unacknowledged = 0;
-    ioctl(stream->socket.descriptor, SIOCOUTQ, &unacknowledged);
-    return !stream->awaits_room && unacknowledged == 0;
+    return tcp_stream_is_drained(stream);
 }

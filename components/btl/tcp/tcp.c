@@ -205,6 +205,14 @@ static bool flushed(void)
     return !awaits_acknowledgement;
 }
 
+static bool settled(void)
+{
+    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+        if (peer->stream && !tcp_stream_is_drained(peer->stream))
+            return false;
+    return true;
+}
+
 static const weft_param params[] = {
     {"if_include", WEFT_PARAM_STRING, "", &tcp_params.if_include,
      .help = "Between hosts, use only these interfaces or CIDR ranges, as in eth0,10.1.0.0/16"},
@@ -229,6 +237,7 @@ static const weft_btl_ops ops = {.open = open_tcp,
                                  .arm = arm,
                                  .rests = rests,
                                  .flushed = flushed,
+                                 .settled = settled,
                                  .has_left = has_left,
                                  .offer = offer,
                                  .fetch = fetch,

@@ -72,7 +72,10 @@ void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk);
 
 bool tcp_awaits_room(const tcp_stream *stream);
 
-/* Tells the peer that our exit would be orderly, and whether its host has all that we sent. */
+/* Whether the peer's host has all that we sent. */
+bool tcp_stream_is_drained(const tcp_stream *stream);
+
+/* The same, after telling the peer that our exit would be orderly. */
 bool tcp_stream_flush(tcp_stream *stream);
 
 /* Tells whether anything happened, which may be that the stream was freed. */

@@ -2,12 +2,12 @@
 #include "algorithms.h"
 
 enum {
-    FEW_MEMBERS = 4,        /* among whom a message to each is as quick as any tree */
-    SHORT_BLOCK = 2 << 10,  /* worth copying to save a message */
-    TINY_BLOCK = 256,       /* worth sending several times to save a message */
-    LONG_DATA = 16 << 10,   /* worth twice the rounds to send it only once */
-    LONG_SHARE = 32 << 10,  /* worth a message of its own to each member */
-    CHAIN_SHARE = 16 << 10  /* fills a pipeline through all members */
+    FEW_MEMBERS = 4,       /* among whom a message to each is as quick as any tree */
+    SHORT_BLOCK = 2 << 10, /* worth copying to save a message */
+    TINY_BLOCK = 256,      /* worth sending several times to save a message */
+    LONG_DATA = 16 << 10,  /* worth twice the rounds to send it only once */
+    LONG_SHARE = 32 << 10, /* worth a message of its own to each member */
+    CHAIN_SHARE = 16 << 10 /* fills a pipeline through all members */
 };
 
 /* By kind: 0 for "auto", or else the place of the parameter's word. */

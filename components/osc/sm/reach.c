@@ -7,7 +7,7 @@ enum {
     SHORT_RUN = 2048,
     LONG_RUN = 65536,
     LONGEST_SHARED_RUN = 8 << 20, /* bounds the time that the target spends in one poll */
-    PATIENCE = 120,               /* polls, fewer than a waiter makes before it can sleep */
+    PATIENCE = 120,               /* polls */
     FOR_EVER = -1,
     MOST_SKIPPED = 64,
 };
@@ -24,8 +24,11 @@ static bool is_over(void *subject)
     uint8_t state = atomic_load_explicit(place, memory_order_acquire);
     if (state != ERRAND_LEFT)
         return state != ERRAND_TAKEN;
+    /* The owner was not rung, so nothing would end a sleep of ours. */
+    bool sleepy = atomic_load_explicit(&weft_doorbells[weft_our_job->local_rank].asleep,
+                                       memory_order_relaxed);
     if (self->patience > 0)
-        self->patience--;
+        self->patience = sleepy ? 0 : self->patience - 1;
     return self->patience == 0 && atomic_compare_exchange_strong(place, &state, ERRAND_NONE);
 }
 

@@ -203,7 +203,10 @@ static int sm_add(const void *addend, void *before, int64_t bytes, int rank, voi
 
 static int sm_flush(weft_osc *osc, int rank, bool remote)
 {
-    (void)osc, (void)rank, (void)remote;
+    (void)remote;
+    /* Where single copy is refused, another origin may be waiting at our desk. */
+    if (rank == osc->comm->rank || rank == WEFT_OSC_ALL)
+        weft_progress();
     return WEFT_SUCCESS;
 }
 

@@ -42,6 +42,7 @@ struct peer {
     parcel_queue ordered; /* all but DATA, which waits in `streams` and gives way */
     weft_btl_link link;
     const weft_btl_ops *btl;
+    size_t mark; /* of that btl */
 
     int64_t owed;               /* credit that it has used, and that we have yet to return */
     int64_t missing;            /* bytes of its latest EAGER that are still to come, as MORE */

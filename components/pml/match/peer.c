@@ -70,6 +70,7 @@ static int make_link(peer *other)
     WEFT_TRY(weft_btl_connect(&other->link, &chosen, &ops));
     WEFT_TRY(find_traffic(chosen, &other->sent));
     other->btl = ops;
+    other->mark = mark_of(chosen);
     other->send = ops->send;
     other->credit = *their_allowance;
     return WEFT_SUCCESS;

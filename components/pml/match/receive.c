@@ -232,7 +232,7 @@ static int take_more(peer *from, const void *payload, int64_t bytes)
 static int take_announcement(peer *from, const weft_btl_header *header, const void *ticket,
                              size_t bytes)
 {
-    if (bytes > sizeof((weft_btl_ticket *)0)->words || !is_envelope(header))
+    if (bytes > sizeof(weft_btl_ticket) || !is_envelope(header))
         return refuse(from);
     operation *op = posted_take(header_origin(header), header_tag(header));
     if (!op)

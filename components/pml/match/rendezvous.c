@@ -48,16 +48,16 @@ static void fetched(weft_btl_bulk *bulk, int result)
         receive_acknowledge(op);
 }
 
-static bool try_to_fetch(operation *op, const void *words, size_t bytes)
+static bool try_to_fetch(operation *op, const void *marked, size_t bytes)
 {
     peer *from = op->peer;
-    if (!bytes || !from->btl->fetch)
+    if (bytes <= MARK_BYTES || memcmp(marked, &from->mark, MARK_BYTES) != 0 || !from->btl->fetch)
         return false;
     if (from->link.bulk_may_lose && !op->bulk.data.type && !race_start(op))
         return false;
     weft_btl_ticket ticket;
-    ticket.bytes = bytes;
-    memcpy(ticket.words, words, bytes);
+    memcpy(&ticket, marked, bytes);
+    ticket.bytes = bytes - MARK_BYTES;
     op->bulk.done = fetched;
     int result = from->btl->fetch(&from->link, &op->bulk, &ticket);
     if (result > 0)

@@ -133,7 +133,8 @@ static int transmit_announcement(peer *to, parcel *item)
     if (to->btl->offer && weft_cursor_left(&op->bulk.data) > to->link.eager_limit)
         op->offered = to->btl->offer(&to->link, &op->bulk, &ticket) == WEFT_SUCCESS;
     weft_cursor payload =
-        weft_cursor_of_bytes(ticket.words, op->offered ? (int64_t)ticket.bytes : 0);
+        weft_cursor_of_bytes(&ticket, op->offered ? MARK_BYTES + (int64_t)ticket.bytes : 0);
+    ticket.bytes = to->mark;
     int result = to->send(&to->link, &item->header, &payload);
     if (result != WEFT_SUCCESS)
         withdraw(op);

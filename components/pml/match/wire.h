@@ -21,6 +21,18 @@ typedef enum packet_kind {
     CANCELLED, /* it was dropped */
 } packet_kind;
 
+/* Two processes may have chosen different btls for each other, so a ticket travels behind the
+   mark of the btl that wrote it, which takes the place of its length. */
+enum { MARK_BYTES = offsetof(weft_btl_ticket, words) };
+
+static inline size_t mark_of(const weft_component *btl)
+{
+    size_t mark = 0;
+    for (const char *letter = btl->name; *letter; letter++)
+        mark = mark * 131 + (unsigned char)*letter;
+    return mark;
+}
+
 /* The part of an envelope that is not the tag. */
 static inline uint64_t origin_of(uint32_t context, uint8_t lane, int source)
 {

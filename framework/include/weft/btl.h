@@ -88,6 +88,8 @@ typedef struct weft_btl_ops {
     /* Optional. True once the peer has exited in good order, and all its packets are delivered.
        A send that is cancelled then needs no answer. */
     bool (*has_left)(const weft_btl_link *link);
+    /* Optional, as in weft_source. Without it, `flushed` is also asked long before the end. */
+    bool (*settled)(void);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };

@@ -122,7 +122,8 @@ void weft_regions_remove(weft_regions *regions, const void *base);
 /* WEFT_ERR_RMA_RANGE unless all the target's data of an access lies in those regions. */
 int weft_regions_check(const weft_regions *regions, const weft_access *access);
 
-/* For a `describe`: adds "WHAT rank 2 of WINDOW", where the rank `actor` has to act (-1 for any). */
+/* For a `describe`: adds "WHAT rank 2 of WINDOW", where the rank `actor` has to act (-1 for any).
+ */
 void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
                      int rank);
 

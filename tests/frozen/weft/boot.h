@@ -47,7 +47,8 @@ typedef struct weft_boot_ops {
     /* Returns when all ranks have called it; their earlier puts are then visible. */
     int (*fence)(void);
 
-    /* Gives what a rank has put, in memory from malloc that the caller frees. */
+    /* Gives what a rank has put, in memory from malloc that the caller frees. One that has waited
+       for a while may give WEFT_AGAIN, and is repeated after other threads have had their turn. */
     int (*get)(int rank, const char *key, void **value, size_t *bytes);
 
     /* Tells the launcher whether an exit from now on is a failure to finalize. May be NULL. */

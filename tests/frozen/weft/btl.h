@@ -27,7 +27,8 @@ typedef struct weft_btl_link {
 /* One side of a bulk transfer. The layer above owns it. */
 typedef struct weft_btl_bulk {
     weft_cursor data;
-    /* The btl calls this inside poll or fetch, with the message set if `result` is an error. */
+    /* The btl calls this inside poll or fetch, with the message set if `result` is an error.
+       WEFT_DECLINED ends a fetch that has left `data` in place: it then comes as packets. */
     void (*done)(struct weft_btl_bulk *bulk, int result);
     uint64_t scratch[6]; /* the btl's */
 } weft_btl_bulk;
@@ -87,6 +88,8 @@ typedef struct weft_btl_ops {
     /* Optional. True once the peer has exited in good order, and all its packets are delivered.
        A send that is cancelled then needs no answer. */
     bool (*has_left)(const weft_btl_link *link);
+    /* Optional, as in weft_source. Without it, `flushed` is also asked long before the end. */
+    bool (*settled)(void);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };

@@ -105,6 +105,23 @@ static void test_shared_pointer(void)
     OK(MPI_File_close(&file));
 }
 
+/* Each open tests whether locks hold, and must not take the other's lock for its own. */
+static void test_two_opens_at_once(void)
+{
+    MPI_Comm half;
+    MPI_File file;
+    MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &half);
+    for (int round = 0; round < 100; round++) {
+        OK(MPI_File_open(half, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+        MPI_Barrier(MPI_COMM_WORLD);
+        OK(MPI_File_set_atomicity(file, true));
+        OK(MPI_File_close(&file));
+    }
+    MPI_Comm_free(&half);
+    MPI_Barrier(MPI_COMM_WORLD);
+    delete_file("data");
+}
+
 static void test_sequential(void)
 {
     MPI_File file = open_file("data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_SEQUENTIAL);
@@ -182,6 +199,10 @@ static void test_get_view(void)
         OK(MPI_File_get_view(file, &displacement, &etype, &tile, datarep));
         OK(MPI_Type_get_extent(tile, &(MPI_Aint){0}, &extent));
         EXPECT(etype == MPI_INT && extent == 8L * size && strcmp(datarep, "internal") == 0);
+        char name[MPI_MAX_OBJECT_NAME];
+        OK(MPI_Type_get_name(tile, name, &(int){0}));
+        EXPECT(strcmp(name, "") == 0); /* it is a new type in each round */
+        OK(MPI_Type_set_name(tile, "tile"));
         OK(MPI_File_set_view(file, 0, etype, tile, datarep, MPI_INFO_NULL));
         OK(MPI_Type_free(&tile));
     }
@@ -285,6 +306,7 @@ int main(void)
     test_get_view();
     test_handlers();
     test_atomic_mode();
+    test_two_opens_at_once();
     test_many_requests();
     return finish_in_folder();
 }

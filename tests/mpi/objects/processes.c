@@ -177,6 +177,9 @@ static void be_child(MPI_Comm parents, int argc, char **argv)
     EXPECT(again == parents && argc >= 3);
     int parent_count = *argv[2] - '0';
     expect_connected(parents, parent_count, 1);
+    int *universe, found;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &found);
+    EXPECT(found && *universe > size); /* it has room for the parents too */
     if (strcmp(argv[1], "placed") == 0) {
         expect_placed(argc, argv);
     } else if (strcmp(argv[1], "client") == 0) {

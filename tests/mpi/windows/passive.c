@@ -1,5 +1,6 @@
 /* A target may stay outside MPI, and one who waits for a lock sleeps. */
 // run: -n 2 -- absent
+// run: -n 2 --mca wait_spin_us 0 --mca wait_yield_us 0 -- absent
 // run: -n 2 --mca osc p2p
 #include <unistd.h>
 
@@ -58,11 +59,49 @@ static void test_waiter_sleeps(void)
     close_window(&tested);
 }
 
+/* The same for the program's own memory, where a sleepy origin must not wait for its owner. */
+static void test_absent_owner(void)
+{
+    enum { READS = 2000 };
+    window tested = open_window(true, sizeof(int));
+    int word = 0;
+    OK(MPI_Win_lock_all(0, tested.win));
+    for (int round = 0; rank == 0 && round < READS; round++) {
+        OK(MPI_Get(&word, 1, MPI_INT, 1, 0, 1, MPI_INT, tested.win));
+        OK(MPI_Win_flush(1, tested.win));
+    }
+    if (rank == 0)
+        OK(MPI_Put(&size, 1, MPI_INT, 1, 0, 1, MPI_INT, tested.win));
+    while (rank == 1 && !*(volatile int *)tested.memory)
+        usleep(100);
+    OK(MPI_Win_unlock_all(tested.win));
+    EXPECT_EQUAL(word, 0);
+    close_window(&tested);
+}
+
+/* Rank 0 only ever accesses itself, and seldom, until it sees rank 1's addition. */
+static void test_busy_target(void)
+{
+    window tested = open_window(true, sizeof(int));
+    int seen = 0, turns = 0;
+    OK(MPI_Win_lock_all(MPI_MODE_NOCHECK, tested.win));
+    for (; !seen; usleep(10000), turns++) {
+        OK(MPI_Fetch_and_op(&rank, &seen, MPI_INT, 0, 0, MPI_SUM, tested.win));
+        OK(MPI_Win_flush(0, tested.win));
+    }
+    EXPECT(turns < 200);
+    OK(MPI_Win_unlock_all(tested.win));
+    close_window(&tested);
+}
+
 int main(int argc, char **argv)
 {
     start_in_ring();
-    if (argc == 2 && strcmp(argv[1], "absent") == 0)
+    if (argc == 2 && strcmp(argv[1], "absent") == 0) {
         test_absent_target();
+        test_absent_owner();
+    }
+    test_busy_target();
     test_waiter_sleeps();
     return MPI_Finalize();
 }
