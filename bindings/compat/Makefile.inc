@@ -35,8 +35,9 @@ $(foreach abi,mpich openmpi,$(PLAIN_CHAPTERS:%=generated/c/$(abi)_libmpi_la-%.lo
 
 abi_LTLIBRARIES = redirect.la
 redirect_la_SOURCES = %D%/libraries.c %D%/libraries.h %D%/redirect.c
-redirect_la_CPPFLAGS = $(AM_CPPFLAGS)
-redirect_la_LDFLAGS = -module -avoid-version
+# The loader's audit modules have a namespace of their own, where no sanitizer can start.
+redirect_la_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
+redirect_la_LDFLAGS = -module -avoid-version -Wc,-fno-sanitize=all
 
 COMPAT_FILES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES) $(abi_LTLIBRARIES)
 endif

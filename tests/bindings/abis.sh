@@ -20,6 +20,7 @@ other_mpi() {
     [[ $1 != standard ]] || ours=$STAGE_LIB/${soname[$1]}
     library "${2:-${soname[$1]}}" "$(nm -DP -td --defined-only "$ours" | awk '
         BEGIN { print "void crash(void) { __builtin_trap(); }" }
+        $1 ~ /^__odr_asan/ { next }
         $2 ~ /[TW]/ { print "void " $1 "(void) __attribute__((alias(\"crash\")));" }
         $2 ~ /[BDR]/ { print "char " $1 "[" ($1 ~ /^ompi/ ? 512 : $4 + 0) "];" }')"
 }

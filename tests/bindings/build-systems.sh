@@ -53,7 +53,7 @@ with_cmake() {
             echo "target_link_libraries($language MPI::MPI_$language)"
         done
     } >CMakeLists.txt
-    succeeds env "$@" cmake -B build
+    succeeds env CC="$BUILD_CC" CXX="$BUILD_CXX" FC="$BUILD_FC" "$@" cmake -B build
     expect_contains "$err" "$STAGE_BIN/mpiexec ${languages[2]:+TRUE TRUE}"
     succeeds cmake --build build
     expect_weft_in build

@@ -27,6 +27,11 @@ skip() {
     exit 77
 }
 
+# The compiler that built Weft. With a sanitizer, a program needs the same.
+cc() {
+    $BUILD_CC "$@"
+}
+
 # Skips the case unless all these programs are installed.
 need() {
     local program
