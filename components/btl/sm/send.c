@@ -1,7 +1,7 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { LEAST_PIECE = 8 << 10, MOST_PIECE = 32 << 10, PIECES = 16 };
+enum { LEAST_PIECE = 4 << 10, MOST_PIECE = 32 << 10, PIECES = 16 };
 
 static bool fits(const neighbour *to, uint32_t data_end)
 {

@@ -39,7 +39,7 @@ static int connect_sm(weft_btl_link *link)
 }
 
 static const weft_param params[] = {
-    {"eager_limit", WEFT_PARAM_SIZE, "128k", &eager_limit,
+    {"eager_limit", WEFT_PARAM_SIZE, "16k", &eager_limit,
      "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
     {"ring_size", WEFT_PARAM_SIZE, "256k", &most_ring_bytes,

@@ -7,8 +7,8 @@
 #include "match.h"
 
 enum {
-    SIZE_CLASSES = 12, /* one for each power of two */
-    SMALLEST_CLASS_BITS = 15,
+    SIZE_CLASSES = 13, /* one for each power of two */
+    SMALLEST_CLASS_BITS = 14,
     TRIAL_HEATS = 3,  /* the first ones find the caches as the other way left them */
     TRIAL_SHARE = 64, /* trials of the slower way may cost one part in this many */
 };
