@@ -154,8 +154,8 @@ static __attribute__((noinline)) int prepare_peer(weft_proc proc, ucx_peer **pee
 }
 
 /* Gives WEFT_AGAIN if the request is now UCX's, and else the result of the send. */
-static inline __attribute__((always_inline)) int
-launch_send(const weft_transfer *transfer, weft_request *request, uint32_t attributes)
+static inline __attribute__((always_inline)) int launch_send(const weft_transfer *transfer,
+                                                             weft_request *request)
 {
     const weft_comm *comm = transfer->comm;
     weft_proc proc = weft_group_proc(comm->peers, transfer->peer);
@@ -166,7 +166,7 @@ launch_send(const weft_transfer *transfer, weft_request *request, uint32_t attri
     op->is_receive = false;
     op->data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
     ucp_request_param_t param;
-    param.op_attr_mask = attributes | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     param.cb.send = on_sent;
     param.user_data = request;
     void *buffer = weft_cursor_address(&op->data);
@@ -186,7 +186,7 @@ launch_send(const weft_transfer *transfer, weft_request *request, uint32_t attri
 
 static void start_send(weft_request *request)
 {
-    int result = launch_send(&request->transfer, request, 0);
+    int result = launch_send(&request->transfer, request);
     if (result != WEFT_AGAIN)
         end(request, result);
 }
@@ -196,7 +196,7 @@ static int send_and_wait(const weft_transfer *transfer)
     weft_request request;
     weft_request_init(&request, &weft_send_ops);
     request.transfer = *transfer;
-    int result = launch_send(transfer, &request, UCP_OP_ATTR_FLAG_FAST_CMPL);
+    int result = launch_send(transfer, &request);
     return result == WEFT_AGAIN ? weft_request_wait(&request) : result;
 }
 
