@@ -29,13 +29,14 @@ void call_user_function_c(weft_any_function *function, const void *in, void *ino
 }
 
 #define ERRHANDLER_TRAMPOLINE(name, c_type, kind)                                                  \
-    void name(weft_any_function *function, weft_object *object, int code)                          \
+    int name(weft_any_function *function, weft_object *object, int code)                           \
     {                                                                                              \
         c_type handle = HANDLE(c_type, kind, object);                                              \
         code = FROM_CORE(error, code);                                                             \
         visit visit = start_visit(object);                                                         \
         ((c_type##_errhandler_function *)function)(&handle, &code);                                \
         end_visit(&visit, MPI_SUCCESS);                                                            \
+        return TO_CORE(error, code);                                                               \
     }
 
 ERRHANDLER_TRAMPOLINE(call_comm_errhandler_function, MPI_Comm, COMM)

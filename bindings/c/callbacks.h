@@ -13,10 +13,10 @@ void call_user_function(weft_any_function *function, const void *in, void *inout
 void call_user_function_c(weft_any_function *function, const void *in, void *inout, int64_t count,
                           weft_object *type);
 
-void call_comm_errhandler_function(weft_any_function *function, weft_object *object, int code);
-void call_file_errhandler_function(weft_any_function *function, weft_object *object, int code);
-void call_session_errhandler_function(weft_any_function *function, weft_object *object, int code);
-void call_win_errhandler_function(weft_any_function *function, weft_object *object, int code);
+int call_comm_errhandler_function(weft_any_function *function, weft_object *object, int code);
+int call_file_errhandler_function(weft_any_function *function, weft_object *object, int code);
+int call_session_errhandler_function(weft_any_function *function, weft_object *object, int code);
+int call_win_errhandler_function(weft_any_function *function, weft_object *object, int code);
 
 /* The object's kind tells the callback's type. */
 int call_copy_function(weft_any_function *function, weft_object *object, int keyval, void *state,

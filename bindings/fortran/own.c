@@ -38,26 +38,27 @@ void fortran_user_function_c(weft_any_function *function, const void *in, void *
     reduce(function, (uintptr_t)in, (uintptr_t)inout, &count, type);
 }
 
-static void handle_error(weft_any_function *function, weft_object *object, int null, int code)
+static int handle_error(weft_any_function *function, weft_object *object, int null, int code)
 {
     visit visit = start_visit(object);
     CALL(2, &(int){object ? object->index : null}, &code);
     end_visit(&visit, MPI_SUCCESS);
+    return code;
 }
 
-void fortran_comm_errhandler_function(weft_any_function *function, weft_object *object, int code)
+int fortran_comm_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    handle_error(function, object, WEFT_ID_COMM_NULL, code);
+    return handle_error(function, object, WEFT_ID_COMM_NULL, code);
 }
 
-void fortran_file_errhandler_function(weft_any_function *function, weft_object *object, int code)
+int fortran_file_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    handle_error(function, object, WEFT_ID_FILE_NULL, code);
+    return handle_error(function, object, WEFT_ID_FILE_NULL, code);
 }
 
-void fortran_session_errhandler_function(weft_any_function *function, weft_object *object, int code)
+int fortran_session_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    handle_error(function, object, WEFT_ID_SESSION_NULL, code);
+    return handle_error(function, object, WEFT_ID_SESSION_NULL, code);
 }
 
 #define AS(type, pointer) (&(type){(type)(intptr_t)(pointer)})

@@ -43,8 +43,9 @@ typedef struct weft_op_closure {
 
 typedef struct weft_errhandler_closure {
     weft_any_function *function;
-    /* `object` is NULL for MPI_FILE_NULL and MPI_SESSION_NULL. */
-    void (*call)(weft_any_function *function, weft_object *object, int code);
+    /* `object` is NULL for MPI_FILE_NULL and MPI_SESSION_NULL. Gives the code as the handler left
+     * it. */
+    int (*call)(weft_any_function *function, weft_object *object, int code);
 } weft_errhandler_closure;
 
 /* In these two, the trampoline also stands in for the predefined callbacks. */

@@ -111,15 +111,16 @@ int weft_errhandler_free(weft_errhandler **errhandler)
 }
 
 /* Calls the handler with this thread's message. `object` may be NULL. */
-static void invoke(weft_errhandler *errhandler, weft_object *object, int code, const char *function)
+static int invoke(weft_errhandler *errhandler, weft_object *object, int code, const char *function)
 {
-    if (errhandler->closure.call) {
-        errhandler->closure.call(errhandler->closure.function, object, code);
-    } else if (errhandler != &predefined[RETURN]) {
+    if (errhandler->closure.call)
+        return errhandler->closure.call(errhandler->closure.function, object, code);
+    if (errhandler != &predefined[RETURN]) {
         char text[WEFT_MESSAGE_BYTES + 256];
         snprintf(text, sizeof text, "%s: %s (%s)", function, weft_message(), weft_error_name(code));
         weft_runtime_abort(code ? code : 1, text);
     }
+    return code;
 }
 
 static bool has_errhandler(const weft_object *object)
@@ -139,19 +140,17 @@ static weft_object *comm_for(weft_object *object)
     return defers ? weft_predefined[WEFT_ID_COMM_WORLD] : comm;
 }
 
-static void invoke_for(weft_object *object, weft_kind kind, int code, const char *function)
+static int invoke_for(weft_object *object, weft_kind kind, int code, const char *function)
 {
     if (object && object->kind == WEFT_KIND_REQUEST)
         object = ((weft_request *)object)->owner;
-    if (object && object->kind == WEFT_KIND_ERRHANDLER) {
-        invoke((weft_errhandler *)object, NULL, code, function);
-    } else if (object ? has_errhandler(object) && object->kind != WEFT_KIND_COMM
-                      : kind == WEFT_KIND_FILE) {
-        invoke(weft_errhandler_of(object), object, code, function);
-    } else {
-        weft_object *comm = comm_for(object);
-        invoke(comm ? weft_errhandler_of(comm) : weft_initial_errhandler(), comm, code, function);
-    }
+    if (object && object->kind == WEFT_KIND_ERRHANDLER)
+        return invoke((weft_errhandler *)object, NULL, code, function);
+    if (object ? has_errhandler(object) && object->kind != WEFT_KIND_COMM : kind == WEFT_KIND_FILE)
+        return invoke(weft_errhandler_of(object), object, code, function);
+    weft_object *comm = comm_for(object);
+    return invoke(comm ? weft_errhandler_of(comm) : weft_initial_errhandler(), comm, code,
+                  function);
 }
 
 int weft_object_call_errhandler(weft_object *object, weft_kind kind, int code)
@@ -181,7 +180,7 @@ int weft_raise(int error, const char *function, weft_object *object, weft_kind k
     if (error == WEFT_DECLINED)
         error = WEFT_ERR_OTHER;
     weft_error_remember(error, function);
-    invoke_for(held ? held : object, kind, error, function);
+    error = invoke_for(held ? held : object, kind, error, function);
     if (held)
         weft_release(held);
     return error;

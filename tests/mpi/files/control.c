@@ -214,6 +214,8 @@ static int raised;
 static void note_error(MPI_File *file, int *code, ...)
 {
     raised = *file == MPI_FILE_NULL ? -class_of(*code) : class_of(*code);
+    if (raised == MPI_ERR_ARG)
+        *code = MPI_SUCCESS; /* this is what the call returns */
 }
 
 /* A file starts with the handler of MPI_FILE_NULL, which also gets the errors of an open. */
@@ -230,7 +232,7 @@ static void test_handlers(void)
     EXPECT_EQUAL(raised, -MPI_ERR_NO_SUCH_FILE);
     file = open_file("data", SCRATCH);
     OK(MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN));
-    MPI_File_seek(file, -1, MPI_SEEK_SET);
+    OK(MPI_File_seek(file, -1, MPI_SEEK_SET));
     EXPECT_EQUAL(raised, MPI_ERR_ARG);
     OK(MPI_File_call_errhandler(file, MPI_ERR_IO));
     EXPECT_EQUAL(raised, MPI_ERR_IO);
