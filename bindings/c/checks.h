@@ -16,8 +16,6 @@
 #define INTERNAL __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold))
 
-extern int weft_largest_tag;
-
 #define OBJECT(pointer) ((weft_object *)(pointer))
 #define EMPTY_STATUS                                                                               \
     {                                                                                              \

@@ -74,7 +74,8 @@ static void warn_of_unknown(const weft_setting *setting)
     if (setting->source == WEFT_FROM_MPIEXEC) { /* where people also pass Open MPI's parameters */
         const char *list = open_mpi_frameworks;
         for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word);)
-            is_close &= strcasecmp(setting->name, word) && !weft_word_after(setting->name, word);
+            is_close &=
+                strcasecmp(setting->name, word) != 0 && !weft_word_after(setting->name, word);
         if (!is_close)
             return;
     }

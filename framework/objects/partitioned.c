@@ -99,20 +99,29 @@ static void start_group(partitioned *self, int index)
     weft_request_then(message, end_group);
 }
 
+/* Empty partitions go by their numbers, so that they too arrive only once they are ready. */
+static bool is_ready(partitioned *self, int index)
+{
+    weft_cursor data = data_of_group(self, index);
+    int64_t unit = self->partition_bytes;
+    if (unit == 0) {
+        unit = self->plan.groups;
+        data.position = (int64_t)index * self->partitions;
+        data.end = data.position + self->partitions;
+    }
+    int *unready = &self->groups[index].unready;
+    if (*unready * unit < data.position)
+        *unready = (int)(data.position / unit);
+    while (*unready * unit < data.end && self->ready[*unready])
+        ++*unready;
+    return data.position == data.end || *unready * unit >= data.end;
+}
+
 static void send_ready_groups(partitioned *self)
 {
-    for (int index = 0; index < self->plan.groups; index++) {
-        group *part = &self->groups[index];
-        if (part->started)
-            continue;
-        weft_cursor data = data_of_group(self, index);
-        if (weft_cursor_left(&data) && part->unready * self->partition_bytes < data.position)
-            part->unready = (int)(data.position / self->partition_bytes);
-        while (part->unready * self->partition_bytes < data.end && self->ready[part->unready])
-            part->unready++;
-        if (!weft_cursor_left(&data) || part->unready * self->partition_bytes >= data.end)
+    for (int index = 0; index < self->plan.groups; index++)
+        if (!self->groups[index].started && is_ready(self, index))
             start_group(self, index);
-    }
 }
 
 static int start(weft_request *request)

@@ -91,9 +91,9 @@ static void signal_every(long microseconds, clockid_t clock, int signal)
 static void stand_still(int signal)
 {
     (void)signal;
-    int cause = errno;
+    int cause = errno; /* NOLINT(bugprone-signal-handler): a handler must keep it */
     poll(NULL, 0, (int)(5 * number / 1000));
-    errno = cause;
+    errno = cause; /* NOLINT(bugprone-signal-handler) */
 }
 
 static bool is(const char *wanted)

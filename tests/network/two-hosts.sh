@@ -53,6 +53,7 @@ set_up() {
 }
 
 # Any commands that are given run before the cable is laid, so their interfaces are listed first.
+# shellcheck disable=SC2120
 make_hosts() {
     local host
     ip -all netns delete
@@ -107,6 +108,7 @@ start_job() {
 }
 
 # expect_end TEXT...: the job fails before its time is up, and says this.
+# shellcheck disable=SC2120
 expect_end() {
     finish
     [[ $status != 0 && $status != 124 ]] || fail "expected the job to fail by itself"

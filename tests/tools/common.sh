@@ -93,13 +93,18 @@ make_scratch() {
     trap 'rm -rf "$scratch"' EXIT
 }
 
+enter_new_home() {
+    export HOME=$1
+    mkdir "$HOME"
+    cd || exit
+}
+
 run_case() (
     set -eE
+    # shellcheck disable=SC2034 # the trap reads it
     depth=$BASH_SUBSHELL # a command that fails in a substitution does not fail the case
     trap '((BASH_SUBSHELL > depth)) || echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
-    export HOME=$scratch/$1
-    mkdir "$HOME"
-    cd
+    enter_new_home "$scratch/$1"
     "$1" </dev/null
 )
 
@@ -121,23 +126,23 @@ run_cases() {
         run_case "$name"
         note_result "$name" $?
     done
-    exit "$verdict"
+    return "$verdict"
 }
 
 # For cases that mostly sleep. The function before_cases builds what they share.
 run_cases_at_once() {
     local name
-    local -A processes
+    local -A cases
     make_scratch
     run_case before_cases
     for name in $(list_cases); do
         run_case "$name" &>"$scratch/$name.log" &
-        processes[$name]=$!
+        cases[$name]=$!
     done
     for name in $(list_cases); do
-        wait "${processes[$name]}"
+        wait "${cases[$name]}"
         note_result "$name" $?
         cat "$scratch/$name.log"
     done
-    exit "$verdict"
+    return "$verdict"
 }

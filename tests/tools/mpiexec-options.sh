@@ -174,9 +174,9 @@ test_the_manual_has_every_option() {
     manual=$(sed 's/\\-/-/g' "$STAGE_MAN/man1/mpiexec.1")
     succeeds mpiexec --help
     expect_contains "$out" "--timeout SECONDS"
-    for option in $(grep -oE '^  -[-a-zA-Z]+' <<<"$out"); do
+    while read -r option; do
         expect_contains "$manual" "$option"
-    done
+    done < <(grep -oE '^  -[-a-zA-Z]+' <<<"$out")
 }
 
 run_cases

@@ -34,7 +34,8 @@ test_lines_longer_than_a_pipe_stay_whole() {
 }
 
 test_bytes_pass_unchanged() {
-    mpiexec cat <"$STAGE_BIN/mpiexec" | cmp - "$STAGE_BIN/mpiexec"
+    mpiexec cat <"$STAGE_BIN/mpiexec" >copy
+    cmp copy "$STAGE_BIN/mpiexec"
 }
 
 test_a_partial_line_appears_at_exit() {

@@ -33,6 +33,7 @@ static double time_operation(const benchmark *what, const stage *on, int millise
     double wanted = milliseconds * 1e-3 / BATCHES, seconds[BATCHES];
     long rounds = 1, operations;
     time_batch(what, on, WARM_UP_ROUNDS, &operations);
+    /* NOLINTNEXTLINE(misc-redundant-expression): one batch may have been interrupted */
     while (time_batch(what, on, rounds, &operations) < wanted ||
            time_batch(what, on, rounds, &operations) < wanted)
         rounds *= 2;

@@ -112,7 +112,8 @@ static bool poll_copies(void)
     bool worked = false;
     for (neighbour **place = &copying; *place;) {
         neighbour *other = *place;
-        worked |= reap(other) | (other->offers && may_share_copies() && help(other));
+        worked |= reap(other);
+        worked |= other->offers && may_share_copies() && help(other);
         other->copying = other->offers || vacant_job(other, false) >= 0;
         if (other->copying)
             place = &other->next_copying;

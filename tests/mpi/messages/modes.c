@@ -31,7 +31,7 @@ static void expect_arrival(MPI_Request *receive, int bytes, int seed)
 static void get_ready(MPI_Request *receive, int bytes, int seed)
 {
     memset(in, GUARD, (size_t)bytes + 8);
-    fill(out, bytes, (uint64_t)(seed + rank));
+    fill(out, bytes, (uint64_t)seed + (uint64_t)rank);
     MPI_Start(receive);
     MPI_Barrier(WORLD);
 }

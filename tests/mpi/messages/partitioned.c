@@ -70,6 +70,24 @@ static void pair_in_order(void)
         MPI_Request_free(&requests[which]);
 }
 
+static void empty_partitions_wait_too(void)
+{
+    MPI_Request requests[2];
+    int arrived = false;
+    MPI_Psend_init(NULL, 2, 0, MPI_INT, rank, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(NULL, 2, 0, MPI_INT, rank, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    while (!arrived)
+        MPI_Parrived(requests[1], 0, &arrived);
+    MPI_Parrived(requests[1], 1, &arrived);
+    EXPECT(!arrived);
+    MPI_Pready(1, requests[0]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 int main(void)
 {
     start_test(MPI_THREAD_SINGLE);
@@ -80,6 +98,7 @@ int main(void)
     transfer(2, 16, 9000);
     transfer(6, 1, 50000);
     transfer(64, 10, 100);
+    empty_partitions_wait_too();
     pair_in_order();
     return MPI_Finalize();
 }
