@@ -126,10 +126,10 @@ int weft_win_lay_out(weft_win *win, const weft_win_plan *plan)
     return result;
 }
 
-static int first_mapped_rank(const weft_win *win)
+static int first_rank_with_memory(const weft_win *win)
 {
     for (int rank = 0; rank < win->size; rank++)
-        if (win->parts[rank].bytes && win->parts[rank].mapped)
+        if (win->parts[rank].bytes)
             return rank;
     return 0;
 }
@@ -140,7 +140,7 @@ int weft_win_shared_query(weft_win *win, int rank, int64_t *size, int64_t *unit,
         return weft_error(WEFT_ERR_RMA_FLAVOR, "%s is dynamic, so it has no memory to share",
                           weft_object_label(&win->object));
     if (rank == WEFT_PROC_NULL)
-        rank = first_mapped_rank(win);
+        rank = first_rank_with_memory(win);
     if (!weft_win_has_rank(win, rank))
         return weft_win_bad_rank(win, rank);
     const weft_win_part *part = &win->parts[rank];

@@ -160,6 +160,8 @@ static void test_shared_memory(void)
     void *base;
     OK(MPI_Win_shared_query(created.win, next, &bytes, &(int){0}, &base));
     EXPECT(next == rank ? bytes == 8 && base == created.memory : bytes == 0);
+    OK(MPI_Win_shared_query(created.win, MPI_PROC_NULL, &bytes, &(int){0}, &base));
+    EXPECT(rank == 0 ? bytes == 8 && base == created.memory : bytes == 0);
     close_window(&created);
 }
 
