@@ -75,6 +75,7 @@ static void measure_queues(void)
     MPI_Probe(0, TAG, WORLD, MPI_STATUS_IGNORE);
     EXPECT(reading(posted) == 2 && reading(early) == 1 && reading(held) == MEDIUM);
     EXPECT(fields[0] == 0 && fields[1] == TAG && fields[2] == MEDIUM);
+    OK(MPI_T_event_handle_free(registration, NULL, NULL));
 
     for (int each = 0; each < 2; each++)
         MPI_Send(NULL, 0, MPI_BYTE, 0, 0, WORLD);
