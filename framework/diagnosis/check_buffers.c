@@ -106,12 +106,14 @@ static weft_cursor keep(const weft_seen_buffer *buffer, weft_datatype **type)
 }
 
 /* Partitions are filled and read while their request is active. A rank without neighbours need
-   not have a buffer at all. */
+   not have a buffer at all. A flush or the end of an epoch hands a window's buffer back before its
+   request is completed. */
 void weft_check_choose_buffers(const weft_seen_call *call, weft_entry *request)
 {
     const char *function = weft_current_call.function;
     if (strstr(function, "MPI_Psend") || strstr(function, "MPI_Precv") ||
-        weft_collective_is(call, "neighbor"))
+        weft_collective_is(call, "neighbor") ||
+        (call->object && call->object->kind == WEFT_KIND_WIN))
         return;
     bool is_also_written = call->out.type && call->out.address == call->in.address;
     bool is_root =

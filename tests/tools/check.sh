@@ -82,6 +82,11 @@ test_a_correct_program_is_left_alone() {
     expect_equal "$(sort -u <<<"$out")/$err" "1 2 3/"
 }
 
+test_the_end_of_an_epoch_frees_the_buffer_of_a_request() {
+    check 0 flushed
+    expect_equal "$err" ''
+}
+
 test_ranks_without_the_check_can_take_part() {
     use_program wrong
     succeeds mpiexec --timeout 30 ./wrong correct : -env WEFT_MCA_check 1 ./wrong correct
