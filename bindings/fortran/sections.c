@@ -76,6 +76,15 @@ typedef struct block_list {
     weft_datatype **types;
 } block_list;
 
+/* An accumulate needs a pair such as MPI_DOUBLE_INT as one element, not as its members. */
+static bool starts_whole_pair(const weft_datatype *type, const weft_datatype *member,
+                              int64_t position, int64_t room)
+{
+    const weft_datatype *pair = type->element;
+    return pair && pair->size > member->size && position % pair->size == 0 &&
+           pair->true_extent <= room;
+}
+
 static int list_blocks(const section *shape, int64_t count, weft_datatype *type, block_list *blocks)
 {
     weft_cursor cursor = weft_cursor_of(NULL, count, type);
@@ -85,7 +94,12 @@ static int list_blocks(const section *shape, int64_t count, weft_datatype *type,
         int64_t position = cursor.position, length = weft_datatype_run_at(type, position, &basic);
         weft_cursor_segments(&cursor, &piece, 1, shape->run);
         int64_t start = (intptr_t)piece.iov_base, room = shape->run - start % shape->run;
-        room = (room < (int64_t)piece.iov_len ? room : (int64_t)piece.iov_len) / basic->size;
+        if (starts_whole_pair(type, basic, position, room)) {
+            basic = type->element;
+            room = length = 1;
+        } else {
+            room = (room < (int64_t)piece.iov_len ? room : (int64_t)piece.iov_len) / basic->size;
+        }
         if (room == 0)
             return weft_error(WEFT_ERR_TYPE, "an element of %s would lie across a gap of the array",
                               weft_datatype_label(basic));

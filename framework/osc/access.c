@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "datatype/layout.h"
+#include "datatype/types.h"
 #include "osc/calls.h"
 #include "osc/window.h"
 
@@ -42,7 +43,7 @@ static int measure(weft_items *items)
 {
     if (items->count && __builtin_mul_overflow(items->count, items->type->size, &items->bytes))
         return weft_error(WEFT_ERR_COUNT, "%" PRId64 " items of %s have too many bytes to count",
-                          items->count, weft_object_label(&items->type->object));
+                          items->count, weft_datatype_label(items->type));
     return WEFT_SUCCESS;
 }
 
@@ -75,7 +76,7 @@ static int check_same_element(const weft_items *items, const weft_datatype *elem
     if (!items->bytes || items->type->element == element)
         return WEFT_SUCCESS;
     return weft_error(WEFT_ERR_TYPE, "the target's data is made of %s alone, and %s is not",
-                      weft_object_label(&element->object), weft_object_label(&items->type->object));
+                      weft_datatype_label(element), weft_datatype_label(items->type));
 }
 
 static inline int check_operator(const weft_op *op, const weft_datatype *element)
@@ -95,7 +96,7 @@ static int check_elements(const weft_access *access)
     const weft_datatype *element = access->type->element;
     if (!element)
         return weft_error(WEFT_ERR_TYPE, "%s mixes predefined types, so it cannot be accumulated",
-                          weft_object_label(&access->type->object));
+                          weft_datatype_label(access->type));
     WEFT_TRY(check_same_element(&access->origin, element));
     WEFT_TRY(check_same_element(&access->result, element));
     return check_operator(access->op, element);
@@ -310,8 +311,7 @@ static int update_one(const void *origin, const void *compare, void *result, wef
                       int rank, int64_t disp, const weft_op *op, weft_win *win)
 {
     if (WEFT_UNLIKELY(!weft_datatype_is_predefined(type)))
-        return weft_error(WEFT_ERR_TYPE, "%s is not a predefined type",
-                          weft_object_label(&type->object));
+        return weft_error(WEFT_ERR_TYPE, "%s is not a predefined type", weft_datatype_label(type));
     weft_access access = aim(rank, disp, 1, type, op);
     if (op != WEFT_OP(NO_OP))
         access.origin = (weft_items){(void *)origin, 1, type, type->size};
@@ -350,6 +350,6 @@ int weft_compare_and_swap(const void *origin, const void *compare, void *result,
     if (!(type->layout->family &
           (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER | WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE)))
         return weft_error(WEFT_ERR_TYPE, "%s is not an integer, logical or byte type",
-                          weft_object_label(&type->object));
+                          weft_datatype_label(type));
     return update_one(origin, compare, result, type, rank, disp, WEFT_OP(REPLACE), win);
 }

@@ -25,6 +25,7 @@ program sections
     call collectives
     call blocks
     call window
+    call located_maxima
     call partitions
     call refusals
     call MPI_Finalize()
@@ -159,6 +160,24 @@ contains
         call MPI_Get(a(2, :, 1), 6, MPI_INTEGER, rank, 0_8, 6, MPI_INTEGER, win)
         call MPI_Win_fence(0, win)
         EXPECT(all(a(2, :, 1) == b(1:6, 1, 1)))
+        call MPI_Win_free(win)
+    end subroutine
+
+    subroutine located_maxima
+        type, bind(C) :: pair
+            real(8) :: value
+            integer :: place
+        end type
+        type(pair), asynchronous :: mine(6), best(3)
+        type(MPI_Win) :: win
+        integer :: i
+        mine = [(pair(i, 10 * i), i = 1, 6)]
+        best = pair(2, 0)
+        call MPI_Win_create(best, 48_8, 16, MPI_INFO_NULL, world, win)
+        call MPI_Win_fence(0, win)
+        call MPI_Accumulate(mine(::2), 3, MPI_DOUBLE_INT, other, 0_8, 3, MPI_DOUBLE_INT, MPI_MAXLOC, win)
+        call MPI_Win_fence(0, win)
+        EXPECT(all(nint(best%value) == [2, 3, 5]) .and. all(best%place == [0, 30, 50]))
         call MPI_Win_free(win)
     end subroutine
 
