@@ -2,6 +2,7 @@
 #include "objects/info.h"
 
 #include "objects/annex.h"
+#include "runtime/runtime.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -36,11 +37,19 @@ void weft_info_env_changed(void)
     environment_is_filled = false;
 }
 
+/* How many ranks run our program. Only our mpiexec tells that, where a job has several. A singleton
+   may have inherited its word from a rank. */
+static long ranks_of_our_program(void)
+{
+    const char *told = getenv("WEFT_MPIEXEC_MAXPROCS");
+    return told && weft_runtime_appnum() >= 0 ? strtol(told, NULL, 10) : weft_our_job->size;
+}
+
 /* The job's size is known only once MPI has started, so MPI_Info_create_env leaves it out. */
 static int fill_environment(void)
 {
     if (weft_our_job->size > 0)
-        WEFT_TRY(weft_info_setf(&environment, "maxprocs", "%d", weft_our_job->size));
+        WEFT_TRY(weft_info_setf(&environment, "maxprocs", "%ld", ranks_of_our_program()));
     return weft_info_describe_launch(&environment, 0, NULL);
 }
 

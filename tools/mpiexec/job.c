@@ -61,6 +61,7 @@ bool program_enter(const program *entered)
         putenv(options.environment.items[i]);
     for (size_t i = 0; i < entered->environment.count; i++)
         putenv(entered->environment.items[i]);
+    set_number("WEFT_MPIEXEC_MAXPROCS", entered->ranks);
     if (!entered->folder)
         return true;
     char *whole = chdir(entered->folder) == 0 ? getcwd(NULL, 0) : NULL;

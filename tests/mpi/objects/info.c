@@ -1,5 +1,6 @@
 /* Info objects, which work before MPI_Init and after MPI_Finalize too. */
 // run: -n 2
+// run: -n 2 tests/mpi/objects/info : -n 2
 #include "members.h"
 
 static void expect_key(MPI_Info info, int place, const char *wanted)
