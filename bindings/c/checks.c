@@ -1,5 +1,6 @@
 /* The rare ends of a call: what a failed check says, and where the error goes. */
 #include "base/text.h"
+#include "datatype/types.h"
 #include "wrapper.h"
 
 int fail_call(int error, const char *function, weft_object *culprit, weft_kind kind)
@@ -122,6 +123,6 @@ int check_sentinel(const char *name, const void *buffer, int64_t count, const we
         return weft_error(WEFT_ERR_BUFFER, "%s is MPI_IN_PLACE, which is not allowed here", name);
     if (type->true_lb == 0)
         return weft_error(WEFT_ERR_BUFFER, "%s is NULL, but must hold %" PRId64 " of %s", name,
-                          count, weft_object_label(&type->object));
+                          count, weft_datatype_label(type));
     return WEFT_SUCCESS;
 }

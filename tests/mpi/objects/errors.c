@@ -145,6 +145,7 @@ static void refuse_arguments(void)
     MPI_Type_contiguous(2, MPI_INT, &uncommitted);
     EXPECT_ERROR(MPI_Send(data, -1, MPI_INT, 0, 0, world), MPI_ERR_COUNT);
     EXPECT_ERROR(MPI_Send(NULL, 1, MPI_INT, 0, 0, world), MPI_ERR_BUFFER);
+    expect_words(MPI_Send(NULL, 3, MPI_INT, 0, 0, world), "must hold 3 of MPI_INT");
     EXPECT_ERROR(MPI_Send(data, 1, MPI_INT, 0, MPI_ANY_TAG, world), MPI_ERR_TAG);
     EXPECT_ERROR(MPI_Send(data, 1, MPI_INT, MPI_ANY_SOURCE, 0, world), MPI_ERR_RANK);
     EXPECT_ERROR(MPI_Send(data, 1, uncommitted, 0, 0, world), MPI_ERR_TYPE);
