@@ -1,11 +1,26 @@
-/* Stores data that would only push everything else out of the cache. */
+/* Stores past the cache: for data that would only push everything else out of it, and for a reader
+   that is further away than memory. */
 #include <unistd.h>
 #include <weft/datatype.h>
 
-#ifdef __x86_64__
-#include <immintrin.h>
+#include "base/param.h"
 
-enum { LINE = 64 };
+enum { MEASURED, ALWAYS, NEVER };
+
+static int policy;
+
+WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
+                  .help = "Fill shared memory past the cache; auto: on AMD, where timed as faster",
+                  .choices = "auto,always,never"})
+
+#ifdef __x86_64__
+#include <x86intrin.h>
+
+enum {
+    LINE = 64,
+    TRIAL_GAP = 256 << 10, /* bytes */
+    MOST_LEAD = 2,         /* so one disturbed trial does not change a settled choice */
+};
 
 static int64_t least_streamed(void)
 {
@@ -28,7 +43,67 @@ __attribute__((target("avx"))) static void stream(char *to, const char *from, in
     _mm_sfence();
     memcpy(to + done, from + done, (size_t)(bytes - done));
 }
+
+static void store(weft_cursor *cursor, char *shared, int64_t bytes, bool streamed)
+{
+    if (streamed && bytes >= LINE)
+        stream(shared, weft_cursor_address(cursor), bytes);
+    else
+        memcpy(shared, weft_cursor_address(cursor), (size_t)bytes);
+    cursor->position += bytes;
+}
+
+static uint64_t ticks_once_stored(void)
+{
+    _mm_mfence();
+    _mm_lfence();
+    return __rdtsc();
+}
+
+/* A cached store must first take the line back from its last reader, so its time shows how far
+   away that is. Trials alternate, and each pair is a vote. */
+static void hold_trial(weft_cursor *cursor, char *shared, weft_store_trials *trials)
+{
+    uint64_t start = ticks_once_stored();
+    store(cursor, shared, WEFT_LEAST_STREAMED, trials->cached_ticks != 0);
+    uint64_t ticks = ticks_once_stored() - start;
+    trials->bytes_until_next = TRIAL_GAP;
+    if (!trials->cached_ticks) {
+        trials->cached_ticks = ticks;
+        return;
+    }
+    /* A streamed sample also pays for its fence, which longer pieces spread. */
+    int vote = ticks < trials->cached_ticks + trials->cached_ticks / 8 ? 1 : -1;
+    if (trials->lead != vote * MOST_LEAD)
+        trials->lead += vote;
+    trials->cached_ticks = 0;
+}
+
+static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
+                            weft_store_trials *trials)
+{
+    int64_t sampled = 0;
+    /* The bar for a vote is known for AMD's processors alone. */
+    if (policy == MEASURED && (trials->bytes_until_next -= bytes) < 0 && __builtin_cpu_is("amd")) {
+        hold_trial(cursor, shared, trials);
+        sampled = WEFT_LEAST_STREAMED;
+    }
+    store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->lead > 0);
+}
 #endif
+
+void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
+                           weft_store_trials *trials)
+{
+#ifdef __x86_64__
+    if (!cursor->type && __builtin_cpu_supports("avx")) {
+        store_by_policy(cursor, shared, bytes, trials);
+        return;
+    }
+#endif
+    (void)trials;
+    weft_cursor_pack(cursor, shared, bytes);
+}
 
 void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t bytes)
 {

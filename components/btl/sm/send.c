@@ -62,7 +62,7 @@ static __attribute__((noinline)) int send_through_ring(neighbour *to, const weft
     uint32_t data_end = start + whole_lines(bytes);
     if (!fits(to, data_end) && !find_room(to, data_end))
         return WEFT_AGAIN;
-    weft_cursor_pack(payload, ring_address(&to->out, start), bytes);
+    weft_cursor_pack_shared(payload, ring_address(&to->out, start), bytes, &to->trials);
     to->out.data = data_end;
     publish(to, next_slot(&to->out), header, bytes);
     return WEFT_SUCCESS;

@@ -46,6 +46,7 @@ typedef struct neighbour {
     uint32_t packet_limit, data_limit; /* how far `out` may go, as last seen */
     int local_rank;
     bool wants_room;
+    weft_store_trials trials;
 
     end in;
     weft_proc proc;

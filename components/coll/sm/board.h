@@ -27,6 +27,7 @@ typedef struct board {
     uint64_t step;            /* the one that we are in */
     uint64_t finished_by_all; /* as far as we know */
     int next_awaited;
+    weft_store_trials trials;
 } board;
 
 static inline size_t slot_bytes_for(size_t data_bytes)

@@ -46,7 +46,8 @@ static void write_part(const pattern *how)
         if (how->personal && reader == shared->rank)
             continue;
         weft_cursor part = part_of(how, sent_to(how, reader));
-        weft_cursor_pack(&part, place_for(how, ours, reader), weft_cursor_left(&part));
+        weft_cursor_pack_shared(&part, place_for(how, ours, reader), weft_cursor_left(&part),
+                                &shared->trials);
     }
     post(shared, how->call, weft_span_bytes(how->call->send.span), how->readers);
 }

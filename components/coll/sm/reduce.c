@@ -68,6 +68,13 @@ static char *result_of(const chunk *part)
     return (char *)part->call->receive.span.buffer + part->start;
 }
 
+/* Copies our operand from `start` to `end` into a slot's data. */
+static inline void offer(const chunk *part, char *out, int64_t start, int64_t end)
+{
+    weft_cursor ours = weft_cursor_of_bytes(part->ours + start, end - start);
+    weft_cursor_pack_shared(&ours, out + start, end - start, &part->shared->trials);
+}
+
 static int readers_of(const weft_collective *call)
 {
     return call->kind == WEFT_COLL_REDUCE ? call->root : EVERYONE;
@@ -97,8 +104,7 @@ int reduce_whole(board *shared, const weft_collective *call)
     do {
         chunk part = chunk_from(shared, call, done);
         if (readers != shared->rank) {
-            weft_copy(data_in(claim(shared, call, shared->step), part.bytes), part.ours,
-                      part.bytes);
+            offer(&part, data_in(claim(shared, call, shared->step), part.bytes), 0, part.bytes);
             post(shared, call, bytes, readers);
         }
         if (readers == EVERYONE || readers == shared->rank) {
@@ -127,8 +133,8 @@ static int reduce_our_share(const chunk *part)
     int64_t bytes = weft_span_bytes(call->send.span);
     int64_t start = share_start(part, shared->rank), end = share_start(part, shared->rank + 1);
     char *out = data_in(claim(shared, call, shared->step), part->bytes);
-    weft_copy(out, part->ours, start);
-    weft_copy(out + end, part->ours + end, part->bytes - end);
+    offer(part, out, 0, start);
+    offer(part, out, end, part->bytes);
     post(shared, call, bytes, EVERYONE);
 
     out = data_in(claim(shared, call, shared->step + 1), part->bytes);

@@ -153,6 +153,9 @@ static __attribute__((noinline)) int prepare_peer(weft_proc proc, ucx_peer **pee
     return result == WEFT_DECLINED ? WEFT_ERR_OTHER : result;
 }
 
+/* Up to this size a copy beats a rendezvous, though UCX's own estimate may say otherwise. */
+enum { MOST_COPIED = 16 << 10 };
+
 /* Gives WEFT_AGAIN if the request is now UCX's, and else the result of the send. */
 static inline __attribute__((always_inline)) int launch_send(const weft_transfer *transfer,
                                                              weft_request *request)
@@ -171,6 +174,8 @@ static inline __attribute__((always_inline)) int launch_send(const weft_transfer
     param.user_data = request;
     void *buffer = weft_cursor_address(&op->data);
     size_t count = (size_t)weft_cursor_left(&op->data);
+    if (count <= MOST_COPIED)
+        param.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
     if (WEFT_UNLIKELY(op->data.type)) {
         param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
         param.datatype = packed_type;

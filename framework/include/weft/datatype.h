@@ -112,6 +112,30 @@ static inline void weft_cursor_unpack(weft_cursor *cursor, const void *packed, i
    past the cache. */
 void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t bytes);
 
+/* What a writer has learnt about some shared memory's readers. It starts zeroed. */
+typedef struct weft_store_trials {
+    int64_t bytes_until_next;
+    uint64_t cached_ticks;
+    int lead; /* of streaming stores, in votes */
+} weft_store_trials;
+
+enum { WEFT_LEAST_STREAMED = 2048 };
+
+/* The half of the function below for at least WEFT_LEAST_STREAMED bytes. */
+void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
+                           weft_store_trials *trials);
+
+/* weft_cursor_pack into memory that other processes read next: past the cache, if they are so far
+   away that this is faster. A release store publishes the data as usual. */
+static inline void weft_cursor_pack_shared(weft_cursor *cursor, void *shared, int64_t bytes,
+                                           weft_store_trials *trials)
+{
+    if (bytes < WEFT_LEAST_STREAMED)
+        weft_cursor_pack(cursor, shared, bytes);
+    else
+        weft_cursor_pack_long(cursor, shared, bytes, trials);
+}
+
 /* Copies `bytes` from one cursor to another, and moves both on. */
 void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes);
 
