@@ -13,6 +13,10 @@ enum {
     TRIAL_SHARE = 64, /* trials of the slower way may cost one part in this many */
 };
 
+/* In an exchange, a heat of packets also holds our own sending, and a bulk one leaves the buffer
+   in the peer's cache, from where the program must take it back. */
+static const float EXCHANGE_HANDICAP = 1.5F;
+
 typedef struct standing {
     float cost[2];      /* nanoseconds a byte, by whether it is in bulk; 0 before the first */
     float until_trial;  /* nanoseconds that the winner has still to run */
@@ -22,10 +26,10 @@ typedef struct standing {
 
 struct race {
     int running; /* messages */
-    bool bulk;
+    bool bulk, is_exchange;
     int64_t start, bytes;
     standing *size_class;
-    standing standings[SIZE_CLASSES];
+    standing standings[SIZE_CLASSES][2]; /* by whether it is an exchange */
 };
 
 static int64_t now(void)
@@ -38,14 +42,16 @@ static int64_t now(void)
 static standing *standing_for(struct race *race, int64_t bytes)
 {
     int class = 63 - __builtin_clzll((uint64_t)bytes >> SMALLEST_CLASS_BITS | 1);
-    return &race->standings[class < SIZE_CLASSES ? class : SIZE_CLASSES - 1];
+    return &race->standings[class < SIZE_CLASSES ? class : SIZE_CLASSES - 1][race->is_exchange];
 }
 
 static struct race *new_race(void)
 {
     struct race *race = calloc(1, sizeof *race);
     for (int class = 0; race && class < SIZE_CLASSES; class ++)
-        race->standings[class] = (standing){.until_trial = 200e3F, .bulk_wins = true};
+        for (int is_exchange = 0; is_exchange < 2; is_exchange++)
+            race->standings[class][is_exchange] =
+                (standing){.until_trial = 200e3F, .bulk_wins = !is_exchange};
     return race;
 }
 
@@ -56,6 +62,7 @@ bool race_start(operation *op)
     struct race *race = op->peer->race;
     int64_t bytes = weft_cursor_left(&op->bulk.data);
     if (race->running++ == 0) {
+        race->is_exchange = op->peer->offers > 0;
         race->size_class = standing_for(race, bytes);
         race->bulk = race->size_class->bulk_wins != (race->size_class->trial_left > 0);
         race->bytes = 0;
@@ -105,6 +112,8 @@ void race_end(operation *op)
     if (--race->running > 0)
         return;
     float time = (float)(now() - race->start + 1);
-    (race->size_class->trial_left ? record_trial : record)(race->size_class,
-                                                           time / (float)race->bytes, time);
+    float cost = time / (float)race->bytes;
+    if (race->bulk && race->is_exchange)
+        cost *= EXCHANGE_HANDICAP;
+    (race->size_class->trial_left ? record_trial : record)(race->size_class, cost, time);
 }

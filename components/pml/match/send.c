@@ -36,11 +36,18 @@ static inline __attribute__((always_inline)) int send_at_once(const weft_transfe
     return WEFT_SUCCESS;
 }
 
+static void forget_offer(operation *op)
+{
+    op->offered = false;
+    op->peer->offers--;
+}
+
 static void withdraw(operation *op)
 {
-    if (op->offered)
-        op->peer->btl->withdraw(&op->peer->link, &op->bulk);
-    op->offered = false;
+    if (!op->offered)
+        return;
+    op->peer->btl->withdraw(&op->peer->link, &op->bulk);
+    forget_offer(op);
 }
 
 /* The send has had its answer, so a CANCEL that has not left is of no use. */
@@ -120,7 +127,7 @@ static const parcel_ops data_parcel = {transmit_data, message_gone};
 static void offer_done(weft_btl_bulk *bulk, int result)
 {
     operation *op = WEFT_CONTAINER(bulk, operation, bulk);
-    op->offered = false;
+    forget_offer(op);
     send_end(op, result);
 }
 
@@ -132,6 +139,7 @@ static int transmit_announcement(peer *to, parcel *item)
     op->bulk.done = offer_done;
     if (to->btl->offer && weft_cursor_left(&op->bulk.data) > to->link.eager_limit)
         op->offered = to->btl->offer(&to->link, &op->bulk, &ticket) == WEFT_SUCCESS;
+    to->offers += op->offered;
     weft_cursor payload =
         weft_cursor_of_bytes(&ticket, op->offered ? MARK_BYTES + (int64_t)ticket.bytes : 0);
     ticket.bytes = to->mark;
