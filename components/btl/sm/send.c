@@ -32,6 +32,27 @@ static __attribute__((noinline)) void call_at_lobby(neighbour *to)
     atomic_store(&theirs->any, true);
 }
 
+static inline void prefetch_for_store(const void *line)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* Stores land in order, so in a burst each would wait for its slot to come back from the receiver.
+   Outside one, asking early only disturbs the line that the receiver polls. */
+static inline void claim_slots_in_burst(neighbour *to)
+{
+    if (to->heard_before_burst != to->in.packets) {
+        to->heard_before_burst = to->in.packets;
+        return;
+    }
+    for (uint32_t ahead = 1; ahead <= 3; ahead += 2)
+        prefetch_for_store(&to->out.shared->slots[(to->out.packets + ahead) & (slot_count - 1)]);
+}
+
 /* Like a doorbell, `heeded` is read with no fence: the receiver polls for a while after it has
    cleared that. */
 static inline void publish(neighbour *to, slot *next, const weft_btl_header *header, uint32_t bytes)
@@ -44,6 +65,7 @@ static inline void publish(neighbour *to, slot *next, const weft_btl_header *hea
     if (WEFT_UNLIKELY(!atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed)))
         call_at_lobby(to);
     weft_doorbell_ring(to->local_rank);
+    claim_slots_in_burst(to);
 }
 
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */

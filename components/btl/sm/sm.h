@@ -44,6 +44,7 @@ typedef struct end {
 typedef struct neighbour {
     end out;
     uint32_t packet_limit, data_limit; /* how far `out` may go, as last seen */
+    uint32_t heard_before_burst;       /* `in.packets` when we last sent */
     int local_rank;
     bool wants_room;
     weft_store_trials trials;
