@@ -1,7 +1,7 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { LEAST_PIECE = 4 << 10, MOST_PIECE = 32 << 10, PIECES = 16 };
+enum { LEAST_PIECE = 4 << 10, MOST_PIECE = 32 << 10, PIECES = 16, MOST_CLAIMED = 1 << 10 };
 
 static bool fits(const neighbour *to, uint32_t data_end)
 {
@@ -41,9 +41,9 @@ static inline void prefetch_for_store(const void *line)
 #endif
 }
 
-/* Stores land in order, so in a burst each would wait for its slot to come back from the receiver.
+/* Stores land in order, so in a burst each would wait for its line to come back from the receiver.
    Outside one, asking early only disturbs the line that the receiver polls. */
-static inline void claim_slots_in_burst(neighbour *to)
+static inline void claim_lines_in_burst(neighbour *to, uint32_t bytes)
 {
     if (to->heard_before_burst != to->in.packets) {
         to->heard_before_burst = to->in.packets;
@@ -51,6 +51,9 @@ static inline void claim_slots_in_burst(neighbour *to)
     }
     for (uint32_t ahead = 1; ahead <= 3; ahead += 2)
         prefetch_for_store(&to->out.shared->slots[(to->out.packets + ahead) & (slot_count - 1)]);
+    if (bytes > INLINE_BYTES && bytes <= MOST_CLAIMED)
+        for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
+            prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
 }
 
 /* Like a doorbell, `heeded` is read with no fence: the receiver polls for a while after it has
@@ -65,7 +68,7 @@ static inline void publish(neighbour *to, slot *next, const weft_btl_header *hea
     if (WEFT_UNLIKELY(!atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed)))
         call_at_lobby(to);
     weft_doorbell_ring(to->local_rank);
-    claim_slots_in_burst(to);
+    claim_lines_in_burst(to, bytes);
 }
 
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */

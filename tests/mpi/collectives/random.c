@@ -11,6 +11,7 @@
 // run: -n 8 --mca coll ^sm -- 5 40
 // run: -n 5 --mca coll_sm_flat_ranks 2 -- 6 60 halves
 // run: -n 5 -- 7 60 inter
+// run: -n 3 --mca coll_base_attach_after 0 --mca streaming_stores always -- 8 100
 // long: -n 1 -- 11 2000
 // long: -n 1 --mca coll ^sm -- 11 2000
 // long: -n 2 -- 12 10000

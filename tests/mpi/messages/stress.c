@@ -4,6 +4,7 @@
 // run: -n 2 --mca wait_spin_us 0 --mca wait_yield_us 0 -- 60 3
 // run: -n 4 --mca pml_match_budget 200k --mca btl_sm_ring_size 16k -- 40 2
 // run: -n 4 --mca single_copy false --mca wait_yield_us 0 -- 40 1
+// run: -n 2 --mca single_copy false --mca streaming_stores always -- 80 1
 // run: -n 16 -- 8 1
 // run: -n 3 --mca btl self,unix -- 30 2
 // long: -n 2 -- 3000 1
