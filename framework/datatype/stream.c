@@ -18,7 +18,8 @@ WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
 
 enum {
     LINE = 64,
-    TRIAL_GAP = 256 << 10, /* bytes */
+    SHORT_GAP = 16 << 10, /* bytes between trials, until the votes agree */
+    LONG_GAP = 512 << 10,
     MOST_LEAD = 2,         /* so one disturbed trial does not change a settled choice */
 };
 
@@ -67,14 +68,16 @@ static void hold_trial(weft_cursor *cursor, char *shared, weft_store_trials *tri
     uint64_t start = ticks_once_stored();
     store(cursor, shared, WEFT_LEAST_STREAMED, trials->cached_ticks != 0);
     uint64_t ticks = ticks_once_stored() - start;
-    trials->bytes_until_next = TRIAL_GAP;
+    trials->bytes_until_next = SHORT_GAP;
     if (!trials->cached_ticks) {
         trials->cached_ticks = ticks;
         return;
     }
     /* A streamed sample also pays for its fence, which longer pieces spread. */
     int vote = ticks < trials->cached_ticks + trials->cached_ticks / 8 ? 1 : -1;
-    if (trials->lead != vote * MOST_LEAD)
+    if (trials->lead == vote * MOST_LEAD)
+        trials->bytes_until_next = LONG_GAP;
+    else
         trials->lead += vote;
     trials->cached_ticks = 0;
 }

@@ -42,7 +42,7 @@ static const weft_param params[] = {
     {"eager_limit", WEFT_PARAM_SIZE, "16k", &eager_limit,
      "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
-    {"ring_size", WEFT_PARAM_SIZE, "256k", &most_ring_bytes,
+    {"ring_size", WEFT_PARAM_SIZE, "1m", &most_ring_bytes,
      "The buffer from one rank to another; it shrinks on a node with many ranks", .least = 16 << 10,
      .most = 2 << 20},
     {0}};

@@ -13,9 +13,9 @@ enum {
     TRIAL_SHARE = 64, /* trials of the slower way may cost one part in this many */
 };
 
-/* In an exchange, a heat of packets also holds our own sending, and a bulk one leaves the buffer
-   in the peer's cache, from where the program must take it back. */
-static const float EXCHANGE_HANDICAP = 1.5F;
+/* In an exchange, a heat of packets also holds our own sending, or the peer's fetching. And a bulk
+   one leaves the buffer in the peer's cache, from where the program must take it back. */
+static const float EXCHANGE_HANDICAP = 2;
 
 typedef struct standing {
     float cost[2];      /* nanoseconds a byte, by whether it is in bulk; 0 before the first */
