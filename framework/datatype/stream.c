@@ -18,9 +18,10 @@ WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
 
 enum {
     LINE = 64,
+    MOST_SAMPLED = 4 << 10,
     SHORT_GAP = 16 << 10, /* bytes between trials, until the votes agree */
     LONG_GAP = 512 << 10,
-    MOST_LEAD = 2,         /* so one disturbed trial does not change a settled choice */
+    MOST_LEAD = 2, /* so one disturbed trial does not change a settled choice */
 };
 
 static int64_t least_streamed(void)
@@ -61,35 +62,36 @@ static uint64_t ticks_once_stored(void)
     return __rdtsc();
 }
 
-/* A cached store must first take the line back from its last reader, so its time shows how far
-   away that is. Trials alternate, and each pair is a vote. */
-static void hold_trial(weft_cursor *cursor, char *shared, weft_store_trials *trials)
+static void count_vote(weft_store_trials *trials, int vote)
 {
-    uint64_t start = ticks_once_stored();
-    store(cursor, shared, WEFT_LEAST_STREAMED, trials->cached_ticks != 0);
-    uint64_t ticks = ticks_once_stored() - start;
-    trials->bytes_until_next = SHORT_GAP;
-    if (!trials->cached_ticks) {
-        trials->cached_ticks = ticks;
-        return;
-    }
-    /* A streamed sample also pays for its fence, which longer pieces spread. */
-    int vote = ticks < trials->cached_ticks + trials->cached_ticks / 8 ? 1 : -1;
     if (trials->lead == vote * MOST_LEAD)
         trials->bytes_until_next = LONG_GAP;
     else
         trials->lead += vote;
-    trials->cached_ticks = 0;
+}
+
+/* A cached store must first take the line back from its last reader, so its time shows how far
+   away that is. Trials alternate, and each pair is a vote. */
+static void hold_trial(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
+{
+    bool streamed = trials->cached_cost > 0;
+    uint64_t start = ticks_once_stored();
+    store(cursor, shared, bytes, streamed);
+    float cost = (float)(ticks_once_stored() - start) / (float)bytes;
+    trials->bytes_until_next = SHORT_GAP;
+    if (streamed)
+        count_vote(trials, cost < trials->cached_cost ? 1 : -1);
+    trials->cached_cost = streamed ? 0 : cost;
 }
 
 static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
                             weft_store_trials *trials)
 {
     int64_t sampled = 0;
-    /* The bar for a vote is known for AMD's processors alone. */
+    /* That the writer's time predicts the whole transfer's is known for AMD's processors alone. */
     if (policy == MEASURED && (trials->bytes_until_next -= bytes) < 0 && __builtin_cpu_is("amd")) {
-        hold_trial(cursor, shared, trials);
-        sampled = WEFT_LEAST_STREAMED;
+        sampled = bytes < MOST_SAMPLED ? bytes : MOST_SAMPLED;
+        hold_trial(cursor, shared, sampled, trials);
     }
     store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->lead > 0);
 }

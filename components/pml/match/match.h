@@ -55,7 +55,7 @@ struct peer {
     unsigned pieces_sent; /* of data; it wraps around */
     peer *next_stalled;
     struct race *race;
-    int offers; /* of ours, that it has not answered */
+    int offers;    /* of ours, that it has not answered */
     char *failure; /* why it is lost, or NULL */
 };
 

@@ -115,8 +115,8 @@ void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t b
 /* What a writer has learnt about some shared memory's readers. It starts zeroed. */
 typedef struct weft_store_trials {
     int64_t bytes_until_next;
-    uint64_t cached_ticks;
-    int lead; /* of streaming stores, in votes */
+    float cached_cost; /* of a trial that waits for its streamed partner */
+    int lead;          /* of streaming stores, in votes */
 } weft_store_trials;
 
 enum { WEFT_LEAST_STREAMED = 2048 };
