@@ -33,7 +33,7 @@ AM_CONDITIONAL([ENABLE_]m4_toupper([$1]), [test -z "$weft_lack"])
 WEFT_FEATURE_LACKS([$2], [$weft_lack])
 ])
 
-dnl Sets FC and FORTRAN_CPPFLAGS, or weft_lack. The bindings know gfortran's conventions, and older
+dnl Sets FC and fills fortran-include/, or weft_lack. The bindings know gfortran's conventions, and older
 dnl versions pass wrong descriptors to C.
 AC_DEFUN([WEFT_CHECK_FORTRAN], [
 AC_ARG_VAR([FC], [the Fortran compiler: gfortran 12 or later])
@@ -50,7 +50,9 @@ end
 END
 AS_IF([test -n "$FC" && $FC $FCFLAGS -fsyntax-only conftest.F90 >&AS_MESSAGE_LOG_FD 2>&1],
       [AC_MSG_RESULT([yes])
-       AC_SUBST([FORTRAN_CPPFLAGS], ["-idirafter$($FC -print-file-name=include)"])],
+       # Clang needs this one header of gcc's, and cannot read the others.
+       AS_MKDIR_P([fortran-include])
+       ln -sf "$($FC -print-file-name=include/ISO_Fortran_binding.h)" fortran-include],
       [AC_MSG_RESULT([no])
        weft_lack="FC is no gfortran 12 or later with default kinds (Debian: gfortran)"])
 rm -f conftest.F90

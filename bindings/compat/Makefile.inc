@@ -2,6 +2,9 @@
 EXTRA_DIST += \
     %D%/mpich/constants.tsv %D%/mpich/mpi.h.in \
     %D%/openmpi/constants.tsv %D%/openmpi/mpi.h.in
+FOREIGN_HEADERS_MADE = $(foreach abi,mpich openmpi,generated/$(abi)/mpi.h generated/$(abi)/numbers.h)
+EXTRA_DIST += $(FOREIGN_HEADERS_MADE)
+$(FOREIGN_HEADERS_MADE): | generated/stamp
 
 if ENABLE_COMPAT
 abidir = $(libdir)/weft-abi

@@ -10,6 +10,7 @@ if ENABLE_FORTRAN
 PROGRAM_LINKS += mpifort:mpicc mpif90:mpicc mpif77:mpicc
 MODULES = modules/mpi.mod modules/mpi_f08.mod modules/weft_mpi_base.mod
 nodist_include_HEADERS = generated/fortran/mpif.h $(MODULES)
+DISTCLEANFILES = fortran-include/ISO_Fortran_binding.h
 CLEANFILES += $(MODULES) modules/base.lo modules/.libs/base.o
 
 lib_LTLIBRARIES += libweft_fortran.la
@@ -22,7 +23,7 @@ libweft_fortran_la_SOURCES = \
     %D%/sections.c %D%/sections.h \
     %D%/staging.c \
     %D%/thunk.c %D%/thunk.h
-libweft_fortran_la_CPPFLAGS = -I$(srcdir)/%D% $(libmpi_abi_la_CPPFLAGS) $(FORTRAN_CPPFLAGS)
+libweft_fortran_la_CPPFLAGS = -I$(srcdir)/%D% $(libmpi_abi_la_CPPFLAGS) -isystem fortran-include
 libweft_fortran_la_LIBADD = modules/base.lo libmpi_abi.la libweft.la
 libweft_fortran_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
 generated/fortran/%.lo: override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))

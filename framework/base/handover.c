@@ -2,6 +2,7 @@
 #include "base/handover.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -18,7 +19,8 @@ static struct {
     pthread_t thread;
     bool started;
     int listener, file, unserved;
-} server;
+    int spare; /* a descriptor to accept with, should the program use up the others */
+} server = {.spare = -1};
 
 /* One byte of data, with room for one descriptor. */
 typedef struct parcel {
@@ -61,22 +63,40 @@ static bool send_file(int connection)
     return true;
 }
 
+static void drop_spare(void)
+{
+    if (server.spare >= 0)
+        close(server.spare);
+    server.spare = -1;
+}
+
+static int accept_caller(void)
+{
+    int connection = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC);
+    if (connection >= 0 || errno != EMFILE)
+        return connection;
+    drop_spare();
+    return accept4(server.listener, NULL, NULL, SOCK_CLOEXEC);
+}
+
 static void *serve(void *unused)
 {
-    while (server.unserved > 0) {
-        int connection = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC);
-        if (connection < 0)
-            break;
+    for (int connection; server.unserved > 0 && (connection = accept_caller()) >= 0;) {
         server.unserved -= is_our_user(connection) && send_file(connection);
-        close(connection);
+        if (server.spare < 0)
+            server.spare = dup3(server.listener, connection, O_CLOEXEC);
+        else
+            close(connection);
     }
+    drop_spare();
     shutdown(server.listener, SHUT_RDWR);
     return unused;
 }
 
 static int start_server(int listener, int processes, int (*make)(int *file), int *file)
 {
-    if (listen(listener, processes) != 0)
+    if (listen(listener, processes) != 0 ||
+        (server.spare = fcntl(listener, F_DUPFD_CLOEXEC, 0)) < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot listen for the node's other ranks: %m");
     WEFT_TRY(make(file));
     server.listener = listener;
@@ -124,8 +144,10 @@ static int serve_or_receive(uint64_t job, int processes, int (*make)(int *file),
     int result = bind(endpoint, &address.generic, address.length) == 0
                      ? start_server(endpoint, processes, make, file)
                      : receive_file(endpoint, &address, file);
-    if (!server.started)
+    if (!server.started) {
         close(endpoint);
+        drop_spare();
+    }
     return result;
 }
 

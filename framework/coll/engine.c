@@ -1,5 +1,6 @@
 /* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
-   goes on to the last step, so that no other rank is left waiting. */
+   goes on to the last step, so that no other rank is left waiting. But it sends empty messages, so
+   that none takes an incomplete result for a right one. */
 #include "coll/plan.h"
 #include <weft/pml.h>
 
@@ -31,6 +32,12 @@ static void copy(weft_plan *plan, const weft_step *step)
     weft_cursor_copy(&to, &from, bytes < room ? bytes : room);
 }
 
+static bool is_spoiled(const weft_plan *plan)
+{
+    return WEFT_UNLIKELY(plan->starts_spoiled || plan->request->status.error) &&
+           plan->short_is_error;
+}
+
 static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_transfer *transfer)
 {
     *transfer = (weft_transfer){.buffer = step->data.buffer,
@@ -40,6 +47,8 @@ static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_tra
                                 .peer = step->peer,
                                 .tag = plan->tag,
                                 .lane = WEFT_LANE_COLLECTIVE};
+    if (step->kind == WEFT_STEP_SEND && is_spoiled(plan))
+        transfer->count = 0;
 }
 
 static void start_message(weft_plan *plan, const weft_step *step)

@@ -20,6 +20,11 @@ void weft_coll_describe(weft_report *report, const weft_comm *comm, int peer)
 
 int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_t expected)
 {
+    if (sent == 0)
+        return weft_error(WEFT_ERR_NOT_SAME,
+                          "rank %d sent nothing where %" PRId64 " bytes were expected: the %s "
+                          "has failed there, or its counts and datatypes disagree",
+                          sender, expected, weft_coll_name(kind));
     return weft_error(sent > expected ? WEFT_ERR_TRUNCATE : WEFT_ERR_NOT_SAME,
                       "the counts and datatypes of the %s disagree: rank %d sent %" PRId64
                       " bytes where %" PRId64 " were expected",

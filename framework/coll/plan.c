@@ -37,6 +37,7 @@ weft_plan *weft_plan_new(const weft_collective *call)
     plan->tag = call->tag;
     plan->rank = call->team->comm->rank;
     plan->short_is_error = !goes_straight(call);
+    plan->starts_spoiled = call->spoiled;
     plan->op = (weft_op *)call->op;
     return plan;
 }

@@ -44,6 +44,7 @@ struct weft_plan {
     weft_coll_kind kind;
     int tag, rank;
     bool short_is_error; /* a block that is shorter than its receiver said */
+    bool starts_spoiled;
     weft_op *op;
 
     /* The engine's. */

@@ -72,7 +72,9 @@ suite=(
     bindings/numbers.c mpi/messages/requests.c mpi/collectives/corners.c mpi/objects/attributes.c
     mpi/datatypes/constructors.c mpi/windows/accesses.c mpi/files/representations.c
 )
-mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c)
+# Those that look into the core are no programs for another MPI.
+mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c |
+    xargs grep -LE '#include ("base/|<weft/)')
 
 test_the_suite_with_mpichs_abi() {
     run_suite mpich "${suite[@]}"
@@ -268,7 +270,7 @@ name_addresses() {
 }
 
 long_test_against_mpichs_header() {
-    compare_with mpich '_FN'
+    compare_with mpich '_FN|INTEGER16' # which is null in some builds of it
 }
 
 long_test_against_open_mpis_header() {

@@ -76,7 +76,7 @@ long_test_meson() {
         name=${language/CXX/cpp} name=${name,,}
         echo "add_languages('$name')"
         echo "executable('$language', '${sources[$language]}',"
-        echo "           dependencies: dependency('mpi', language: '$name'))"
+        echo "           dependencies: dependency('mpi', language: '$name', method: 'config-tool'))"
     done >>meson.build
     succeeds meson setup build
     succeeds meson compile -C build

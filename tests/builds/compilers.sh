@@ -28,8 +28,9 @@ test_aarch64() {
     make_variant
     make_variant "${alone[@]}"
     for program in "${alone[@]}"; do
-        succeeds env -u LONG WEFT_MCA_component_path="$variant/components/.libs" \
-            qemu-aarch64 "$variant/$program"
+        # shellcheck disable=SC2046 # the arguments of its "// run:" line, if any
+        succeeds env -u LONG WEFT_MCA_component_path="$variant/components/.libs" qemu-aarch64 \
+            "$variant/$program" $(sed -n 's,^// run: .* -- ,,p' "$SOURCE_TREE/$program.c")
     done
 }
 

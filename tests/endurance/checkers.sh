@@ -8,6 +8,8 @@ programs=(mpi/messages/stress mpi/collectives/corners mpi/objects/sessions mpi/w
 
 # build SOURCE [FLAG]...
 build() {
+    unset WEFT_MCA_mpi_initial_errhandler
+    [[ $1 != */sessions ]] || export WEFT_MCA_mpi_initial_errhandler=mpi_errors_return
     mpicc -g -D_GNU_SOURCE -I"$SOURCE_TREE/tests" "${@:2}" "$SOURCE_TREE/tests/$1.c" -o program
 }
 

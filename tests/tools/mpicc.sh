@@ -124,46 +124,9 @@ END
     expect_contains "$err" "weft: boot"
 }
 
-long_test_cmake_by_the_path() {
-    cmake_finds_weft "$PATH"
-}
-
 long_test_cmake_by_mpi_home() {
     cp -a "$STAGE" 'with blank'
     cmake_finds_weft "${PATH#*:}" "-DMPI_HOME=$PWD/with blank${STAGE_BIN#"$STAGE"}/.."
-}
-
-long_test_meson() {
-    need meson ninja g++
-    copy_sources
-    cat >meson.build <<'END'
-project('pi', 'c', 'cpp')
-executable('pi_c', 'pi.c', dependencies: dependency('mpi', language: 'c'))
-executable('pi_cxx', 'pi.cpp', dependencies: dependency('mpi', language: 'cpp'))
-END
-    succeeds meson setup build
-    succeeds ninja -C build
-    finds_pi mpiexec -n 1 build/pi_c : -n 1 build/pi_cxx
-    expect_contains "$out" "rank 1 of 2"
-}
-
-long_test_autoconf() {
-    need autoconf
-    copy_sources
-    cat >configure.ac <<'END'
-AC_INIT([pi], [1])
-AC_PROG_CC
-AC_CHECK_HEADER([mpi.h], [], [AC_MSG_ERROR([no header])])
-AC_CHECK_FUNC([MPI_Init], [], [AC_MSG_ERROR([no library])])
-AC_CHECK_FUNC([MPI_Invented], [AC_MSG_ERROR([anything links])])
-AC_CONFIG_FILES([Makefile])
-AC_OUTPUT
-END
-    printf 'CC = @CC@\npi: pi.c\n' >Makefile.in
-    succeeds autoconf
-    succeeds ./configure CC=mpicc
-    succeeds make
-    finds_pi mpiexec -n 2 ./pi
 }
 
 run_cases

@@ -1,4 +1,4 @@
-
+if HAVE_CHECK
 check_PROGRAMS += %D%/coll/plans
 TESTS += %D%/coll/plans
 tests_unit_coll_plans_SOURCES = \
@@ -8,7 +8,7 @@ tests_unit_coll_plans_SOURCES = \
     %D%/coll/simulator.c \
     %D%/coll/simulator.h
 tests_unit_coll_plans_LDADD = $(UNIT_LDADD)
-if HAVE_CHECK
+
 check_PROGRAMS += %D%/values
 TESTS += %D%/values
 %C%_values_LDADD = $(UNIT_LDADD)

@@ -1,6 +1,7 @@
 /* PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun. The library is loaded only under those.
    Its macros for values became functions in version 5, so none of them is used here. */
 #include <pmix.h>
+#include <poll.h>
 #include <support/library.h>
 #include <weft/boot.h>
 
@@ -126,6 +127,18 @@ static int fence(void)
     return WEFT_SUCCESS;
 }
 
+/* A server gives up after a while, but a rank may take any time to start MPI. Slurm's has also
+   denied the value of a rank that was only just starting. */
+static pmix_status_t await_value(const pmix_proc_t *owner, const char *key, pmix_value_t **value)
+{
+    enum { PAUSE_MS = 10, MOST_DENIALS = 3000 };
+    for (int denials = 0;; poll(NULL, 0, PAUSE_MS)) {
+        pmix_status_t status = pmix.PMIx_Get(owner, key, NULL, 0, value);
+        if (status == PMIX_ERR_NOT_FOUND ? ++denials > MOST_DENIALS : status != PMIX_ERR_TIMEOUT)
+            return status;
+    }
+}
+
 static int get(int rank, const char *key, void **bytes, size_t *count)
 {
     pmix_key_t whole;
@@ -133,10 +146,7 @@ static int get(int rank, const char *key, void **bytes, size_t *count)
     pmix_value_t *value;
     snprintf(whole, sizeof whole, "weft.%s", key);
     owner.rank = (pmix_rank_t)rank;
-    pmix_status_t status;
-    do /* a server gives up after a while, but a rank may take any time to start MPI */
-        status = pmix.PMIx_Get(&owner, whole, NULL, 0, &value);
-    while (status == PMIX_ERR_TIMEOUT);
+    pmix_status_t status = await_value(&owner, whole, &value);
     if (status != PMIX_SUCCESS)
         return weft_error(WEFT_ERR_OTHER, "cannot get the %s of rank %d through PMIx: %s", key,
                           rank, pmix.PMIx_Error_string(status));

@@ -1,6 +1,6 @@
 /* The receiving ends. Only the channels of peers that have talked lately are polled. */
 #include <stdlib.h>
-#include <time.h>
+#include <support/clock.h>
 
 #include "sm.h"
 
@@ -83,13 +83,6 @@ static bool stays(neighbour *from)
     bool silent = from->packets_at_sweep == from->in.packets && !has_packet(from);
     from->packets_at_sweep = from->in.packets;
     return !silent || atomic_exchange(&from->in.shared->heeded, false);
-}
-
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 static __attribute__((noinline)) void sweep(void)

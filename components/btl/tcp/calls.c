@@ -259,6 +259,8 @@ static void establish(call *chosen)
     chosen->socket.descriptor = -1;
     stop_calling(peer);
     if (tcp_stream_open(peer, socket) != WEFT_SUCCESS) {
+        /* The peer may end the job before any call of ours returns the cause. */
+        weft_log(&weft_this_component, 0, "no memory is left for a connection");
         close(socket);
         tcp_lose(peer);
     }

@@ -49,7 +49,8 @@ static void write_part(const pattern *how)
         weft_cursor_pack_shared(&part, place_for(how, ours, reader), weft_cursor_left(&part),
                                 &shared->trials);
     }
-    post(shared, how->call, weft_span_bytes(how->call->send.span), how->readers);
+    int64_t bytes = WEFT_UNLIKELY(how->call->spoiled) ? 0 : weft_span_bytes(how->call->send.span);
+    post(shared, how->call, bytes, how->readers);
 }
 
 static int read_part(const pattern *how, int writer)
@@ -116,6 +117,8 @@ int move(board *shared, const weft_collective *call)
         how.length = smaller(most, how.longest - how.done);
         WEFT_TRY(take_step(&how));
         how.done += how.length;
+        if (WEFT_UNLIKELY(call->spoiled) && how.writers == shared->rank)
+            break; /* as the readers have, with an error */
     } while (how.done < how.longest);
     return WEFT_SUCCESS;
 }

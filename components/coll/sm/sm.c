@@ -116,6 +116,7 @@ static int through_first(board *shared, const weft_collective *call)
     int result = call->op ? reduce_whole(shared, &half) : move(shared, &half);
     half.kind = WEFT_COLL_BCAST;
     half.send = half.receive;
+    half.spoiled = result != WEFT_SUCCESS;
     int second = move(shared, &half);
     return result == WEFT_SUCCESS ? second : result;
 }
@@ -165,8 +166,8 @@ static int run_in_stages(state *ours, const weft_collective *call)
     weft_stages stages;
     weft_coll_stage(call, room, &stages);
     int result = WEFT_SUCCESS;
-    for (const weft_collective *stage = stages.stage; stage < stages.stage + stages.count;
-         stage++) {
+    for (weft_collective *stage = stages.stage; stage < stages.stage + stages.count; stage++) {
+        stage->spoiled = result != WEFT_SUCCESS;
         bool shared = stage->team == ours->node && ours->node->size > 1;
         int outcome = shared ? run_on_node(&ours->blocking, stage) : WEFT_DECLINED;
         if (outcome == WEFT_DECLINED)

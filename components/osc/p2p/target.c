@@ -99,18 +99,21 @@ static int define_type(const job *self, const command *piece)
     if (!*place)
         *place = calloc(1, sizeof **place);
     client *from = *place;
-    if (from && piece->position == 0) {
+    if (!from)
+        return weft_out_of_memory();
+    if (piece->position == 0) {
         forget_type(from, piece->slot);
-        free(from->description);
-        from->description = malloc((size_t)piece->count);
         from->description_bytes = piece->count;
         from->described = 0;
     }
-    if (!from || !from->description)
-        return weft_out_of_memory();
     if (piece->position != from->described || from->types[piece->slot] ||
-        piece->given > from->description_bytes - from->described)
+        from->described + piece->given > from->description_bytes)
         return malformed(self);
+    /* It grows by what has arrived, since the length that was announced may be anything. */
+    char *grown = realloc(from->description, (size_t)(from->described + piece->given) + 1);
+    if (!grown)
+        return weft_out_of_memory();
+    from->description = grown;
     memcpy(from->description + from->described, piece + 1, piece->given);
     from->described += piece->given;
     if (from->described < from->description_bytes)
@@ -119,6 +122,7 @@ static int define_type(const job *self, const command *piece)
         weft_datatype_decode(from->description, (size_t)from->described, &from->types[piece->slot]);
     free(from->description);
     from->description = NULL;
+    from->described = from->description_bytes = 0;
     return result;
 }
 

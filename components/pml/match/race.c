@@ -2,7 +2,7 @@
    depends on the size, on how near the two cores are, and on whether the sender is inside MPI.
    A heat lasts while any long message from the peer is under way, and uses one way throughout. */
 #include <stdlib.h>
-#include <time.h>
+#include <support/clock.h>
 
 #include "match.h"
 
@@ -31,13 +31,6 @@ struct race {
     standing *size_class;
     standing standings[SIZE_CLASSES][2]; /* by whether it is an exchange */
 };
-
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 static standing *standing_for(struct race *race, int64_t bytes)
 {

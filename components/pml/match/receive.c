@@ -1,4 +1,6 @@
 /* Receives and probes, and the packets that arrive. */
+#include <stdlib.h>
+#include <support/clock.h>
 #include <inttypes.h>
 
 #include "queues.h"
@@ -178,6 +180,21 @@ static __attribute__((cold)) int refuse(peer *from)
     return WEFT_SUCCESS;
 }
 
+/* A packet that finds no memory stays with the btl until there is some, or a receive for it. If
+   neither comes, nothing behind it can arrive, and no call is at hand to return the error. */
+static __attribute__((cold)) int put_off(void)
+{
+    static int64_t first, latest;
+    int64_t time = now();
+    if (time - latest > SECOND / 4)
+        first = time;
+    latest = time;
+    if (latest - first < 5 * SECOND)
+        return WEFT_AGAIN;
+    weft_log(&weft_this_component, 0, "for 5 seconds there has been no memory for a message");
+    _Exit(WEFT_ERR_NO_MEM);
+}
+
 static inline bool is_envelope(const weft_btl_header *header)
 {
     return (source_in(header_origin(header)) | header_tag(header)) >= 0;
@@ -190,7 +207,7 @@ static __attribute__((noinline)) int keep_eager(peer *from, const weft_btl_heade
         return refuse(from);
     message *kept = unexpected_add(from, header, payload, bytes);
     if (!kept)
-        return WEFT_AGAIN;
+        return put_off();
     from->missing = header_length(header) - (int64_t)bytes;
     from->collecting = from->missing ? kept : NULL;
     return WEFT_SUCCESS;
@@ -236,7 +253,7 @@ static int take_announcement(peer *from, const weft_btl_header *header, const vo
         return refuse(from);
     operation *op = posted_take(header_origin(header), header_tag(header));
     if (!op)
-        return unexpected_add(from, header, ticket, bytes) ? WEFT_SUCCESS : WEFT_AGAIN;
+        return unexpected_add(from, header, ticket, bytes) ? WEFT_SUCCESS : put_off();
     pair(op, from, header);
     rendezvous_start(op, ticket, bytes);
     return WEFT_SUCCESS;
@@ -277,7 +294,7 @@ int match_deliver(weft_proc proc, const weft_btl_header *header, const void *pay
 {
     peer *from = known_peer(proc);
     if (WEFT_UNLIKELY(!from) && !(from = peer_meet(proc)))
-        return WEFT_AGAIN;
+        return put_off();
     if (WEFT_LIKELY(header_kind(header) == EAGER && !from->failure))
         return take_eager(from, header, payload, bytes);
     return take_other(from, header, payload, bytes);

@@ -66,6 +66,7 @@ typedef struct weft_collective {
     int tag;       /* the core's */
     bool varying;  /* a v or w variant, or MPI_Reduce_scatter */
     bool in_place; /* the side that was MPI_IN_PLACE now says where that data lies */
+    bool spoiled;  /* an earlier stage has failed here, so whoever gets our data must fail too */
     weft_blocks send, receive;
     const weft_op *op;
     const weft_team *team;
