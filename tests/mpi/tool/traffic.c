@@ -1,5 +1,6 @@
 /* The performance variables and the event of real messages: queue lengths, and each transport's
    traffic. The argument names the transport between the two ranks. */
+// check: --mca check_buffering off
 // run: -n 2 -- sm
 // run: -n 2 --mca btl self,tcp -- tcp
 #include "mpi/outcome.h"

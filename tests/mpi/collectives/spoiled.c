@@ -1,0 +1,64 @@
+/* Where a collective fails on some ranks, no other may take what they pass on for its result.
+   Here the failure is one rank's count, which is too small. */
+// run: -n 3 --mca coll ^sm
+// run: -n 4 --mca coll ^sm
+// run: -n 7 --mca coll ^sm
+// run: -n 4 --mca coll_base_attach_after 0
+// run: -n 4 --mca coll_base_attach_after 0 --mca coll_sm_flat_ranks 2
+#include "expect.h"
+
+/* Each gives the call's result, and leaves the last number that it should have delivered. */
+
+static int add_up(MPI_Comm comm, int count, int *last)
+{
+    int ones[2] = {1, 1}, sums[2] = {0};
+    int result = MPI_Allreduce(ones, sums, count, MPI_INT, MPI_SUM, comm);
+    *last = sums[count - 1];
+    return result;
+}
+
+static int add_up_later(MPI_Comm comm, int count, int *last)
+{
+    int ones[2] = {1, 1}, sums[2] = {0};
+    MPI_Request request;
+    MPI_Iallreduce(ones, sums, count, MPI_INT, MPI_SUM, comm, &request);
+    int result = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    *last = sums[count - 1];
+    return result;
+}
+
+static int spread(MPI_Comm comm, int count, int *last)
+{
+    int sizes[2] = {rank ? 0 : size, rank ? 0 : size};
+    int result = MPI_Bcast(sizes, count, MPI_INT, 0, comm);
+    *last = sizes[count - 1];
+    return result;
+}
+
+static void spoil(int (*call)(MPI_Comm comm, int count, int *last), int culprit)
+{
+    MPI_Comm comm;
+    int last;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Barrier(comm);
+    int has_failed = call(comm, rank == culprit ? 1 : 2, &last) != MPI_SUCCESS;
+    if (!has_failed)
+        EXPECT_EQUAL(last, size);
+    MPI_Allreduce(MPI_IN_PLACE, &has_failed, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    EXPECT(has_failed);
+    MPI_Comm_free(&comm);
+}
+
+int main(void)
+{
+    if (is_checked())
+        return 77; /* which rightly ends the job at the first wrong count */
+    start_test(MPI_THREAD_SINGLE);
+    for (int culprit = 0; culprit < size; culprit++) {
+        spoil(add_up, culprit);
+        spoil(add_up_later, culprit);
+        spoil(spread, culprit);
+    }
+    return MPI_Finalize();
+}
