@@ -7,10 +7,10 @@
 // run: -n 1 --mca osc p2p -- p2p
 // run: -n 2 --mca osc p2p -- p2p
 // run: -n 5 --mca osc p2p -- p2p
-// long: -n 2 --mca osc sm -- sm 1000000
-// long: -n 2 --mca osc p2p -- p2p 1000000
-// long: -n 5 --mca osc sm -- sm 100000
-// long: -n 5 --mca osc p2p -- p2p 100000
+// long: -n 2 --timeout 600 --mca osc sm -- sm 1000000
+// long: -n 2 --timeout 600 --mca osc p2p -- p2p 1000000
+// long: -n 5 --timeout 600 --mca osc sm -- sm 100000
+// long: -n 5 --timeout 600 --mca osc p2p -- p2p 100000
 #include "osc.h"
 
 int next, previous, flavor, operations = 1200;
