@@ -133,7 +133,8 @@ class Argument:
         elif self.kind.name == "index" or self.name == "outcount":
             variables, written = [f"int {self.decoded} = WEFT_UNDEFINED;"], ""
         family = self.kind.family
-        store = self.store(f"FROM_CORE({family}, {self.decoded})" if family else self.decoded)
+        translated = f"(__typeof__(*{self.name}))FROM_CORE({family}, {self.decoded})"
+        store = self.store(translated if family else self.decoded)
         result = f"if ({written}) {{ {store} }}" if written else store
         return Passage("&" + self.decoded, variables, checks, [result])
 

@@ -22,7 +22,7 @@ int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_
 {
     if (sent == 0)
         return weft_error(WEFT_ERR_NOT_SAME,
-                          "rank %d sent nothing where %" PRId64 " bytes were expected: the %s "
+                          "rank %d sent nothing where %" PRId64 " bytes were due: the %s "
                           "has failed there, or its counts and datatypes disagree",
                           sender, expected, weft_coll_name(kind));
     return weft_error(sent > expected ? WEFT_ERR_TRUNCATE : WEFT_ERR_NOT_SAME,

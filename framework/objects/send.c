@@ -38,6 +38,14 @@ static inline weft_transfer synchronous(weft_transfer transfer)
     return transfer;
 }
 
+/* The receiver may never learn of it, so a program that first waits for an answer would hang. */
+static __attribute__((cold)) int fail_at_once(weft_request *request)
+{
+    int result = weft_request_result(request);
+    (void)weft_request_drop(request);
+    return result;
+}
+
 static inline int start(weft_transfer transfer, weft_request **started)
 {
     weft_request *request = *started = weft_request_take(&weft_send_ops, &transfer.comm->object);
@@ -49,7 +57,8 @@ static inline int start(weft_transfer transfer, weft_request **started)
         weft_retain(&transfer.type->object);
     }
     weft_launch_send(request);
-    return WEFT_SUCCESS;
+    return WEFT_UNLIKELY(request->status.error) && request->done ? fail_at_once(request)
+                                                                 : WEFT_SUCCESS;
 }
 
 int weft_isend(SEND_PARAMETERS, weft_request **request)

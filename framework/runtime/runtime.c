@@ -12,6 +12,8 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const weft_boot_ops *_Atomic boot;
@@ -185,6 +187,17 @@ int weft_runtime_universe_size(void)
     return our_place.universe_size;
 }
 
+/* A launcher may end the job without reading what is still in our pipe. */
+static void let_launcher_read_errors(void)
+{
+    struct stat errors;
+    if (fstat(STDERR_FILENO, &errors) != 0 || !S_ISFIFO(errors.st_mode))
+        return;
+    int64_t end = weft_now() + WEFT_SECOND;
+    for (int unread; ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread && weft_now() < end;)
+        weft_nap(WEFT_MILLISECOND);
+}
+
 _Noreturn void weft_runtime_abort(int status, const char *message)
 {
     /* Only the low byte survives an exit, and a failure must not turn into success. */
@@ -197,8 +210,10 @@ _Noreturn void weft_runtime_abort(int status, const char *message)
     if (!weft_mpiexec_abort(exit_status, message)) {
         if (message)
             weft_say("%s", message);
-        if (boot && boot->abort)
+        if (boot && boot->abort) {
+            let_launcher_read_errors();
             boot->abort(exit_status);
+        }
     }
     _exit(exit_status);
 }

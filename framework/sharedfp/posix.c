@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "sharedfp/pointer.h"
 
-enum { SHOWN_HEAD = 80, SHOWN_TAIL = 200 };
+/* The cause follows the path, and Open MPI's ABI cuts an error's text at 256 bytes. */
+enum { SHOWN_HEAD = 40, SHOWN_TAIL = 100 };
 
 const char *weft_path_label(const char *path)
 {

@@ -74,7 +74,7 @@ suite=(
 )
 # Those that look into the core are no programs for another MPI.
 mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c |
-    xargs grep -LE '#include ("base/|<weft/)')
+    xargs grep -LE '#include ("base/|<weft/|<every_function)')
 
 test_the_suite_with_mpichs_abi() {
     run_suite mpich "${suite[@]}"

@@ -3,31 +3,36 @@
 # shellcheck source=../tools/common.sh
 source "$SOURCE_TREE/tests/tools/common.sh"
 
-programs=(mpi/messages/stress mpi/collectives/corners mpi/objects/sessions mpi/windows/accesses
-    mpi/files/views endurance/soak)
+# Each is a source, its arguments after a colon, and mpiexec's options after another.
+programs=('mpi/messages/stress:40 1' mpi/collectives/corners mpi/windows/accesses mpi/files/views:20
+    'mpi/objects/sessions::-n 3 --mca mpi_initial_errhandler mpi_errors_return' endurance/soak:1
+    endurance/unwritten)
 
-# build SOURCE [FLAG]...
+# Makes ./program, and sets `arguments` and `options`: build PROGRAM RANKS [FLAG]...
 build() {
-    unset WEFT_MCA_mpi_initial_errhandler
-    [[ $1 != */sessions ]] || export WEFT_MCA_mpi_initial_errhandler=mpi_errors_return
-    mpicc -g -D_GNU_SOURCE -I"$SOURCE_TREE/tests" "${@:2}" "$SOURCE_TREE/tests/$1.c" -o program
+    local source
+    IFS=: read -r source arguments options <<<"$1"
+    : "${options:=-n $2}"
+    mpicc -g -D_GNU_SOURCE -I"$SOURCE_TREE/tests" "${@:3}" "$SOURCE_TREE/tests/$source.c" -o program
 }
 
+# shellcheck disable=SC2086 # several words
 test_valgrind() {
     need valgrind
     local valgrind=(valgrind --quiet --leak-check=full --error-exitcode=9)
-    for program in "${programs[@]}" endurance/unwritten; do
-        build "$program" -O1
-        succeeds mpiexec -n 2 "${valgrind[@]}" ./program
+    for program in "${programs[@]}"; do
+        build "$program" 2 -O1
+        succeeds mpiexec $options "${valgrind[@]}" ./program $arguments
         expect_lacks "$err" ==
     done
     succeeds mpiexec -n 2 --mca btl self,tcp --mca osc p2p "${valgrind[@]}" ./program
 }
 
+# shellcheck disable=SC2086 # several words
 test_address_sanitizer() {
-    for program in "${programs[@]}" endurance/unwritten; do
-        build "$program" -fsanitize=address
-        succeeds mpiexec -n 3 ./program
+    for program in "${programs[@]}"; do
+        build "$program" 3 -fsanitize=address
+        succeeds mpiexec $options ./program $arguments
         expect_lacks "$err" Sanitizer
     done
 }

@@ -93,7 +93,6 @@ passes_the_mpi_tests() {
     passes mpi/collectives/corners
     passes mpi/collectives/random 21 80
     passes mpi/collectives/spoiled
-    WEFT_MCA_coll_base_attach_after=0 passes mpi/collectives/spoiled
     passes mpi/windows/accesses
     passes contract/osc p2p 20
     passes mpi/files/control

@@ -107,6 +107,7 @@ static int add_call(int socket, tcp_peer *peer, int address)
                         .next = calls};
     if (!added || tcp_watch(EPOLL_CTL_ADD, &added->socket, peer ? EPOLLOUT : EPOLLIN) != 0) {
         int cause = errno;
+        tcp_complain_of_memory();
         free(added);
         close(socket);
         return cause;
@@ -259,8 +260,7 @@ static void establish(call *chosen)
     chosen->socket.descriptor = -1;
     stop_calling(peer);
     if (tcp_stream_open(peer, socket) != WEFT_SUCCESS) {
-        /* The peer may end the job before any call of ours returns the cause. */
-        weft_log(&weft_this_component, 0, "no memory is left for a connection");
+        tcp_complain_of_memory();
         close(socket);
         tcp_lose(peer);
     }
@@ -292,8 +292,8 @@ static bool admit(call *taken)
     weft_proc proc;
     tcp_peer *peer = NULL;
     if (secrets_match(taken->heard.shown, ours.question) &&
-        weft_proc_find(taken->heard.from, &proc) == WEFT_SUCCESS)
-        peer = tcp_peer_of(proc);
+        weft_proc_find(taken->heard.from, &proc) == WEFT_SUCCESS && !(peer = tcp_peer_of(proc)))
+        tcp_complain_of_memory();
     if (!peer || peer->state > CALLING) {
         end_call(taken);
         return false;

@@ -51,6 +51,11 @@ tcp_peer *tcp_peer_of(weft_proc proc)
     return peer;
 }
 
+void tcp_complain_of_memory(void)
+{
+    weft_log(&weft_this_component, 0, "no memory is left for a connection");
+}
+
 void tcp_lose(tcp_peer *peer)
 {
     peer->state = LOST;

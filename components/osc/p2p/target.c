@@ -228,6 +228,16 @@ static void start_bulk(job *self, const command *access)
     weft_request_then(&self->message, end_bulk);
 }
 
+static int unlock(const job *self, bool exclusive)
+{
+    server *target = self->server;
+    if (exclusive ? target->holders != -1 : target->holders <= 0)
+        return malformed(self);
+    target->holders += exclusive ? 1 : -1;
+    grant_locks(target);
+    return WEFT_SUCCESS;
+}
+
 static bool is_whole(const command *order, size_t bytes)
 {
     return bytes >= sizeof *order && bytes >= command_bytes(order->given) &&
@@ -252,8 +262,7 @@ static void run_commands(job *self, const char *next, const char *end)
             note_failure(&self->failure, define_type(self, order));
             break;
         case VERB_UNLOCK:
-            self->server->holders += order->count ? 1 : -1;
-            grant_locks(self->server);
+            note_failure(&self->failure, unlock(self, order->count));
             break;
         case VERB_LOCK:
             join_line(self, order->count);

@@ -1,7 +1,7 @@
 /* Receives and probes, and the packets that arrive. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <support/clock.h>
-#include <inttypes.h>
 
 #include "queues.h"
 

@@ -30,9 +30,10 @@ test_read_only_disk() {
 }
 
 # Two FUSE mounts of one folder have a cache each, and share no locks, as two careless nodes would.
+# As on NFS, an open sees the file's present size.
 on_two_mounts() {
     # shellcheck disable=SC2016
-    succeeds unshare -m sh -c 'bindfs real one && bindfs real other || exit
+    succeeds unshare -m sh -c 'for each in one other; do bindfs -o attr_timeout=0 real $each || exit; done
         "$@"; status=$?; umount one other; exit $status' - "$MPIEXEC" --timeout 120 \
         -n 2 --wdir one "$@" : -n 1 --wdir other "$@"
 }
