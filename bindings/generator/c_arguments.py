@@ -100,6 +100,8 @@ class Argument:
         return [f"CHECK(check_sign({self.label}, {value}, WEFT_ERR_{error}));"] if error else []
 
     def to_core(self, value: str) -> str:
+        if self.kind.family == "safety":  # an enum
+            value = f"(int){value}"
         return f"TO_CORE({self.kind.family}, {value})" if self.kind.family else value
 
     def int_passage(self) -> Passage:

@@ -1,6 +1,7 @@
 /* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
    goes on to the last step, so that no other rank is left waiting. But it sends empty messages, so
    that none takes an incomplete result for a right one. */
+#include "base/log.h"
 #include "coll/plan.h"
 #include <weft/pml.h>
 
@@ -38,6 +39,17 @@ static bool is_spoiled(const weft_plan *plan)
            plan->short_is_error;
 }
 
+/* Whoever gets our empty message may end the job before our call has returned the cause. */
+static __attribute__((cold)) void say_cause(const weft_request *request)
+{
+    static bool has_said;
+    int class = request->status.error;
+    if (has_said || !request->failure || class == WEFT_ERR_TRUNCATE || class == WEFT_ERR_NOT_SAME)
+        return;
+    has_said = true;
+    weft_say("a collective has failed: %s", request->failure);
+}
+
 static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_transfer *transfer)
 {
     *transfer = (weft_transfer){.buffer = step->data.buffer,
@@ -47,8 +59,10 @@ static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_tra
                                 .peer = step->peer,
                                 .tag = plan->tag,
                                 .lane = WEFT_LANE_COLLECTIVE};
-    if (step->kind == WEFT_STEP_SEND && is_spoiled(plan))
+    if (step->kind == WEFT_STEP_SEND && is_spoiled(plan)) {
+        say_cause(plan->request);
         transfer->count = 0;
+    }
 }
 
 static void start_message(weft_plan *plan, const weft_step *step)

@@ -72,9 +72,9 @@ suite=(
     bindings/numbers.c mpi/messages/requests.c mpi/collectives/corners.c mpi/objects/attributes.c
     mpi/datatypes/constructors.c mpi/windows/accesses.c mpi/files/representations.c
 )
-# Those that look into the core are no programs for another MPI.
+# Those that look into the core, or need more of our build, are no programs for another MPI.
 mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c |
-    xargs grep -LE '#include ("base/|<weft/|<every_function)')
+    xargs grep -LE '#include ("base/|<weft/|<every_function)|profiled_calls')
 
 test_the_suite_with_mpichs_abi() {
     run_suite mpich "${suite[@]}"

@@ -14,7 +14,7 @@ typedef uintptr_t abi_stored_handle __attribute__((may_alias));
 
 /* The core uses this ABI's numbers. `family` is one of those in generator/kinds.py. Where an
    array has to be translated, the wrapper's `scratch` has room for the copy. */
-#define TO_CORE(family, value) ((int)(value))
+#define TO_CORE(family, value) (value)
 #define FROM_CORE(family, value) (value)
 #define ARRAY_TO_CORE(family, address_of_array, length) WEFT_SUCCESS
 #define ARRAY_FROM_CORE(family, array, length) ((void)0)

@@ -99,15 +99,15 @@ static int add_call(int socket, tcp_peer *peer, int address)
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval > 0 ? interval : 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, KEEP_ALIVE_PROBES);
     call *added = malloc(sizeof *added);
-    if (added)
-        *added = (call){.socket = {socket, on_call},
-                        .stage = peer ? CONNECTING : AWAITING_GREETING,
-                        .peer = peer,
-                        .address = address,
-                        .next = calls};
-    if (!added || tcp_watch(EPOLL_CTL_ADD, &added->socket, peer ? EPOLLOUT : EPOLLIN) != 0) {
+    if (!added)
+        tcp_end_for_lack_of_memory();
+    *added = (call){.socket = {socket, on_call},
+                    .stage = peer ? CONNECTING : AWAITING_GREETING,
+                    .peer = peer,
+                    .address = address,
+                    .next = calls};
+    if (tcp_watch(EPOLL_CTL_ADD, &added->socket, peer ? EPOLLOUT : EPOLLIN) != 0) {
         int cause = errno;
-        tcp_complain_of_memory();
         free(added);
         close(socket);
         return cause;
@@ -259,11 +259,8 @@ static void establish(call *chosen)
     tcp_watch(EPOLL_CTL_DEL, &chosen->socket, 0);
     chosen->socket.descriptor = -1;
     stop_calling(peer);
-    if (tcp_stream_open(peer, socket) != WEFT_SUCCESS) {
-        tcp_complain_of_memory();
-        close(socket);
-        tcp_lose(peer);
-    }
+    if (tcp_stream_open(peer, socket) != WEFT_SUCCESS)
+        tcp_end_for_lack_of_memory();
 }
 
 static void on_connected(call *made)
@@ -293,7 +290,7 @@ static bool admit(call *taken)
     tcp_peer *peer = NULL;
     if (secrets_match(taken->heard.shown, ours.question) &&
         weft_proc_find(taken->heard.from, &proc) == WEFT_SUCCESS && !(peer = tcp_peer_of(proc)))
-        tcp_complain_of_memory();
+        tcp_end_for_lack_of_memory();
     if (!peer || peer->state > CALLING) {
         end_call(taken);
         return false;

@@ -51,9 +51,10 @@ tcp_peer *tcp_peer_of(weft_proc proc)
     return peer;
 }
 
-void tcp_complain_of_memory(void)
+_Noreturn void tcp_end_for_lack_of_memory(void)
 {
     weft_log(&weft_this_component, 0, "no memory is left for a connection");
+    _Exit(WEFT_ERR_NO_MEM);
 }
 
 void tcp_lose(tcp_peer *peer)

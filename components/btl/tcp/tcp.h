@@ -53,9 +53,9 @@ tcp_peer *tcp_peer_of(weft_proc proc);
 /* Gives a peer up, for the reason in this thread's message. The layer above hears in a poll. */
 void tcp_lose(tcp_peer *peer);
 
-/* Comes before hanging up, as the peer may end the job before any call of ours returns the cause.
- */
-void tcp_complain_of_memory(void);
+/* A connection is made in the background. If it were dropped, its peer might wait for ever, and no
+   call of ours is at hand to return the error. */
+_Noreturn void tcp_end_for_lack_of_memory(void);
 
 /* calls.c makes connections. */
 

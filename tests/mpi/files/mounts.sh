@@ -42,7 +42,7 @@ long_test_incoherent_caches() {
     need bindfs
     [[ $EUID == 0 && -c /dev/fuse ]] || skip "FUSE needs root and /dev/fuse"
     mkdir real one other
-    on_two_mounts "$BUILD_TREE/tests/mpi/files/views" 40
+    FILES_LACK_LOCKS=1 on_two_mounts "$BUILD_TREE/tests/mpi/files/views" 40
     echo abc >real/old
     WEFT_MCA_sharedfp=lockedfile on_two_mounts "$program" read old
     expect_equal "$out" "a none failed"

@@ -178,7 +178,7 @@ static void choose_hints(MPI_File file, const scenario *scene)
     set_hint(file, "cb_buffer_size", buffers[pick(most > 100 ? 3 : 5)]);
     set_hint(file, "cb_nodes", nodes[pick(LENGTH(nodes))]);
     set_hint(file, "collective_buffering", pick(8) ? "true" : "false");
-    OK(MPI_File_set_atomicity(file, !pick(10)));
+    OK(MPI_File_set_atomicity(file, !pick(10) && !getenv("FILES_LACK_LOCKS")));
 }
 
 /* What was in the file before must stay in the holes. */
