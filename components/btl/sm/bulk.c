@@ -1,7 +1,5 @@
 /* Long messages by single copy. The receiver copies from the front, and a sender that is inside
    MPI copies from the back at the same time. */
-#include <stdlib.h>
-
 #include "sm.h"
 
 enum { PAGE = 4096, MOST_CHUNK = 1 << 20 };
@@ -12,17 +10,6 @@ static bool poll_copies(void);
 static weft_source source = {.poll = poll_copies};
 static neighbour *copying;
 static bool is_polled;
-
-/* Valgrind would take what the other process writes here for uninitialised. */
-static bool may_share_copies(void)
-{
-    static int verdict = -1;
-    if (verdict < 0) {
-        const char *preloaded = getenv("LD_PRELOAD");
-        verdict = !preloaded || !strstr(preloaded, "vgpreload");
-    }
-    return verdict && !weft_node_is_crowded();
-}
 
 static void watch(neighbour *other)
 {
@@ -113,7 +100,7 @@ static bool poll_copies(void)
     for (neighbour **place = &copying; *place;) {
         neighbour *other = *place;
         worked |= reap(other);
-        worked |= other->offers && may_share_copies() && help(other);
+        worked |= other->offers && !weft_node_is_crowded() && help(other);
         other->copying = other->offers || vacant_job(other, false) >= 0;
         if (other->copying)
             place = &other->next_copying;
@@ -179,7 +166,7 @@ int sm_fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ti
     reap(sender);
     int place = vacant_job(sender, true);
     /* In an exchange, the sender has a fetch of its own to do. */
-    if (place < 0 || sender->offers || !may_share_copies()) {
+    if (place < 0 || sender->offers || weft_node_is_crowded()) {
         bulk->done(bulk, read_range(sender, weft_cursor_address(&bulk->data), from,
                                     weft_cursor_left(&bulk->data)));
     } else {
