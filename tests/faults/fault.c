@@ -26,6 +26,10 @@ static atomic_long allocations;
 
 UNCHECKED static bool may_allocate(void)
 {
+#ifdef __SANITIZE_ADDRESS__
+    if (gettid() != getpid()) /* it cannot survive a refusal while it sets up a thread */
+        return true;
+#endif
     long turn = ++allocations;
     if (turn < first_refused || turn > last_refused)
         return true;
