@@ -8,7 +8,6 @@ typedef struct weft_exchange {
     weft_rounds rounds;
     weft_file *file;
     weft_file_transfer *queue, **end_of_queue;
-    weft_errand escort;
     bool escorted;
     struct weft_exchange *next_waiting;
 } weft_exchange;
@@ -149,28 +148,39 @@ void weft_exchange_enqueue(weft_file_transfer *transfer)
     weft_exchange_resume(transfer->file);
 }
 
-static void escort(weft_errand *errand)
+/* It outlives its work until some call polls, by when another may have started. */
+typedef struct escort {
+    weft_errand errand;
+    weft_exchange *exchange;
+} escort;
+
+static void accompany(weft_errand *errand)
 {
     weft_lock();
-    weft_exchange *exchange = WEFT_CONTAINER(errand, weft_exchange, escort);
-    weft_exchange_drain(exchange->file);
+    weft_exchange *exchange = WEFT_CONTAINER(errand, escort, errand)->exchange;
+    while (exchange->queue) /* more may be queued before we have the lock again */
+        weft_exchange_drain(exchange->file);
+    exchange->escorted = false;
     weft_unlock();
 }
 
 static void dismiss_escort(weft_task *task)
 {
-    weft_exchange *exchange = WEFT_CONTAINER(task, weft_exchange, escort.finish);
-    exchange->escorted = false;
-    exchange->file->unfinished--;
-    weft_exchange_escort(exchange->file); /* for what was queued since it left */
+    escort *done = WEFT_CONTAINER(task, escort, errand.finish);
+    done->exchange->file->unfinished--;
+    free(done);
 }
 
 void weft_exchange_escort(weft_file *file)
 {
     weft_exchange *exchange = file->exchange;
-    if (exchange->escorted || !exchange->queue)
+    escort *made = exchange->escorted || !exchange->queue ? NULL : malloc(sizeof *made);
+    if (!made)
         return;
-    exchange->escort = (weft_errand){.run = escort, .finish.run = dismiss_escort, .waits = true};
-    exchange->escorted = weft_errand_start(&exchange->escort);
-    file->unfinished += exchange->escorted;
+    *made = (escort){{.run = accompany, .finish.run = dismiss_escort, .waits = true}, exchange};
+    exchange->escorted = weft_errand_start(&made->errand);
+    if (exchange->escorted)
+        file->unfinished++;
+    else
+        free(made);
 }
