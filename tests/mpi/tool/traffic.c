@@ -34,6 +34,12 @@ static unsigned long long reading(MPI_T_pvar_handle handle)
     return value;
 }
 
+/* Under check, each message also carries a label. */
+static bool amounts_to(unsigned long long counted, unsigned long long bytes)
+{
+    return is_checked() ? counted > bytes : counted == bytes;
+}
+
 static void count_traffic(const char *btl, int peer)
 {
     static const int lengths[] = {SHORT, MEDIUM, LARGE};
@@ -46,7 +52,7 @@ static void count_traffic(const char *btl, int peer)
         MPI_Sendrecv_replace(data, lengths[each], MPI_BYTE, peer, 0, peer, 0, WORLD,
                              MPI_STATUS_IGNORE);
     EXPECT_EQUAL(reading(messages), LENGTH(lengths));
-    EXPECT_EQUAL(reading(bytes), SHORT + MEDIUM + LARGE);
+    EXPECT(amounts_to(reading(bytes), SHORT + MEDIUM + LARGE));
 }
 
 static void on_arrival(MPI_T_event_instance event, MPI_T_event_registration registration,
@@ -74,8 +80,8 @@ static void measure_queues(void)
         MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, WORLD, &requests[each]);
     MPI_Isend(data, MEDIUM, MPI_BYTE, 0, TAG, WORLD, &requests[2]);
     MPI_Probe(0, TAG, WORLD, MPI_STATUS_IGNORE);
-    EXPECT(reading(posted) == 2 && reading(early) == 1 && reading(held) == MEDIUM);
-    EXPECT(fields[0] == 0 && fields[1] == TAG && fields[2] == MEDIUM);
+    EXPECT(reading(posted) == 2 && reading(early) == 1 && amounts_to(reading(held), MEDIUM));
+    EXPECT(fields[0] == 0 && fields[1] == TAG && amounts_to(fields[2], MEDIUM));
     OK(MPI_T_event_handle_free(registration, NULL, NULL));
 
     for (int each = 0; each < 2; each++)
@@ -91,9 +97,12 @@ int main(int argc, char **argv)
     start_test(MPI_THREAD_SINGLE);
     OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0}));
     OK(MPI_T_pvar_session_create(&session));
-    if (rank == 0)
+    if (rank == 0) {
         measure_queues();
-    MPI_Bcast(data, 1, MPI_BYTE, 0, WORLD);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, 0, WORLD);
+    } else {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
     count_traffic(argv[1], !rank);
     count_traffic("self", rank);
     OK(MPI_T_finalize());
