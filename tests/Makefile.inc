@@ -42,7 +42,7 @@ stage/stamp: $(PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) 
 	    { cat stage.log; exit 1; }
 	@touch $@
 
-CLEANFILES += stage.log
+CLEANFILES += stage.log $(TESTS:=.called)
 clean-local:
 	rm -rf stage variants
 

@@ -10,7 +10,7 @@ check_LTLIBRARIES += %D%/libprofiler.la
 %C%_libprofiler_la_LDFLAGS = -avoid-version -rpath $(libdir) -Wl,-rpath,'$(abs_builddir)/.libs'
 
 BUILT_SOURCES += generated/include/every_function.h
-CLEANFILES += generated/include/every_function.h $(check_PROGRAMS:=.called) $(contract_PROGRAMS:=.called)
+CLEANFILES += generated/include/every_function.h
 EXTRA_DIST += %D%/every_function.awk
 generated/include/every_function.h: generated/include/mpi.h %D%/every_function.awk
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $(word 2,$^) $< >$@
