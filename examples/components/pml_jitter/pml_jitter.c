@@ -24,7 +24,7 @@ static uint64_t random_below(int64_t limit)
     return (state >> 24) % (uint64_t)limit;
 }
 
-/* When a send may go, or 0 for now. */
+/* When a send may go. 0 means at once. */
 static uint64_t draw_time(void)
 {
     return random_below(100) < (uint64_t)percent ? now_us() + random_below(longest_us) : 0;
