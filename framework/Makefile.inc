@@ -21,6 +21,7 @@ weftinclude_HEADERS = \
     %D%/include/weft/process.h \
     %D%/include/weft/request.h \
     %D%/include/weft/sharedfp.h \
+    %D%/include/weft/table.h \
     %D%/include/weft/tool.h \
     %D%/include/weft/wait.h
 

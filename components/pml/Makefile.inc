@@ -12,8 +12,6 @@ components_pml_match_la_SOURCES = \
     %D%/match/receive.c \
     %D%/match/rendezvous.c \
     %D%/match/send.c \
-    %D%/match/table.c \
-    %D%/match/table.h \
     %D%/match/wire.h
 components_pml_match_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_pml_match_la_LIBADD = libweft.la

@@ -46,6 +46,7 @@ libweft_la_SOURCES += \
     %D%/single_copy.c \
     %D%/source_line.c \
     %D%/source_line.h \
+    %D%/table.c \
     %D%/text.c \
     %D%/text.h \
     %D%/value.c \

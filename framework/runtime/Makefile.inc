@@ -1,4 +1,5 @@
 libweft_la_SOURCES += \
+    %D%/abort.c \
     %D%/card.c \
     %D%/comm.c \
     %D%/comm.h \
@@ -12,4 +13,5 @@ libweft_la_SOURCES += \
     %D%/runtime.c \
     %D%/runtime.h \
     %D%/stand_in.c \
+    %D%/stdio.c \
     %D%/topology.h

@@ -8,6 +8,9 @@
 int weft_store_publish(const char *key, const void *value, size_t bytes);
 int weft_store_get(int rank, const char *key, void **value, size_t *bytes);
 
+/* The boot component, or NULL before the start. Only `abort` may be called without the turn. */
+const weft_boot_ops *weft_launcher(void);
+
 /* Between these two, no other thread speaks to the launcher. */
 const weft_boot_ops *weft_launcher_take_turn(void);
 bool weft_launcher_try_turn(void);
@@ -18,6 +21,8 @@ int weft_procs_start(const weft_boot_place *place);
 
 /* Fills the rest. Takes over the array, which is as the boot operation map_nodes leaves it. */
 int weft_procs_place(int32_t *node_of_rank);
+
+void weft_stdio_prepare(void);
 
 /* The host on a fetched card, or NULL. */
 const char *weft_card_host(weft_proc proc);

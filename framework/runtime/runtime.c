@@ -1,4 +1,4 @@
-/* Starts, stops and aborts the process's part in its job, and takes turns at the boot component. */
+/* Starts and stops the process's part in its job, and takes turns at the boot component. */
 #include "base/clock.h"
 #include "base/handover.h"
 #include "base/log.h"
@@ -9,11 +9,8 @@
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const weft_boot_ops *_Atomic boot;
@@ -23,6 +20,11 @@ static atomic_bool is_active;
 
 /* Its holder never waits for the library's lock, so it may be taken with or without that. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+const weft_boot_ops *weft_launcher(void)
+{
+    return boot;
+}
 
 const weft_boot_ops *weft_launcher_take_turn(void)
 {
@@ -132,16 +134,6 @@ static int map_nodes(void)
     return result;
 }
 
-/* Our output is a pipe, which stdio fills in blocks: when another rank's failure ends the job,
-   what we printed would die with us. A program that chose no buffering keeps its choice. */
-static void flush_output_by_lines(void)
-{
-    if (weft_mpiexec_is_ours() && __fbufsize(stdout) != 1) {
-        fflush(stdout);
-        setvbuf(stdout, NULL, _IOLBF, 0);
-    }
-}
-
 int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
 {
     const weft_job *job = weft_our_job;
@@ -154,7 +146,7 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     boot = ops;
     WEFT_TRY(weft_procs_start(place));
     weft_log_identify(job->rank, job->host);
-    flush_output_by_lines();
+    weft_stdio_prepare();
     WEFT_TRY(map_nodes());
     /* A process that cannot join goes on alone; whoever needs shared memory is told why. */
     (void)weft_node_join(job->id, job->local_rank, job->local_size);
@@ -185,37 +177,6 @@ int weft_runtime_appnum(void)
 int weft_runtime_universe_size(void)
 {
     return our_place.universe_size;
-}
-
-/* A launcher may end the job without reading what is still in our pipe. */
-static void let_launcher_read_errors(void)
-{
-    struct stat errors;
-    if (fstat(STDERR_FILENO, &errors) != 0 || !S_ISFIFO(errors.st_mode))
-        return;
-    int64_t end = weft_now() + WEFT_SECOND;
-    for (int unread; ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread && weft_now() < end;)
-        weft_nap(WEFT_MILLISECOND);
-}
-
-_Noreturn void weft_runtime_abort(int status, const char *message)
-{
-    /* Only the low byte survives an exit, and a failure must not turn into success. */
-    int exit_status = status != 0 && status % 256 == 0 ? 1 : status & 255;
-    /* A thread that is blocked inside stdio must not hold up the end. */
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
-    if (!weft_mpiexec_abort(exit_status, message)) {
-        if (message)
-            weft_say("%s", message);
-        if (boot && boot->abort) {
-            let_launcher_read_errors();
-            boot->abort(exit_status);
-        }
-    }
-    _exit(exit_status);
 }
 
 /* Were we to go now, a rank that starts late would make shared memory of its own. A get returns

@@ -3,8 +3,8 @@
 #define MATCH_MATCH_H
 
 #include <weft/pml.h>
+#include <weft/table.h>
 
-#include "table.h"
 #include "wire.h"
 
 #pragma GCC visibility push(hidden)
@@ -71,7 +71,7 @@ typedef enum stage {
 typedef struct __attribute__((may_alias)) operation {
     union {
         struct {
-            entry entry;
+            weft_table_entry entry;
             uint64_t order; /* among all posted receives */
         };
         parcel parcel;

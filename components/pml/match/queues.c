@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <weft/tool.h>
 
-posted_receives posted = {.by_pattern = EMPTY_TABLE(posted.by_pattern)};
-unexpected_messages unexpected = {.by_pattern = EMPTY_TABLE(unexpected.by_pattern)};
+posted_receives posted = {.by_pattern = WEFT_TABLE_INIT(posted.by_pattern)};
+unexpected_messages unexpected = {.by_pattern = WEFT_TABLE_INIT(unexpected.by_pattern)};
 
 static weft_event arrival = {.name = "unexpected",
                              .help = "A message has arrived before its receive",
@@ -24,16 +24,16 @@ static int shaped_tag(int tag, int shape)
 void posted_remove(operation *op)
 {
     posted.count--;
-    posted.wild_count -= shape_of(source_in(op->entry.origin), op->entry.tag) != EXACT;
-    table_remove(&posted.by_pattern, &op->entry);
+    posted.wild_count -= shape_of(source_in(op->entry.key), op->entry.subkey) != EXACT;
+    weft_table_remove(&posted.by_pattern, &op->entry);
 }
 
 operation *posted_take_among_wild(uint64_t origin, int tag)
 {
     operation *earliest = NULL;
     for (int shape = EXACT; shape < SHAPES; shape++) {
-        entry *found =
-            *table_find(&posted.by_pattern, shaped_origin(origin, shape), shaped_tag(tag, shape));
+        weft_table_entry *found = weft_table_find(&posted.by_pattern, shaped_origin(origin, shape),
+                                                  shaped_tag(tag, shape));
         operation *op = found ? WEFT_CONTAINER(found, operation, entry) : NULL;
         if (op && (!earliest || op->order < earliest->order))
             earliest = op;
@@ -45,23 +45,23 @@ operation *posted_take_among_wild(uint64_t origin, int tag)
 
 void posted_fail(bool (*is_hopeless)(const weft_transfer *pattern))
 {
-    for (size_t bucket = 0; bucket < table_buckets(&posted.by_pattern); bucket++)
-        for (entry **place = &posted.by_pattern.buckets[bucket]; *place;) {
+    for (size_t bucket = 0; bucket < weft_table_bucket_count(&posted.by_pattern); bucket++)
+        for (weft_table_entry **place = &posted.by_pattern.buckets[bucket]; *place;) {
             operation *op = WEFT_CONTAINER(*place, operation, entry);
             if (is_hopeless(&request_of(op)->transfer)) {
                 posted_remove(op);
                 receive_end(op, WEFT_ERR_PROC_ABORTED);
             } else {
-                place = &(*place)->other;
+                place = &(*place)->chain;
             }
         }
 }
 
 static void index_by(message *item, int shape)
 {
-    table_add(&unexpected.by_pattern, &item->entries[shape],
-              shaped_origin(header_origin(&item->header), shape),
-              shaped_tag(header_tag(&item->header), shape));
+    weft_table_add(&unexpected.by_pattern, &item->entries[shape],
+                   shaped_origin(header_origin(&item->header), shape),
+                   shaped_tag(header_tag(&item->header), shape));
 }
 
 static int64_t payload_of(const weft_btl_header *header)
@@ -102,15 +102,15 @@ message *unexpected_find(uint64_t origin, int tag)
         for (message *item = unexpected.oldest; item; item = item->newer)
             index_by(item, shape);
     }
-    entry *found = *table_find(&unexpected.by_pattern, origin, tag);
+    weft_table_entry *found = weft_table_find(&unexpected.by_pattern, origin, tag);
     return found ? WEFT_CONTAINER(found - shape, message, entries) : NULL;
 }
 
 void unexpected_remove(message *leaving)
 {
-    table_remove(&unexpected.by_pattern, &leaving->entries[EXACT]);
+    weft_table_remove(&unexpected.by_pattern, &leaving->entries[EXACT]);
     for (unsigned shapes = unexpected.indexed; shapes; shapes &= shapes - 1)
-        table_remove(&unexpected.by_pattern, &leaving->entries[__builtin_ctz(shapes)]);
+        weft_table_remove(&unexpected.by_pattern, &leaving->entries[__builtin_ctz(shapes)]);
     *(leaving->older ? &leaving->older->newer : &unexpected.oldest) = leaving->newer;
     *(leaving->newer ? &leaving->newer->older : &unexpected.newest) = leaving->older;
     if (--unexpected.count == 0)

@@ -18,7 +18,7 @@ static inline int shape_of(int source, int tag)
 typedef struct posted_receives {
     int64_t count, wild_count;
     uint64_t next_order;
-    table by_pattern;
+    weft_table by_pattern;
 } posted_receives;
 
 extern posted_receives posted;
@@ -29,7 +29,7 @@ static inline void posted_add(operation *op, uint64_t origin, int tag)
     op->order = posted.next_order++;
     posted.count++;
     posted.wild_count += shape_of(source_in(origin), tag) != EXACT;
-    table_add(&posted.by_pattern, &op->entry, origin, tag);
+    weft_table_add(&posted.by_pattern, &op->entry, origin, tag);
 }
 
 void posted_remove(operation *op);
@@ -40,10 +40,10 @@ static inline operation *posted_take(uint64_t origin, int tag)
 {
     if (WEFT_UNLIKELY(posted.wild_count))
         return posted_take_among_wild(origin, tag);
-    entry **place = table_find(&posted.by_pattern, origin, tag), *found = *place;
+    weft_table_entry **place = weft_table_slot(&posted.by_pattern, origin, tag), *found = *place;
     if (WEFT_UNLIKELY(!found))
         return NULL;
-    table_remove_at(&posted.by_pattern, place, found);
+    weft_table_remove_at(&posted.by_pattern, place, found);
     posted.count--;
     return WEFT_CONTAINER(found, operation, entry);
 }
@@ -54,7 +54,7 @@ void posted_fail(bool (*is_hopeless)(const weft_transfer *pattern));
 /* One that came before its receive. */
 typedef struct message {
     union {
-        entry entries[SHAPES];
+        weft_table_entry entries[SHAPES];
         parcel farewell; /* once it has been cancelled */
     };
     struct message *older, *newer;
@@ -68,7 +68,7 @@ typedef struct unexpected_messages {
     int64_t count, payload_bytes;
     unsigned indexed; /* a bit for each wild shape that has been asked for since it was empty */
     message *oldest, *newest;
-    table by_pattern;
+    weft_table by_pattern;
 } unexpected_messages;
 
 extern unexpected_messages unexpected;
