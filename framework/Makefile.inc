@@ -13,6 +13,7 @@ weftinclude_HEADERS = \
     %D%/include/weft/comm.h \
     %D%/include/weft/component.h \
     %D%/include/weft/datatype.h \
+    %D%/include/weft/descriptor.h \
     %D%/include/weft/error.h \
     %D%/include/weft/node.h \
     %D%/include/weft/object.h \
