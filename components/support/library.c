@@ -2,11 +2,23 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 #include <weft/error.h>
+
+/* A library opens descriptors at any time, also from its own threads. So a closed 0, 1 or 2 gets a
+   placeholder, on which reads and writes fail just as they did. */
+static void occupy_standard_descriptors(void)
+{
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        if (fcntl(standard, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
 
 int library_load(const char *file, const char *const *names, void *pointers)
 {
+    occupy_standard_descriptors();
     /* Their own plugins expect to find them in the global scope. */
     void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
     for (size_t i = 0; library; i++) {

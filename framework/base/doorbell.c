@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 #include <weft/wait.h>
 
 #include "base/abstract.h"
@@ -21,7 +22,7 @@ static weft_abstract_address address_of(int local_rank)
 
 static int new_socket(void)
 {
-    return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return weft_descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 int weft_doorbell_open(weft_doorbell *words, uint64_t token, int local_rank)

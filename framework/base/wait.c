@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
+#include <weft/descriptor.h>
 
 #include "base/clock.h"
 #include "base/doorbell.h"
@@ -139,7 +140,7 @@ static int thread_alarm(void)
 {
     static int descriptor = -1;
     if (descriptor < 0)
-        descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     return descriptor < 0 ? WEFT_ARM_POLL_ME : descriptor;
 }
 

@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 #include <weft/process.h>
 #include <weft/wait.h>
 
@@ -157,7 +158,8 @@ static int resolve(const char *host, const char *number, int flags, struct addri
 /* Accepted sockets inherit the option. */
 static int new_socket(const struct addrinfo *address)
 {
-    int made = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int made =
+        weft_descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (made >= 0)
         setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return made;
@@ -289,7 +291,7 @@ static int hear_callers(attempt *accepting)
         }
         close(take_caller(at, place--));
     }
-    int socket = accept4(at->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket = weft_descriptor(accept4(at->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket < 0)
         return errno == EMFILE || errno == ENFILE ? WEFT_ERR_PORT : WEFT_AGAIN;
     if (at->caller_count == MOST_CALLERS)

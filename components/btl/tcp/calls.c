@@ -13,6 +13,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 
 enum {
     SOCKET_TYPE = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
@@ -85,8 +86,9 @@ static bool raise_descriptor_limit(void)
 
 static int new_socket(int family)
 {
-    int made = socket(family, SOCKET_TYPE, 0);
-    return made < 0 && raise_descriptor_limit() ? socket(family, SOCKET_TYPE, 0) : made;
+    int made = weft_descriptor(socket(family, SOCKET_TYPE, 0));
+    return made < 0 && raise_descriptor_limit() ? weft_descriptor(socket(family, SOCKET_TYPE, 0))
+                                                : made;
 }
 
 /* Takes over the socket. Gives 0 or an errno. */
@@ -359,13 +361,14 @@ static void turn_away(int listener)
     has_complained = true;
     close(spare);
     close(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
-    spare = fcntl(listener, F_DUPFD_CLOEXEC, 0);
+    spare = weft_descriptor(fcntl(listener, F_DUPFD_CLOEXEC, 0));
 }
 
 static bool on_listener(watched *listener, uint32_t events)
 {
     (void)events;
-    int socket = accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket =
+        weft_descriptor(accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket >= 0) {
         /* Every rank of the job may have called, and gone back to computing before it greets. */
         drop_strangers(MOST_STRANGERS + weft_our_job->size);
@@ -455,7 +458,7 @@ int tcp_listen(void)
         WEFT_TRY(add_listener(chosen.items[i]));
     if (ours.addresses.count == 0)
         return weft_decline("there is no address to listen at");
-    if ((spare = fcntl(listeners[0].descriptor, F_DUPFD_CLOEXEC, 0)) < 0)
+    if ((spare = weft_descriptor(fcntl(listeners[0].descriptor, F_DUPFD_CLOEXEC, 0))) < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot listen on TCP: %m");
     if (getentropy(&ours.question, sizeof(secret)) || getentropy(&ours.answer, sizeof(secret)))
         return weft_error(WEFT_ERR_OTHER, "cannot draw a secret: %m");

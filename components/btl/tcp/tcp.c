@@ -4,6 +4,7 @@
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 
 enum { EVENTS_A_POLL = 32, READS_AN_EPOLL = 8 };
 
@@ -36,7 +37,8 @@ void tcp_unwatch_and_close(watched *subject)
 void tcp_set_timer(watched *timer, int64_t milliseconds)
 {
     if (timer->descriptor < 0) {
-        timer->descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+        timer->descriptor =
+            weft_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
         tcp_watch(EPOLL_CTL_ADD, timer, EPOLLIN);
     }
     struct itimerspec when = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000000}};
@@ -85,7 +87,7 @@ static bool report_losses(void)
 static int open_tcp(const weft_btl_user *user)
 {
     tcp_user = user;
-    if ((events = epoll_create1(EPOLL_CLOEXEC)) < 0)
+    if ((events = weft_descriptor(epoll_create1(EPOLL_CLOEXEC))) < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make an epoll set: %m");
     return tcp_listen();
 }
