@@ -9,6 +9,7 @@ libweft_la_SOURCES += \
     %D%/doorbell.h \
     %D%/escape.c \
     %D%/escape.h \
+    %D%/extent.c \
     %D%/handover.c \
     %D%/handover.h \
     %D%/hash.h \

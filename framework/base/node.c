@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 
 #include "base/doorbell.h"
 #include "base/handover.h"
@@ -21,9 +22,14 @@ static size_t doorbells_offset(void)
     return (bytes + WEFT_CACHE_LINE - 1) / WEFT_CACHE_LINE * WEFT_CACHE_LINE;
 }
 
+static size_t holes_offset(void)
+{
+    return doorbells_offset() + (size_t)weft_node.size * sizeof(weft_doorbell);
+}
+
 static size_t roster_bytes(void)
 {
-    return weft_whole_pages(doorbells_offset() + (size_t)weft_node.size * sizeof(weft_doorbell));
+    return weft_whole_pages(holes_offset() + WEFT_NODE_HOLES * sizeof(weft_extent));
 }
 
 static int write_roster(int file)
@@ -42,7 +48,7 @@ static int write_roster(int file)
 
 static int make_file(int *file)
 {
-    *file = memfd_create("weft", MFD_CLOEXEC);
+    *file = weft_descriptor(memfd_create("weft", MFD_CLOEXEC));
     if (*file < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make shared memory: %m");
     int result = write_roster(*file);
@@ -63,10 +69,10 @@ static void add_our_cpus(weft_roster *roster)
         atomic_fetch_or(&roster->cpus[word], known ? mask.words[word] : UINT64_MAX);
 }
 
-static int join(uint64_t job)
+static int join(uint64_t node)
 {
     void *memory;
-    WEFT_TRY(weft_handover_obtain(job, weft_node.size, make_file, &weft_node.file));
+    WEFT_TRY(weft_handover_obtain(node, weft_node.size, make_file, &weft_node.file));
     WEFT_TRY(weft_node_map(weft_node.file, 0, roster_bytes(), &memory));
     weft_roster *roster = memory;
     weft_doorbell *doorbells = (weft_doorbell *)((char *)memory + doorbells_offset());
@@ -77,17 +83,19 @@ static int join(uint64_t job)
     add_our_cpus(roster);
     atomic_store(&self->joined, true);
     atomic_fetch_add(&roster->joined, 1);
+    weft_node.holes = (weft_extent *)((char *)memory + holes_offset());
     weft_node.roster = roster;
     return WEFT_SUCCESS;
 }
 
-int weft_node_join(uint64_t job, int local_rank, int local_size)
+int weft_node_join(uint64_t node, int local_rank, int local_size)
 {
     weft_node.rank = local_rank;
     weft_node.size = local_size;
-    int result = join(job);
+    int result = join(node);
     if (result != WEFT_SUCCESS)
         snprintf(refusal, sizeof refusal, "%s", weft_message());
+    weft_handover_serve(weft_node.roster && atomic_load(&weft_node.roster->joined) == local_size);
     return result;
 }
 

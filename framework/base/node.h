@@ -5,8 +5,9 @@
 #include <weft/node.h>
 
 /* Waits for no process that has not started. After an error the process stands alone:
-   weft_node_token is 0, and weft_node_area and the segments give that error. */
-int weft_node_join(uint64_t job, int local_rank, int local_size);
+   weft_node_token is 0, and weft_node_area and the segments give that error. `node` is equal in
+   those that are to share memory, and unlike that of any other job or node on the host. */
+int weft_node_join(uint64_t node, int local_rank, int local_size);
 
 /* At exit. */
 void weft_node_leave(void);

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <weft/node.h>
 
-enum { WEFT_NODE_AREAS = 64, WEFT_CPU_WORDS = CPU_SETSIZE / 64 };
+enum { WEFT_NODE_AREAS = 64, WEFT_NODE_HOLES = 32768, WEFT_CPU_WORDS = CPU_SETSIZE / 64 };
 
 typedef struct weft_member {
     atomic_bool joined; /* set last */
@@ -19,15 +19,21 @@ typedef struct weft_roster {
     int quota;
     atomic_int joined;
     _Atomic uint64_t cpus[WEFT_CPU_WORDS]; /* that some member may run on */
-    _Atomic uint64_t end;                  /* of what has been given out; never goes back */
+    _Atomic uint64_t end;                  /* of what is given out */
+    uint32_t hole_count;
     struct {
         _Atomic uint64_t key, offset;
     } areas[WEFT_NODE_AREAS];
     weft_member members[];
 } weft_roster;
 
+typedef struct weft_extent {
+    uint64_t start, end;
+} weft_extent;
+
 typedef struct weft_node_state {
     weft_roster *roster; /* NULL unless we have joined */
+    weft_extent *holes;  /* the free ranges below roster->end: in rising order, and none touch */
     int file;
     int rank, size;
 } weft_node_state;
@@ -41,6 +47,10 @@ int weft_node_refusal(void);
 int weft_node_extend(int file, uint64_t end);
 int weft_node_map(int file, uint64_t offset, size_t bytes, void **memory);
 size_t weft_whole_pages(size_t bytes);
+
+/* A range is whole pages, and starts zeroed. */
+int weft_extent_take(size_t bytes, uint64_t *offset);
+void weft_extent_give_back(uint64_t offset, size_t bytes);
 
 /* Fills in what others need in order to copy from and to this process. */
 void weft_single_copy_allow(weft_member *self, uint64_t proof);

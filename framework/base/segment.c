@@ -1,8 +1,5 @@
-/* Areas and segments: ranges of the node's file. An offset names one, so no descriptor travels. */
-#include <errno.h>
-#include <fcntl.h>
+/* Areas and segments: ranges of the node's file. A number names one, so no descriptor travels. */
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -15,18 +12,6 @@ size_t weft_whole_pages(size_t bytes)
 {
     size_t page = (size_t)getpagesize();
     return (bytes + page - 1) / page * page;
-}
-
-int weft_node_extend(int file, uint64_t end)
-{
-    struct rlimit limit; /* going past it would raise SIGXFSZ */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
-        return weft_error(WEFT_ERR_NO_MEM, "shared memory needs a higher limit on file size "
-                                           "(ulimit -f)");
-    /* Unlike ftruncate, this cannot shrink what another process has just extended. */
-    if (TEMP_FAILURE_RETRY(fallocate(file, 0, (off_t)end - 1, 1)) != 0)
-        return weft_error(WEFT_ERR_NO_MEM, "cannot extend shared memory: %m");
-    return WEFT_SUCCESS;
 }
 
 int weft_node_map(int file, uint64_t offset, size_t bytes, void **memory)
@@ -46,12 +31,6 @@ static int check_request(size_t bytes)
     return WEFT_SUCCESS;
 }
 
-static int reserve(size_t bytes, uint64_t *offset)
-{
-    *offset = atomic_fetch_add(&weft_node.roster->end, bytes);
-    return weft_node_extend(weft_node.file, *offset + bytes);
-}
-
 static uint64_t area_key(const char *name, size_t bytes)
 {
     return weft_hash_text(bytes, name) | 1;
@@ -64,9 +43,11 @@ static int settle_offset(_Atomic uint64_t *shared, size_t bytes, uint64_t *offse
     if (*offset)
         return WEFT_SUCCESS;
     uint64_t proposal;
-    WEFT_TRY(reserve(bytes, &proposal));
+    WEFT_TRY(weft_extent_take(bytes, &proposal));
     if (atomic_compare_exchange_strong(shared, offset, proposal))
         *offset = proposal;
+    else
+        weft_extent_give_back(proposal, bytes);
     return WEFT_SUCCESS;
 }
 
@@ -95,27 +76,67 @@ static size_t span_of(size_t bytes)
     return weft_whole_pages(bytes + WEFT_CACHE_LINE);
 }
 
-static atomic_int *users_of(const weft_segment *segment)
+static atomic_int *users_of(void *memory, size_t span)
 {
-    return (atomic_int *)((char *)segment->memory + span_of(segment->bytes)) - 1;
+    return (atomic_int *)((char *)memory + span) - 1;
+}
+
+/* A name is the offset XOR the file's random token. So the name of another file's segment gives a
+   random 64-bit number here, and not an offset of ours. */
+static uint64_t offset_of(uint64_t name)
+{
+    return name ^ weft_node.roster->token;
+}
+
+/* Gives up one user's share of a segment, of which the last `mapped` bytes are at `memory`. */
+static void leave(uint64_t offset, size_t span, void *memory, size_t mapped)
+{
+    bool last = atomic_fetch_sub(users_of(memory, mapped), 1) == 1;
+    munmap(memory, mapped);
+    if (last)
+        weft_extent_give_back(offset, span);
+}
+
+/* Without this, a segment that one user has no room to map would never be freed. */
+static void leave_unmapped(uint64_t offset, size_t span)
+{
+    size_t page = weft_whole_pages(1);
+    void *tail = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, weft_node.file,
+                      (off_t)(offset + span - page));
+    if (tail != MAP_FAILED)
+        leave(offset, span, tail, page);
 }
 
 int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment)
 {
-    void *memory;
     WEFT_TRY(check_request(bytes));
-    WEFT_TRY(weft_node_map(weft_node.file, name, span_of(bytes), &memory));
-    *segment = (weft_segment){.memory = memory, .bytes = bytes, .name = name};
-    return WEFT_SUCCESS;
+    uint64_t offset = offset_of(name), end = weft_node.roster->end;
+    size_t span = span_of(bytes);
+    if (offset != weft_whole_pages(offset) || offset > end || span > end - offset)
+        return weft_error(WEFT_ERR_OTHER, "the segment's maker shares no memory with this rank");
+    void *memory;
+    int result = weft_node_map(weft_node.file, offset, span, &memory);
+    if (result == WEFT_SUCCESS)
+        *segment = (weft_segment){.memory = memory, .bytes = bytes, .name = name};
+    else
+        leave_unmapped(offset, span);
+    return result;
 }
 
 int weft_segment_create(size_t bytes, int users, weft_segment *segment)
 {
-    uint64_t name;
     WEFT_TRY(check_request(bytes));
-    WEFT_TRY(reserve(span_of(bytes), &name));
-    WEFT_TRY(weft_segment_attach(name, bytes, segment));
-    atomic_store(users_of(segment), users);
+    uint64_t offset;
+    size_t span = span_of(bytes);
+    WEFT_TRY(weft_extent_take(span, &offset));
+    void *memory;
+    int result = weft_node_map(weft_node.file, offset, span, &memory);
+    if (result != WEFT_SUCCESS) {
+        weft_extent_give_back(offset, span);
+        return result;
+    }
+    atomic_store(users_of(memory, span), users);
+    *segment = (weft_segment){memory, bytes, .name = offset ^ weft_node.roster->token};
     return WEFT_SUCCESS;
 }
 
@@ -124,10 +145,6 @@ void weft_segment_detach(weft_segment *segment)
     if (!segment->memory)
         return;
     size_t span = span_of(segment->bytes);
-    bool last = atomic_fetch_sub(users_of(segment), 1) == 1;
-    munmap(segment->memory, span);
-    if (last)
-        fallocate(weft_node.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)segment->name,
-                  (off_t)span);
+    leave(offset_of(segment->name), span, segment->memory, span);
     segment->memory = NULL;
 }

@@ -1,6 +1,7 @@
 /* Sessions and their process sets. */
 #include "objects/session.h"
 
+#include "base/handover.h"
 #include "base/param.h"
 #include "base/words.h"
 #include "diagnosis/deadlock.h"
@@ -85,6 +86,7 @@ static int set_up(weft_session *session, const weft_info *info, weft_errhandler 
     WEFT_TRY(read_thread_level(info, &session->thread_level));
     WEFT_TRY(weft_info_dup(info, &session->hints));
     weft_deadlock_expect_threads(); /* whatever its level, another session may have its own */
+    weft_handover_volunteer();
     return weft_use_begin();
 }
 

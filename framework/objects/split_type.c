@@ -4,6 +4,7 @@
 #include "objects/session.h"
 
 #include <weft/collectives.h>
+#include <weft/node.h>
 
 static const char RESOURCE_KEY[] = "mpi_hw_resource_type";
 
@@ -13,8 +14,17 @@ static int64_t color_in_job(uint64_t place)
     return (int64_t)((weft_our_job->id ^ place) & INT64_MAX);
 }
 
+/* The ranks of a node can have different shared files, or none. */
+static int64_t color_of_shared_memory(void)
+{
+    uint64_t token = weft_node_token();
+    return color_in_job(token ? token >> 1 : (uint64_t)weft_our_job->rank);
+}
+
 static int64_t color_of_resource(int type)
 {
+    if (type == WEFT_RESOURCE_NODE)
+        return color_of_shared_memory();
     int instance = type < 0 ? -1 : weft_resource_instance(type);
     uint64_t node = (uint64_t)weft_proc_node(weft_our_job->rank);
     return instance < 0 ? -1 : color_in_job(node << 32 | (uint64_t)instance);

@@ -1,6 +1,5 @@
 /* Starts and stops the process's part in its job, and takes turns at the boot component. */
 #include "base/clock.h"
-#include "base/handover.h"
 #include "base/log.h"
 #include "base/node.h"
 #include "runtime/private.h"
@@ -148,8 +147,10 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     weft_log_identify(job->rank, job->host);
     weft_stdio_prepare();
     WEFT_TRY(map_nodes());
+    /* A launcher may take one host for several nodes. */
+    uint64_t node = job->id ^ (uint64_t)weft_proc_node(job->rank) << 32;
     /* A process that cannot join goes on alone; whoever needs shared memory is told why. */
-    (void)weft_node_join(job->id, job->local_rank, job->local_size);
+    (void)weft_node_join(node, job->local_rank, job->local_size);
     return WEFT_SUCCESS;
 }
 
@@ -179,20 +180,6 @@ int weft_runtime_universe_size(void)
     return our_place.universe_size;
 }
 
-/* Were we to go now, a rank that starts late would make shared memory of its own. A get returns
-   once that rank has started MPI, or has ended. */
-static void await_latecomers(void)
-{
-    for (int local_rank = 0; local_rank < weft_our_job->local_size; local_rank++) {
-        void *card = NULL;
-        while (!weft_node_has_joined(local_rank) &&
-               boot->get(weft_proc_of_local_rank(local_rank), "card", &card, &(size_t){0}) ==
-                   WEFT_AGAIN) {
-        }
-        free(card);
-    }
-}
-
 void weft_runtime_stop(void)
 {
     if (!boot || getpid() != our_pid)
@@ -201,9 +188,6 @@ void weft_runtime_stop(void)
     /* Without a farewell, the launcher takes the exit for the failure that it is. */
     if (is_active || pthread_mutex_trylock(&turn) != 0)
         return;
-    if (weft_handover_is_ours() && weft_our_job->local_size > 2)
-        await_latecomers();
-    weft_handover_stop();
     weft_stand_in_await();
     if (boot->close)
         boot->close();

@@ -12,7 +12,8 @@
 
 enum { WEFT_CACHE_LINE = 128 }; /* words that different processes write stay this far apart */
 
-/* Equal in the processes that share memory, and 0 in one that could not join. */
+/* Equal in the processes that share memory, and 0 in one that could not join. Being on one node
+   is not enough: processes in different network namespaces, for example, have different memory. */
 uint64_t weft_node_token(void);
 
 /* Whether a process has joined our shared memory. The answer is final once we have heard from
@@ -38,7 +39,8 @@ typedef struct weft_segment {
 } weft_segment;
 
 /* Makes memory for `users` processes, this one included; the others attach by name and size. It
-   is freed when all of them have detached. */
+   is freed when all of them have detached, or have failed to attach. A name is never 0. Attaching
+   fails in a process whose weft_node_token is not the maker's. */
 int weft_segment_create(size_t bytes, int users, weft_segment *segment);
 int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment);
 void weft_segment_detach(weft_segment *segment);
