@@ -186,7 +186,8 @@ static __attribute__((noinline)) void doze(waiter *self)
 {
     for (int64_t since = weft_now(), told = since; !arm_and_sleep(self);) {
         int64_t now = weft_now();
-        if (weft_idle_watcher && now - told >= WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND) {
+        if (weft_idle_watcher && !weft_in_background &&
+            now - told >= WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND) {
             if (poll_once(self))
                 return;
             weft_idle_watcher(since, told = now);
@@ -194,11 +195,14 @@ static __attribute__((noinline)) void doze(waiter *self)
     }
 }
 
+static bool is_done_or_relieved(void *subject);
+
 void weft_waiters_visit(weft_waiter_visitor *visit, void *context)
 {
     visit(&weft_current_call, poller->condition, poller->subject, context);
     for (const waiter *follower = followers; follower; follower = follower->next)
-        visit(follower->call, follower->condition, follower->subject, context);
+        if (follower->condition->holds != is_done_or_relieved)
+            visit(follower->call, follower->condition, follower->subject, context);
 }
 
 static void lead(waiter *self)
@@ -250,6 +254,28 @@ void weft_wait(const weft_condition *condition, void *subject)
     poller = &self;
     lead(&self);
     hand_over();
+}
+
+typedef struct background_wait {
+    const weft_condition *condition;
+    void *subject;
+    bool done;
+} background_wait;
+
+/* A thread of the program that waits must become the poller, or nobody would run its tasks. */
+static bool is_done_or_relieved(void *subject)
+{
+    background_wait *wait = subject;
+    wait->done = wait->condition->holds(wait->subject);
+    return wait->done || (followers && poller->subject == wait);
+}
+
+void weft_wait_in_background(const weft_condition *condition, void *subject)
+{
+    static const weft_condition done_or_relieved = {.holds = is_done_or_relieved};
+    weft_in_background = true;
+    for (background_wait wait = {condition, subject, false}; !wait.done;)
+        weft_wait(&done_or_relieved, &wait);
 }
 
 void weft_progress_or_yield(void)

@@ -113,7 +113,10 @@ static bool watch_messages(weft_plan *plan)
     for (; plan->awaited < plan->started; plan->awaited++) {
         weft_request *message = &plan->messages[plan->awaited];
         if (!message->done) {
-            weft_request_then(message, message_ended);
+            if (plan->op && plan->op->user)
+                weft_request_then(message, message_ended);
+            else
+                weft_request_then_background(message, message_ended);
             return false;
         }
     }

@@ -133,8 +133,7 @@ static bool should_gather(const weft_file_transfer *transfer)
 static bool is_large(const weft_file_transfer *transfer)
 {
     const weft_cursor *place = &transfer->place;
-    /* The program's conversion functions belong on its own threads. */
-    return transfer->payload.representation->encoding != WEFT_ENCODING_REGISTERED &&
+    return !weft_representation_is_users(transfer->payload.representation) &&
            (weft_cursor_left(place) >= LARGE_BYTES ||
             (place->type && transfer->writing && weft_cursor_left(place) >= LARGE_BYTES / 16 &&
              sample_of(*place).pieces == SAMPLE));
@@ -184,7 +183,6 @@ static void complete(weft_request *request, int result)
     weft_request_complete(request);
 }
 
-/* The type goes first: that may run the program's callbacks, while the file must stay open. */
 void weft_transfer_finish(weft_file_transfer *transfer)
 {
     weft_release(&transfer->payload.type->object);

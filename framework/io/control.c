@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "io/calls.h"
+#include "io/exchange.h"
 
 static bool is_settled(void *subject)
 {
     const weft_file *file = subject;
-    return file->unfinished == 0;
+    return file->unfinished == 0 && !weft_escort_is_ending();
 }
 
 static void describe_accesses(void *subject, weft_report *report)

@@ -2,6 +2,9 @@
    One transfer runs at a time, so all ranks start the communicator's collectives in one order. */
 #include "io/exchange.h"
 
+#include <weft/table.h>
+
+#include "base/progress.h"
 #include "io/round.h"
 
 typedef struct weft_exchange {
@@ -9,11 +12,20 @@ typedef struct weft_exchange {
     weft_file *file;
     weft_file_transfer *queue, **end_of_queue;
     bool escorted;
-    struct weft_exchange *next_waiting;
+    weft_table_entry entry; /* in `waiting` */
 } weft_exchange;
 
-/* Those that await a callback. A collective's request has no room to say whose it is. */
-static weft_exchange *waiting;
+/* Those that await a callback, by request. A collective's request has no room to say whose it is.
+ */
+static weft_table waiting = WEFT_TABLE_INIT(waiting);
+
+/* One thread, the escort, makes progress for all files. It outlives its work until some call polls,
+   by when the next may have started. */
+static struct {
+    int files;   /* that need it */
+    int threads; /* that have not been collected */
+    bool is_active;
+} escort;
 
 int weft_exchange_new(weft_file *file)
 {
@@ -92,6 +104,16 @@ void weft_exchange_run(weft_file_transfer *transfer)
 
 static void go_on(weft_request *awaited);
 
+static void await_callback(weft_exchange *exchange)
+{
+    weft_request *awaited = exchange->rounds.awaited;
+    weft_table_add(&waiting, &exchange->entry, (uintptr_t)awaited, 0);
+    if (weft_representation_is_users(exchange->file->view.representation))
+        weft_request_then(awaited, go_on);
+    else
+        weft_request_then_background(awaited, go_on);
+}
+
 /* Takes steps until one must wait. Tells whether the transfer has ended. */
 static bool advance(weft_exchange *exchange)
 {
@@ -99,17 +121,18 @@ static bool advance(weft_exchange *exchange)
     while (rounds->next) {
         take_step(rounds);
         if (rounds->awaited) {
-            exchange->next_waiting = waiting;
-            waiting = exchange;
-            weft_request_then(rounds->awaited, go_on);
+            await_callback(exchange);
             return false;
         }
     }
     weft_file_transfer *transfer = rounds->transfer;
     rounds->transfer = NULL;
     exchange->queue = transfer->next;
-    if (!exchange->queue)
+    if (!exchange->queue) {
         exchange->end_of_queue = &exchange->queue;
+        escort.files -= exchange->escorted;
+        exchange->escorted = false;
+    }
     weft_transfer_finish(transfer);
     return true;
 }
@@ -128,11 +151,9 @@ void weft_exchange_resume(weft_file *file)
 
 static void go_on(weft_request *awaited)
 {
-    weft_exchange **place = &waiting;
-    while ((*place)->rounds.awaited != awaited)
-        place = &(*place)->next_waiting;
-    weft_exchange *exchange = *place;
-    *place = exchange->next_waiting;
+    weft_table_entry *entry = weft_table_find(&waiting, (uintptr_t)awaited, 0);
+    weft_table_remove(&waiting, entry);
+    weft_exchange *exchange = WEFT_CONTAINER(entry, weft_exchange, entry);
     weft_file *file = exchange->file;
     accept(&exchange->rounds, weft_request_result(awaited));
     if (advance(exchange))
@@ -148,39 +169,55 @@ void weft_exchange_enqueue(weft_file_transfer *transfer)
     weft_exchange_resume(transfer->file);
 }
 
-/* It outlives its work until some call polls, by when another may have started. */
-typedef struct escort {
-    weft_errand errand;
-    weft_exchange *exchange;
-} escort;
+static bool needs_no_escort(void *unused)
+{
+    (void)unused;
+    return escort.files == 0;
+}
 
 static void accompany(weft_errand *errand)
 {
+    (void)errand;
+    static const weft_condition unneeded = {.holds = needs_no_escort};
     weft_lock();
-    weft_exchange *exchange = WEFT_CONTAINER(errand, escort, errand)->exchange;
-    while (exchange->queue) /* more may be queued before we have the lock again */
-        weft_exchange_drain(exchange->file);
-    exchange->escorted = false;
+    while (escort.files > 0) /* more may be queued before we have the lock again */
+        weft_wait_in_background(&unneeded, NULL);
+    escort.is_active = false;
     weft_unlock();
 }
 
-static void dismiss_escort(weft_task *task)
+static void collect_escort(weft_task *task)
 {
-    escort *done = WEFT_CONTAINER(task, escort, errand.finish);
-    done->exchange->file->unfinished--;
-    free(done);
+    escort.threads--;
+    free(WEFT_CONTAINER(task, weft_errand, finish));
+}
+
+/* Without a thread, the transfers advance in the program's calls. */
+static void start_escort(void)
+{
+    weft_errand *errand = malloc(sizeof *errand);
+    if (!errand)
+        return;
+    *errand = (weft_errand){.run = accompany, .finish.run = collect_escort, .waits = true};
+    escort.is_active = weft_errand_start(errand);
+    if (escort.is_active)
+        escort.threads++;
+    else
+        free(errand);
 }
 
 void weft_exchange_escort(weft_file *file)
 {
     weft_exchange *exchange = file->exchange;
-    escort *made = exchange->escorted || !exchange->queue ? NULL : malloc(sizeof *made);
-    if (!made)
+    if (exchange->escorted || !exchange->queue)
         return;
-    *made = (escort){{.run = accompany, .finish.run = dismiss_escort, .waits = true}, exchange};
-    exchange->escorted = weft_errand_start(&made->errand);
-    if (exchange->escorted)
-        file->unfinished++;
-    else
-        free(made);
+    exchange->escorted = true;
+    escort.files++;
+    if (!escort.is_active)
+        start_escort();
+}
+
+bool weft_escort_is_ending(void)
+{
+    return escort.files == 0 && escort.threads > 0;
 }

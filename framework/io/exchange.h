@@ -24,4 +24,7 @@ void weft_exchange_resume(weft_file *file);
 /* Has a thread make progress until the queue is empty. */
 void weft_exchange_escort(weft_file *file);
 
+/* Whether that thread has no work left, but has not been collected yet. */
+bool weft_escort_is_ending(void);
+
 #endif

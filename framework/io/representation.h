@@ -34,4 +34,10 @@ int weft_representation_measure(const weft_representation *representation, weft_
 int weft_representation_lay_out(const weft_representation *representation, weft_datatype *type,
                                 weft_datatype **stored);
 
+/* Whether it calls the program's functions, which no thread of the library may do. */
+static inline bool weft_representation_is_users(const weft_representation *representation)
+{
+    return representation->encoding == WEFT_ENCODING_REGISTERED;
+}
+
 #endif

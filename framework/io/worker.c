@@ -63,7 +63,7 @@ static bool collect(void)
     if (!atomic_load(&finished))
         return false;
     for (weft_errand *errand = atomic_exchange(&finished, NULL); errand; errand = errand->next) {
-        weft_defer(&errand->finish);
+        weft_defer_background(&errand->finish);
         outstanding--;
     }
     if (outstanding == 0)

@@ -48,14 +48,31 @@ static void run_callback(weft_task *task)
     callback(request);
 }
 
-void weft_request_then(weft_request *request, void (*callback)(weft_request *request))
+void weft_request_defer_callback(weft_request *request)
+{
+    (request->task.background ? weft_defer_background : weft_defer)(&request->task);
+}
+
+static void set_callback(weft_request *request, void (*callback)(weft_request *request),
+                         bool background)
 {
     request->callback = callback;
     request->task.run = run_callback;
+    request->task.background = background;
     if (request->done) {
         request->done = false;
-        weft_defer(&request->task);
+        weft_request_defer_callback(request);
     }
+}
+
+void weft_request_then(weft_request *request, void (*callback)(weft_request *request))
+{
+    set_callback(request, callback, false);
+}
+
+void weft_request_then_background(weft_request *request, void (*callback)(weft_request *request))
+{
+    set_callback(request, callback, true);
 }
 
 int weft_request_result(weft_request *request)

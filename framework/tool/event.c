@@ -1,11 +1,15 @@
-/* Events, and their one source. A callback runs where its event is raised, under the lock. */
+/* Events, and their one source. A callback runs where its event is raised, under the lock.
+   An event that the library's own thread raises is held until the program's next call. */
 #include "base/call.h"
 #include "base/clock.h"
+#include "base/progress.h"
 #include "base/words.h"
 #include "tool/catalog.h"
 #include "tool/interface.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
 enum { THE_SOURCE = 0, SAFETY_LEVELS = 4 };
 
@@ -35,7 +39,15 @@ struct weft_t_instance {
     int64_t timestamp;
 };
 
+typedef struct held_event {
+    STAILQ_ENTRY(held_event) link;
+    weft_t_registration *registration;
+    int64_t timestamp, fields[];
+} held_event;
+
 static weft_t_handle *registrations;
+static STAILQ_HEAD(, held_event) held_events = STAILQ_HEAD_INITIALIZER(held_events);
+static bool delivery_is_deferred;
 
 int weft_t_source_get_num(int *num_sources)
 {
@@ -146,16 +158,59 @@ static int present_safety(void)
                                       : WEFT_T_CB_REQUIRE_MPI_RESTRICTED;
 }
 
-static void hear(weft_listener *listener, const int64_t *fields)
+static void deliver(weft_t_registration *registration, const int64_t *fields, int64_t timestamp)
 {
-    weft_t_registration *registration = WEFT_CONTAINER(listener, weft_t_registration, listener);
     int safety = present_safety();
     const callback *chosen = callback_for(registration, safety);
     if (chosen)
         visit(registration, chosen, safety,
-              &(weft_t_instance){fields, registration->field_count, weft_now()});
+              &(weft_t_instance){fields, registration->field_count, timestamp});
     else if (callback_for(registration, WEFT_T_CB_REQUIRE_NONE))
         registration->dropped++;
+}
+
+static void deliver_held(void)
+{
+    for (held_event *held; (held = STAILQ_FIRST(&held_events)); free(held)) {
+        STAILQ_REMOVE_HEAD(&held_events, link);
+        deliver(held->registration, held->fields, held->timestamp);
+    }
+}
+
+static void deliver_as_task(weft_task *task)
+{
+    (void)task;
+    delivery_is_deferred = false;
+    deliver_held();
+}
+
+static void hold(weft_t_registration *registration, const int64_t *fields)
+{
+    static weft_task delivery = {.run = deliver_as_task};
+    size_t bytes = (size_t)registration->field_count * sizeof *fields;
+    held_event *held = malloc(sizeof *held + bytes);
+    if (!held) {
+        registration->dropped++;
+        return;
+    }
+    held->registration = registration;
+    held->timestamp = weft_now();
+    memcpy(held->fields, fields, bytes);
+    STAILQ_INSERT_TAIL(&held_events, held, link);
+    if (!delivery_is_deferred)
+        weft_defer(&delivery);
+    delivery_is_deferred = true;
+}
+
+static void hear(weft_listener *listener, const int64_t *fields)
+{
+    weft_t_registration *registration = WEFT_CONTAINER(listener, weft_t_registration, listener);
+    if (weft_in_background) {
+        hold(registration, fields);
+        return;
+    }
+    deliver_held(); /* the source is ordered */
+    deliver(registration, fields, weft_now());
 }
 
 int weft_t_event_handle_alloc(int event_index, void *obj_handle, weft_info *info,
@@ -190,6 +245,7 @@ int weft_t_event_handle_free(weft_t_registration *event_registration, void *user
     WEFT_TRY(weft_t_handle_check(registrations, event_registration));
     if (weft_t_current_instance)
         return WEFT_T_ERR_NOT_ACCESSIBLE;
+    deliver_held();
     visit(event_registration, NULL, present_safety(), &(weft_t_instance){0});
     uintptr_t handle = (uintptr_t)event_registration; /* from here on it only identifies */
     free_registration(event_registration);
@@ -201,6 +257,7 @@ int weft_t_event_handle_free(weft_t_registration *event_registration, void *user
 
 void weft_t_events_stop(void)
 {
+    deliver_held();
     while (registrations)
         free_registration((weft_t_registration *)registrations);
 }

@@ -96,13 +96,16 @@ static inline void weft_request_init(weft_request *request, const weft_request_o
     request->callback = NULL;
 }
 
+/* The cold half of weft_request_complete. */
+void weft_request_defer_callback(weft_request *request);
+
 /* Ends a request. Whoever carried it out must not touch it afterwards. */
 static inline void weft_request_complete(weft_request *request)
 {
     if (WEFT_LIKELY(!request->callback))
         request->done = true;
     else
-        weft_defer(&request->task);
+        weft_request_defer_callback(request);
 }
 
 /* Records an error with this thread's message, unless there is one already. The request has
@@ -112,6 +115,9 @@ void weft_request_set_error(weft_request *request, int error);
 /* Has `callback` run once, as a deferred task, when the started request has ended, even if it
    has already. `done` is false until just before that. */
 void weft_request_then(weft_request *request, void (*callback)(weft_request *request));
+
+/* The same for a callback that never calls the user's code: see weft_defer_background. */
+void weft_request_then_background(weft_request *request, void (*callback)(weft_request *request));
 
 /* The error of a finished request, whose message becomes this thread's. Whoever owns a request
    in its own memory calls this, or weft_request_wait, before dropping it. */

@@ -13,7 +13,8 @@ enum {
     WEFT_ARM_BUSY = -3,     /* there is work now */
 };
 
-/* Something that must be polled. Neither function blocks. */
+/* Something that must be polled. Its functions never block or call the user's code, and may run on
+   a thread of the library. */
 typedef struct weft_source {
     /* Does what can be done now, and tells whether that was anything. */
     bool (*poll)(void);
@@ -33,14 +34,20 @@ typedef struct weft_source {
 void weft_source_add(weft_source *source);
 void weft_source_remove(weft_source *source);
 
-/* Work that runs in the next round of progress, outside every poll. So it may start messages and
-   call the user's code, but it must not wait. */
+/* Work that runs in a later round of progress, outside every poll. So it may start messages, but
+   it must not wait. */
 typedef struct weft_task {
     void (*run)(struct weft_task *task);
-    struct weft_task *next; /* the core's */
+    struct weft_task *next; /* the core's, like the next */
+    bool background;
 } weft_task;
 
+/* The task runs on a thread of the program, inside an MPI call, so it may call the user's code. */
 void weft_defer(weft_task *task);
+
+/* For a task that never calls the user's code. A thread of the library may run it while the
+   program computes, ahead of earlier tasks that wait for the program. */
+void weft_defer_background(weft_task *task);
 
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);

@@ -1,5 +1,7 @@
-check_PROGRAMS += %D%/control %D%/errors %D%/large %D%/representations %D%/system %D%/views
-TESTS += %D%/control %D%/errors %D%/large %D%/representations %D%/system %D%/views
+file_tests = %D%/callbacks %D%/control %D%/errors %D%/large %D%/representations %D%/system \
+    %D%/views
+check_PROGRAMS += $(file_tests)
+TESTS += $(file_tests)
 EXTRA_DIST += %D%/files.h
 
 # These scripts run one program in the surroundings that they set up.
