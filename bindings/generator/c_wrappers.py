@@ -165,6 +165,16 @@ def _value_function(function: Function) -> list[str]:
     return [f"return {value};"]
 
 
+def _lock_free_body(function: Function) -> list[str]:
+    """Only a predefined communicator can be looked up without the lock."""
+    others = [p.name for p in function.parameters[1:]]
+    comm = "is_predefined ? abi_object(WEFT_KIND_COMM, (abi_handle)comm) : NULL"
+    return [
+        "bool is_predefined = comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF;",
+        f"return {function.core}({', '.join([comm, *others])});",
+    ]
+
+
 def _is_frequent(chapter: Chapter, function: Function) -> bool:
     if function.large or function.form != "blocking" or function.row.endswith("_init"):
         return "hot" in function.marks
@@ -183,6 +193,8 @@ def _wrapper(chapter: Chapter, function: Function) -> list[str]:
     note = f'NOTE_CALL("{function.name}");'
     if "returns" in function.marks:
         lines = _definition(head, _value_function(function))
+    elif "no_lock" in function.marks:
+        lines = _definition(head, _lock_free_body(function))
     elif "hot" in function.marks and not _needs_scratch(function) and not function.large:
         careful = "careful_" + function.base.lower()
         arguments = ", ".join(p.name for p in function.parameters)

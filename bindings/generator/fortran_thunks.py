@@ -95,6 +95,8 @@ class Converter:
     def handle(self) -> Conversion:
         c_name, kind = self.kind.c_type, "WEFT_KIND_" + self.kind.object.upper()
         value = f"({c_name})handle_of({kind}, *{self.name})"
+        if "no_lock" in self.function.marks:  # A predefined handle is the same number in C.
+            return Conversion(f"({c_name})(abi_handle)*{self.name}")
         if not by_pointer(self.parameter):
             return Conversion(value)
         start = "NULL" if self.parameter.direction == "out" else value

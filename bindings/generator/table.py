@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple, Optional
 from kinds import KINDS, Kind, Sort
 
 ROW_MARKS = set("anytime c_only callback closure collective core hot no_f08".split()) | set(
-    "fails raises returns sized tool twin".split()
+    "fails no_lock raises returns sized tool twin".split()
 )
 PARAMETER_MARKS = set("async c_only freed in_place large_only reference unchecked".split())
 CONDITIONS = set("involved leader leaf operand root".split())

@@ -1,6 +1,7 @@
 libweft_la_SOURCES += \
     %D%/abi.c \
     %D%/abi.h \
+    %D%/abort.c \
     %D%/annex.c \
     %D%/annex.h \
     %D%/attribute.c \

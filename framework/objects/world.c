@@ -135,9 +135,3 @@ int weft_is_thread_main(bool *flag)
     *flag = phase != BEFORE && pthread_equal(main_thread, pthread_self());
     return WEFT_SUCCESS;
 }
-
-int weft_abort(weft_comm *comm, int code)
-{
-    weft_runtime_abort(code, weft_label("MPI_Abort was called%s%s with code %d", comm ? " on " : "",
-                                        comm ? weft_object_label(&comm->object) : "", code));
-}

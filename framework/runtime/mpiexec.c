@@ -1,4 +1,5 @@
 /* The direct line to our own mpiexec, for what no other launcher offers. */
+#include "base/abstract.h"
 #include "base/text.h"
 #include "runtime/private.h"
 
@@ -10,20 +11,41 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <weft/descriptor.h>
 
-/* WEFT_MPIEXEC_SOCKET is DESCRIPTOR:INODE. A rank's children inherit the variable, and the inode
-   tells whether they also inherited the socket. */
+/* WEFT_MPIEXEC_SOCKET is DESCRIPTOR:INODE:KEY. A rank's children inherit the variable, and the
+   inode tells whether they also inherited the socket. The key names mpiexec's listening socket. */
+typedef struct socket_setting {
+    int descriptor;
+    uint64_t inode, key;
+} socket_setting;
+
+static int reconnected = -1;
+
+static bool read_setting(socket_setting *setting)
+{
+    char *rest = getenv("WEFT_MPIEXEC_SOCKET");
+    if (!rest)
+        return false;
+    setting->descriptor = (int)strtol(rest, &rest, 10);
+    if (*rest != ':')
+        return false;
+    setting->inode = strtoull(rest + 1, &rest, 10);
+    if (*rest != ':')
+        return false;
+    setting->key = strtoull(rest + 1, NULL, 16);
+    return true;
+}
+
 static int find_socket(void)
 {
-    const char *setting = getenv("WEFT_MPIEXEC_SOCKET");
-    if (!setting)
-        return -1;
-    char *rest;
+    socket_setting setting;
     struct stat file;
-    int descriptor = (int)strtol(setting, &rest, 10);
-    if (*rest != ':' || fstat(descriptor, &file) != 0 || !S_ISSOCK(file.st_mode))
+    if (reconnected >= 0)
+        return reconnected;
+    if (!read_setting(&setting) || fstat(setting.descriptor, &file) != 0)
         return -1;
-    return file.st_ino == strtoull(rest + 1, NULL, 10) ? descriptor : -1;
+    return S_ISSOCK(file.st_mode) && file.st_ino == setting.inode ? setting.descriptor : -1;
 }
 
 bool weft_mpiexec_is_ours(void)
@@ -31,28 +53,89 @@ bool weft_mpiexec_is_ours(void)
     return find_socket() >= 0;
 }
 
-static bool send_all(int socket, const char *bytes, size_t count)
+/* A rank may run another launcher, whose ranks inherit our variable. That launcher's PMI_FD can
+   have the same number as ours had, but is then a local socket that has come through an exec. */
+static bool has_inner_launcher(const socket_setting *setting)
 {
-    for (size_t done = 0; done < count;) {
-        ssize_t sent = send(socket, bytes + done, count - done, MSG_NOSIGNAL);
+    const char *number = getenv("PMI_FD");
+    if (getenv("PMIX_NAMESPACE") || !number || strtol(number, NULL, 10) != setting->descriptor)
+        return true;
+    int domain;
+    socklen_t length = sizeof domain;
+    return getsockopt(setting->descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &length) == 0 &&
+           domain == AF_UNIX && fcntl(setting->descriptor, F_GETFD) == 0;
+}
+
+/* The name that we bind tells mpiexec which rank we are: see tools/mpiexec/listener.c. */
+static int reconnect(int endpoint, const socket_setting *setting)
+{
+    weft_abstract_address ours =
+        weft_abstract_address_of("rank", setting->key, (int64_t)setting->inode);
+    weft_abstract_address theirs = weft_abstract_address_of("mpiexec", setting->key, 0);
+    bool is_bound = bind(endpoint, &ours.generic, ours.length) == 0;
+    if (is_bound ? TEMP_FAILURE_RETRY(connect(endpoint, &theirs.generic, theirs.length)) != 0
+                 : errno != EADDRINUSE)
+        return weft_error(WEFT_ERR_OTHER, "a wrapper has closed PMI_FD, and mpiexec cannot be "
+                                          "reached without it: %m");
+    char welcome;
+    if (!is_bound || TEMP_FAILURE_RETRY(recv(endpoint, &welcome, 1, 0)) != 1)
+        return weft_error(WEFT_ERR_OTHER,
+                          "this process has not inherited PMI_FD, and its rank already runs an MPI "
+                          "program, has ended or is another user's. A program that a rank starts "
+                          "needs WEFT_MCA_boot=singleton");
+    return WEFT_SUCCESS;
+}
+
+int weft_mpiexec_connect(int *found)
+{
+    socket_setting setting;
+    if ((*found = find_socket()) >= 0)
+        return WEFT_SUCCESS;
+    if (!read_setting(&setting) || has_inner_launcher(&setting))
+        return WEFT_DECLINED;
+    int endpoint = weft_descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (endpoint < 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot make a socket to reach mpiexec: %m");
+    int result = reconnect(endpoint, &setting);
+    if (result == WEFT_SUCCESS)
+        *found = reconnected = endpoint;
+    else
+        close(endpoint);
+    return result;
+}
+
+/* In one call where they fit, so that an abort from elsewhere does not come between the two. */
+static bool send_both(int socket, struct iovec first, struct iovec second)
+{
+    struct iovec parts[] = {first, second};
+    while (parts[0].iov_len + parts[1].iov_len > 0) {
+        ssize_t sent =
+            sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR)
             return false;
-        done += sent > 0 ? (size_t)sent : 0;
+        for (struct iovec *part = parts; sent > 0; part++) {
+            size_t done = (size_t)sent < part->iov_len ? (size_t)sent : part->iov_len;
+            *part = (struct iovec){(char *)part->iov_base + done, part->iov_len - done};
+            sent -= (ssize_t)done;
+        }
     }
     return true;
 }
 
 bool weft_mpiexec_abort(int status, const char *message)
 {
+    static char line[2 * WEFT_MESSAGE_BYTES + 1024]; /* a signal handler's stack may be small */
     int descriptor = find_socket();
     if (descriptor < 0)
         return false;
-    char line[4 * WEFT_MESSAGE_BYTES];
     size_t length = (size_t)sprintf(line, "cmd=abort exitcode=%d weft_message=", status);
     for (const char *letter = message; letter && *letter && length + 3 < sizeof line; letter++)
         length += (size_t)sprintf(line + length, "%02x", (unsigned char)*letter);
-    line[length++] = '\n';
-    return send_all(descriptor, line, length);
+    if (!send_both(descriptor, (struct iovec){line, length}, (struct iovec){"\n", 1}))
+        return false;
+    /* mpiexec hangs up once it has taken our status. Until then no peer must see us leave. */
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = descriptor, .events = POLLRDHUP}, 1, -1));
+    return true;
 }
 
 void weft_record_add(weft_record *record, const char *format, ...)
@@ -91,8 +174,8 @@ static bool finish_record(weft_record *record)
 static bool send_record(int socket, const weft_record *record)
 {
     const char *header = weft_label("cmd=weft_service bytes=%zu\n", record->count);
-    return send_all(socket, header, strlen(header)) &&
-           send_all(socket, record->bytes, record->count);
+    return send_both(socket, (struct iovec){(char *)header, strlen(header)},
+                     (struct iovec){record->bytes, record->count});
 }
 
 void weft_mpiexec_tell(weft_record *record)

@@ -27,7 +27,8 @@ void weft_stdio_prepare(void);
 /* The host on a fetched card, or NULL. */
 const char *weft_card_host(weft_proc proc);
 
-/* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed. */
+/* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed.
+   It may block, and is for one thread only. */
 bool weft_mpiexec_abort(int status, const char *message);
 
 /* Spawning and the name service, by the mpiexec that started us or else by a stand-in. */

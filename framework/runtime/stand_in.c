@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 
 static int our_end = -1;
 static pid_t stand_in;
@@ -43,10 +44,12 @@ static int start(void)
     WEFT_TRY(weft_installation_path(WEFT_LIB_TO_BIN "/mpiexec", path));
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make a socket for mpiexec: %m");
-    int cause = run(path, ends[1]);
+    ends[0] = weft_descriptor(ends[0]);
+    int cause = ends[0] < 0 ? errno : run(path, ends[1]);
     close(ends[1]);
     if (cause != 0) {
-        close(ends[0]);
+        if (ends[0] >= 0)
+            close(ends[0]);
         return weft_error(WEFT_ERR_OTHER, "cannot start %s: %s", path, strerror(cause));
     }
     our_end = ends[0];

@@ -20,6 +20,7 @@ mpiexec_SOURCES = \
     %D%/keeper.c %D%/keeper.h \
     %D%/launchers.c \
     %D%/linkage.c %D%/linkage.h \
+    %D%/listener.c %D%/listener.h \
     %D%/loop.c %D%/loop.h \
     %D%/main.c \
     %D%/options.c %D%/options.h \

@@ -3,6 +3,7 @@
 
 #include "ending.h"
 #include "keeper.h"
+#include "listener.h"
 #include "pmi.h"
 
 #include <errno.h>
@@ -76,9 +77,8 @@ static void describe_place(const rank *self, int socket)
         "PMI_SPAWNED", "PMI_PORT", "PMI_ID", "PMIX_NAMESPACE", "PMIX_RANK", "WEFT_MPIEXEC_APPNUM"};
     for (size_t i = 0; i < COUNT_OF(of_outer_launchers); i++)
         unsetenv(of_outer_launchers[i]);
-    struct stat file = {0};
-    fstat(socket, &file);
-    putenv(formatted("WEFT_MPIEXEC_SOCKET=%d:%ju", socket, (uintmax_t)file.st_ino));
+    putenv(formatted("WEFT_MPIEXEC_SOCKET=%d:%" PRIu64 ":%" PRIx64, socket, self->socket_inode,
+                     listener_key()));
     set_number("PMI_FD", socket);
     set_number("PMI_RANK", self->number);
     set_number("PMI_SIZE", self->job->size);
@@ -119,9 +119,13 @@ static bool start_rank(rank *started, const binding *bound)
 {
     channels ends = {{-1, -1}, {-1, -1}, {-1, -1}};
     pid_t parent = getpid(), pid = -1;
+    struct stat file;
     if (pipe2(ends[OUT], O_CLOEXEC) == 0 && pipe2(ends[ERROR], O_CLOEXEC) == 0 &&
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends[SOCKET]) == 0)
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends[SOCKET]) == 0 &&
+        fstat(ends[SOCKET][1], &file) == 0) {
+        started->socket_inode = file.st_ino;
         pid = fork();
+    }
     if (pid == 0)
         become_rank(started, ends, bound, parent);
     if (pid < 0 && end_job(STATUS_FAILED))
@@ -158,7 +162,8 @@ static job *make_job(const program *programs, int size)
                                              .appnum = appnum,
                                              .out.pipe.descriptor = -1,
                                              .error.pipe.descriptor = -1,
-                                             .socket.descriptor = -1};
+                                             .socket.descriptor = -1,
+                                             .inherited_socket = -1};
     return made;
 }
 

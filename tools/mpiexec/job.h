@@ -6,6 +6,7 @@
 #include "options.h"
 #include "output.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 typedef struct rank {
@@ -20,10 +21,13 @@ typedef struct rank {
 
     /* The PMI-1 connection. A script may run several MPI programs on it, one after the other. */
     watch socket;
+    uint64_t socket_inode; /* of the end that the rank inherited */
+    int inherited_socket;  /* our end of that, while a program has connected anew; else -1 */
     buffer request;
     size_t record_bytes; /* of the record that follows the latest line, or 0 */
     int mpi_starts;
-    bool is_active; /* between the start of MPI and its end */
+    bool is_active;   /* between the start of MPI and its end */
+    char *held_abort; /* the message of one that waits for its cause to show, or NULL */
     bool in_barrier;
     char *awaited_key;
     struct rank *awaited;     /* who is to put that key */

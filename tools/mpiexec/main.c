@@ -1,6 +1,7 @@
 /* mpiexec: runs an MPI job on this host, or hands it to a launcher that reaches others. */
 #include "ending.h"
 #include "keeper.h"
+#include "listener.h"
 #include "remote.h"
 
 #include <fcntl.h>
@@ -42,6 +43,7 @@ static void prepare_to_serve(void)
     keeper_start();
     ending_prepare();
     output_start();
+    listener_start();
 }
 
 static int run_here(const placement *wanted, int size)

@@ -16,6 +16,8 @@
 
 enum { MOST_REQUEST_BYTES = 64 << 10, MOST_RECORD_BYTES = 4 << 20, MOST_VALUE_BYTES = 1024 };
 
+static const double CAUSE_SECONDS = 0.25;
+
 typedef struct {
     char *key, *value;
 } entry;
@@ -228,6 +230,25 @@ static void serve_active(rank *client, const pmi_line *request)
     client->is_active = pmi_value_is(request, "value", "1");
 }
 
+/* The rank waits for us to hang up, so that its status comes before any error of its peers. */
+static void finish_abort(rank *client, int code, char *report)
+{
+    rank_drain(client);
+    if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255))
+        say("%s", report);
+    free(report);
+    shutdown(client->socket.descriptor, SHUT_RDWR);
+}
+
+static void release_abort(void *owner)
+{
+    rank *client = owner;
+    char *report = client->held_abort;
+    client->held_abort = NULL;
+    if (report)
+        finish_abort(client, WEFT_ERR_PROC_ABORTED, report);
+}
+
 static void serve_abort(rank *client, const pmi_line *request)
 {
     int code = STATUS_FAILED;
@@ -235,12 +256,16 @@ static void serve_abort(rank *client, const pmi_line *request)
     char message[MOST_REQUEST_BYTES / 2];
     bool has_message =
         pmi_decode_text(pmi_value(request, "weft_message"), message, sizeof message) && *message;
-    rank_drain(client);
-    if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255)) {
-        if (has_message)
-            say("weft: %s on %s: %s", rank_label(client), our_host(), message);
-        else
-            say("mpiexec: %s aborted the job with code %d", rank_label(client), code);
+    char *report =
+        has_message
+            ? formatted("weft: %s on %s: %s", rank_label(client), our_host(), message)
+            : formatted("mpiexec: %s aborted the job with code %d", rank_label(client), code);
+    /* A dying process closes its connections before we learn of its death, which is the cause. */
+    if (code == WEFT_ERR_PROC_ABORTED && !client->held_abort) {
+        client->held_abort = report;
+        watch_set_timer(&client->socket, CAUSE_SECONDS);
+    } else {
+        finish_abort(client, code, report);
     }
 }
 
@@ -317,15 +342,27 @@ static size_t serve_next(rank *client, char *text, size_t count)
     return end ? (size_t)(end - text) + 1 : 0;
 }
 
-/* Returns whether there was anything to read. */
+/* The rank's next program may use the inherited socket again. */
+static void lose_connection(rank *client)
+{
+    release_abort(client);
+    watch_close(&client->socket);
+    client->socket.descriptor = client->inherited_socket;
+    client->inherited_socket = -1;
+    buffer_free(&client->request);
+    client->record_bytes = 0;
+}
+
+/* Returns whether there may be more to read. */
 static bool receive(rank *client)
 {
     char text[4096];
     ssize_t got = recv(client->socket.descriptor, text, sizeof text, MSG_DONTWAIT);
     if (got <= 0) {
-        if (got == 0 || (errno != EAGAIN && errno != EINTR))
-            watch_close(&client->socket);
-        return false;
+        bool is_lost = got == 0 || (errno != EAGAIN && errno != EINTR);
+        if (is_lost)
+            lose_connection(client);
+        return is_lost;
     }
     buffer *pending = &client->request;
     buffer_add(pending, text, (size_t)got);
@@ -347,16 +384,33 @@ static void socket_ready(void *owner, short found)
 
 void pmi_open(rank *client, int socket)
 {
-    client->socket = (watch){client, socket, POLLIN, .ready = socket_ready};
+    client->socket =
+        (watch){client, socket, POLLIN, .ready = socket_ready, .expired = release_abort};
     loop_add(&client->socket);
+}
+
+static void serve_pending(rank *client)
+{
+    while (client->socket.descriptor >= 0 && receive(client))
+        continue;
+}
+
+bool pmi_reopen(rank *client, int socket)
+{
+    serve_pending(client);
+    if (client->has_ended || client->is_active || client->inherited_socket >= 0)
+        return false;
+    client->inherited_socket = client->socket.descriptor;
+    client->socket.descriptor = socket;
+    pmi_send(client, "+", 1);
+    return true;
 }
 
 void pmi_close(rank *client)
 {
     shutdown(client->socket.descriptor, SHUT_RD); /* a child of the rank could send on for ever */
-    while (client->socket.descriptor >= 0 && receive(client))
-        continue;
-    watch_close(&client->socket);
+    shutdown(client->inherited_socket, SHUT_RD);
+    serve_pending(client);
     client->has_ended = true;
     client->ended_at = loop_now();
     settle_waiters(client);

@@ -7,6 +7,10 @@
 /* Takes over our end of the rank's socket. */
 void pmi_open(rank *client, int socket);
 
+/* Takes over a new connection from a program of that rank. Returns false, and leaves it to the
+   caller, if the rank has ended or is running another MPI program. */
+bool pmi_reopen(rank *client, int socket);
+
 /* Serves what a rank sent before it ended, and tells those who wait for it. */
 void pmi_close(rank *client);
 

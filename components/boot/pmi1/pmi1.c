@@ -101,7 +101,7 @@ WEFT_PRINTF(2, 3) static int ask(const char *expected, const char *format, ...)
     return WEFT_SUCCESS;
 }
 
-static int adopt_socket(void)
+static int find_inherited_socket(void)
 {
     const char *setting = getenv("PMI_FD");
     struct stat file;
@@ -114,6 +114,13 @@ static int adopt_socket(void)
                           "descriptor on; a program that a rank starts needs "
                           "WEFT_MCA_boot=singleton",
                           setting);
+    return WEFT_SUCCESS;
+}
+
+static int adopt_socket(void)
+{
+    int result = weft_mpiexec_connect(&launcher);
+    WEFT_TRY(result == WEFT_DECLINED ? find_inherited_socket() : result);
     if (!pmi_parse_int(getenv("PMI_RANK"), &our_rank) ||
         !pmi_parse_int(getenv("PMI_SIZE"), &job_size))
         return weft_error(WEFT_ERR_OTHER, "PMI_FD is set, but PMI_RANK or PMI_SIZE is no number");

@@ -54,8 +54,8 @@ typedef struct weft_boot_ops {
     /* Tells the launcher whether an exit from now on is a failure to finalize. May be NULL. */
     void (*set_active)(bool active);
 
-    /* Asks the launcher to end the job; the core exits afterwards. Called from any thread, even
-       while another is inside an operation. May be NULL. */
+    /* Asks the launcher to end the job; the core exits afterwards. Called from any thread or signal
+       handler, even during another operation. The core gives up on it after 4 s. May be NULL. */
     void (*abort)(int status);
 
     /* At an orderly exit. May be NULL. */
@@ -73,5 +73,9 @@ typedef struct weft_boot_ops {
     int (*unpublish)(const char *service);
     int (*look_up)(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
 } weft_boot_ops;
+
+/* Gives this rank's connection to Weft's mpiexec, and makes a new one if a wrapper has closed the
+   inherited descriptor. Declines if another launcher, or none, started the process. */
+int weft_mpiexec_connect(int *socket);
 
 #endif
