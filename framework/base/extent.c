@@ -20,14 +20,24 @@ int weft_node_extend(int file, uint64_t end)
     return WEFT_SUCCESS;
 }
 
-/* A lock on the file, which the kernel gives up if its holder dies. The library's lock keeps our
-   own threads apart. A holder waits for nothing, so a deadlock that the kernel sees is none. */
-static int set_lock(short type)
+int weft_extents_init(weft_roster *roster)
 {
-    while (fcntl(weft_node.file, F_SETLKW, &(struct flock){.l_type = type}) != 0)
-        if (errno != EINTR && errno != EDEADLK)
-            return weft_error(WEFT_ERR_NO_MEM, "cannot lock shared memory: %m");
-    return WEFT_SUCCESS;
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+    errno = pthread_mutex_init(&roster->extents_lock, &kind);
+    return errno ? weft_error(WEFT_ERR_OTHER, "cannot make a lock in shared memory: %m")
+                 : WEFT_SUCCESS;
+}
+
+/* A process that died with the lock may have left the holes half written, so they are forgotten. */
+static void lock_extents(void)
+{
+    if (pthread_mutex_lock(&weft_node.roster->extents_lock) != EOWNERDEAD)
+        return;
+    weft_node.roster->hole_count = 0;
+    pthread_mutex_consistent(&weft_node.roster->extents_lock);
 }
 
 static weft_extent *end_of_holes(void)
@@ -60,9 +70,9 @@ static int take(size_t bytes, uint64_t *offset)
 
 int weft_extent_take(size_t bytes, uint64_t *offset)
 {
-    WEFT_TRY(set_lock(F_WRLCK));
+    lock_extents();
     int result = take(bytes, offset);
-    set_lock(F_UNLCK);
+    pthread_mutex_unlock(&weft_node.roster->extents_lock);
     return result;
 }
 
@@ -104,9 +114,9 @@ static void add_hole(weft_extent freed)
 void weft_extent_give_back(uint64_t offset, size_t bytes)
 {
     if (TEMP_FAILURE_RETRY(fallocate(weft_node.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                     (off_t)offset, (off_t)bytes)) != 0 ||
-        set_lock(F_WRLCK) != WEFT_SUCCESS)
+                                     (off_t)offset, (off_t)bytes)) != 0)
         return;
+    lock_extents();
     add_hole((weft_extent){offset, offset + bytes});
-    set_lock(F_UNLCK);
+    pthread_mutex_unlock(&weft_node.roster->extents_lock);
 }

@@ -14,6 +14,7 @@
 
 weft_node_state weft_node;
 
+static void *roster_memory;
 static char refusal[256] = "MPI has not started";
 
 static size_t doorbells_offset(void)
@@ -34,16 +35,16 @@ static size_t roster_bytes(void)
 
 static int write_roster(int file)
 {
-    weft_roster roster = {.end = roster_bytes()};
-    if (weft_node.size > 1)
-        roster.quota = weft_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    if (getrandom(&roster.token, sizeof roster.token, 0) != sizeof roster.token)
-        return weft_error(WEFT_ERR_OTHER, "cannot get random bytes: %m");
-    roster.token |= 1;
     WEFT_TRY(weft_node_extend(file, roster_bytes()));
-    if (pwrite(file, &roster, sizeof roster, 0) != sizeof roster)
-        return weft_error(WEFT_ERR_NO_MEM, "cannot write to shared memory: %m");
-    return WEFT_SUCCESS;
+    WEFT_TRY(weft_node_map(file, 0, roster_bytes(), &roster_memory));
+    weft_roster *roster = roster_memory;
+    roster->end = roster_bytes();
+    if (weft_node.size > 1)
+        roster->quota = weft_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    if (getrandom(&roster->token, sizeof roster->token, 0) != sizeof roster->token)
+        return weft_error(WEFT_ERR_OTHER, "cannot get random bytes: %m");
+    roster->token |= 1;
+    return weft_extents_init(roster);
 }
 
 static int make_file(int *file)
@@ -71,11 +72,11 @@ static void add_our_cpus(weft_roster *roster)
 
 static int join(uint64_t node)
 {
-    void *memory;
     WEFT_TRY(weft_handover_obtain(node, weft_node.size, make_file, &weft_node.file));
-    WEFT_TRY(weft_node_map(weft_node.file, 0, roster_bytes(), &memory));
-    weft_roster *roster = memory;
-    weft_doorbell *doorbells = (weft_doorbell *)((char *)memory + doorbells_offset());
+    if (!roster_memory)
+        WEFT_TRY(weft_node_map(weft_node.file, 0, roster_bytes(), &roster_memory));
+    weft_roster *roster = roster_memory;
+    weft_doorbell *doorbells = (weft_doorbell *)((char *)roster + doorbells_offset());
     WEFT_TRY(weft_doorbell_open(doorbells, roster->token, weft_node.rank));
 
     weft_member *self = &roster->members[weft_node.rank];
@@ -83,7 +84,7 @@ static int join(uint64_t node)
     add_our_cpus(roster);
     atomic_store(&self->joined, true);
     atomic_fetch_add(&roster->joined, 1);
-    weft_node.holes = (weft_extent *)((char *)memory + holes_offset());
+    weft_node.holes = (weft_extent *)((char *)roster + holes_offset());
     weft_node.roster = roster;
     return WEFT_SUCCESS;
 }

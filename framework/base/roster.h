@@ -2,6 +2,7 @@
 #ifndef WEFT_BASE_ROSTER_H
 #define WEFT_BASE_ROSTER_H
 
+#include <pthread.h>
 #include <sched.h>
 #include <weft/node.h>
 
@@ -19,6 +20,7 @@ typedef struct weft_roster {
     int quota;
     atomic_int joined;
     _Atomic uint64_t cpus[WEFT_CPU_WORDS]; /* that some member may run on */
+    pthread_mutex_t extents_lock;          /* guards `end` and the holes */
     _Atomic uint64_t end;                  /* of what is given out */
     uint32_t hole_count;
     struct {
@@ -47,6 +49,9 @@ int weft_node_refusal(void);
 int weft_node_extend(int file, uint64_t end);
 int weft_node_map(int file, uint64_t offset, size_t bytes, void **memory);
 size_t weft_whole_pages(size_t bytes);
+
+/* For the maker of the file. */
+int weft_extents_init(weft_roster *roster);
 
 /* A range is whole pages, and starts zeroed. */
 int weft_extent_take(size_t bytes, uint64_t *offset);

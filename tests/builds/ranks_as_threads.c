@@ -24,7 +24,7 @@ WEFT_COMPONENT(boot, threads, .summary = "Ranks that are threads", .priority = 1
 
 #else
 
-enum { MOST_RANKS = 10, MOST_KEYS = 8, MOST_MAPPINGS = 4096 };
+enum { MOST_RANKS = 10, MOST_KEYS = 8 };
 
 static int size, argument_count;
 static char **arguments, job_name[32];
@@ -83,30 +83,22 @@ int host_get(int rank, const char *key, void **value, size_t *bytes)
     abort();
 }
 
-/* The sanitizer goes by address, so each range of the node's file is mapped once, and for good. */
+/* The sanitizer goes by address, so the whole of the node's file is mapped once, and for good. */
 __attribute__((no_sanitize_thread)) void *mmap(void *hint, size_t bytes, int protection, int flags,
                                                int file, off_t offset)
 {
-    static struct {
-        off_t offset;
-        void *memory;
-    } known[MOST_MAPPINGS];
-    static int count;
+    static const size_t FILE_BYTES = (size_t)1 << 32;
+    static char *whole;
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     if (!(flags & MAP_SHARED))
         return mmap64(hint, bytes, protection, flags, file, offset);
     pthread_mutex_lock(&mutex);
-    int place = 0;
-    while (place < count && known[place].offset != offset)
-        place++;
-    if (place == MOST_MAPPINGS)
-        abort();
-    if (place == count) {
-        known[count].offset = offset;
-        known[count++].memory = mmap64(hint, bytes, protection, flags, file, offset);
-    }
+    if (!whole)
+        whole = mmap64(hint, FILE_BYTES, protection, flags, file, 0);
     pthread_mutex_unlock(&mutex);
-    return known[place].memory;
+    if (whole == MAP_FAILED || (size_t)offset + bytes > FILE_BYTES)
+        abort();
+    return whole + offset;
 }
 
 __attribute__((no_sanitize_thread)) int munmap(void *memory, size_t bytes)
