@@ -13,8 +13,10 @@ static inline int weft_descriptor(int made)
 {
     if (made < 0 || made > STDERR_FILENO)
         return made;
-    int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int moved = fcntl(made, F_DUPFD, STDERR_FILENO + 1);
     int failure = errno;
+    if (moved >= 0) /* plain C11 does not see F_DUPFD_CLOEXEC */
+        fcntl(moved, F_SETFD, FD_CLOEXEC);
     close(made);
     errno = failure;
     return moved;
