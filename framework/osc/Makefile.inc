@@ -10,6 +10,7 @@ libweft_la_SOURCES += \
     %D%/memory.c \
     %D%/passive.c \
     %D%/range.c \
+    %D%/regions.c \
     %D%/select.c \
     %D%/together.c \
     %D%/together.h \

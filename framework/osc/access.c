@@ -221,17 +221,9 @@ WEFT_OUT_OF_LINE static int get_any(void *result, int64_t result_count, weft_dat
     return weft_rget(result, result_count, result_type, rank, disp, count, type, win, NULL);
 }
 
-/* A flag is stored only once: its owner may see it and clear it between weft_copy's stores. */
 WEFT_OUT_OF_LINE static int copy_any(void *to, const void *from, int64_t bytes)
 {
-    if (bytes == sizeof(uint32_t))
-        memcpy(to, from, sizeof(uint32_t));
-    else if (bytes == sizeof(uint16_t))
-        memcpy(to, from, sizeof(uint16_t));
-    else if (bytes == 1)
-        memcpy(to, from, 1);
-    else
-        weft_copy(to, from, bytes);
+    weft_copy_to_window(to, from, bytes);
     return WEFT_SUCCESS;
 }
 

@@ -5,51 +5,16 @@
 #include "osc/calls.h"
 #include "osc/window.h"
 
-/* The number of regions that start at or before an address. */
-static int64_t count_up_to(const weft_regions *regions, uintptr_t address)
-{
-    int64_t low = 0, high = regions ? regions->count : 0;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (regions->items[middle].base <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static const struct weft_region *last_up_to(const weft_regions *regions, uintptr_t address)
-{
-    int64_t count = count_up_to(regions, address);
-    return count ? &regions->items[count - 1] : NULL;
-}
-
-void weft_regions_add(weft_regions *regions, const void *base, int64_t bytes)
-{
-    int64_t place = count_up_to(regions, (uintptr_t)base);
-    struct weft_region *item = &regions->items[place];
-    memmove(item + 1, item, (size_t)(regions->count++ - place) * sizeof *item);
-    *item = (struct weft_region){(uintptr_t)base, (uintptr_t)base + (uintptr_t)bytes};
-}
-
-void weft_regions_remove(weft_regions *regions, const void *base)
-{
-    int64_t after = count_up_to(regions, (uintptr_t)base);
-    struct weft_region *item = &regions->items[after - 1];
-    memmove(item, item + 1, (size_t)(regions->count-- - after) * sizeof *item);
-}
-
 /* Regions that touch count as one. */
 static bool covers(const weft_regions *regions, uintptr_t start, uintptr_t end)
 {
-    const struct weft_region *region = last_up_to(regions, start);
-    if (!region)
-        return false;
-    const struct weft_region *last = &regions->items[regions->count - 1];
-    while (region->end < end && region < last && region[1].base == region->end)
-        region++;
-    return end <= region->end;
+    do {
+        const struct weft_region *region = weft_regions_find(regions, start);
+        if (!region || region->end <= start)
+            return false;
+        start = region->end;
+    } while (start < end);
+    return true;
 }
 
 /* The lowest byte of the target's data, and the end of its highest. */
@@ -69,9 +34,8 @@ static int find_span(const weft_access *access, int64_t *low, int64_t *high)
     return WEFT_SUCCESS;
 }
 
-static int not_attached(const weft_regions *regions, int rank, uintptr_t start, uintptr_t end)
+static int not_attached(const struct weft_region *near, int rank, uintptr_t start, uintptr_t end)
 {
-    const struct weft_region *near = last_up_to(regions, end - 1);
     weft_set_message("the access covers addresses %#" PRIxPTR " to %#" PRIxPTR
                      ", which rank %d has not attached",
                      start, end - 1, rank);
@@ -98,7 +62,7 @@ int weft_regions_check(const weft_regions *regions, const weft_access *access)
         for (const struct iovec *run = runs; run < runs + count; run++) {
             uintptr_t start = (uintptr_t)run->iov_base, end = start + run->iov_len;
             if (!covers(regions, start, end))
-                return not_attached(regions, access->rank, start, end);
+                return not_attached(weft_regions_find(regions, end - 1), access->rank, start, end);
         }
     }
     return WEFT_SUCCESS;
@@ -143,7 +107,9 @@ static int make_room(struct weft_attached *list)
         return WEFT_SUCCESS;
     int64_t capacity = 2 * count + 16;
     weft_regions *grown =
-        realloc(list->regions, sizeof *grown + (size_t)capacity * sizeof *grown->items);
+        capacity > UINT32_MAX
+            ? NULL
+            : realloc(list->regions, sizeof *grown + (size_t)capacity * sizeof *grown->items);
     if (!grown)
         return weft_error(WEFT_ERR_RMA_ATTACH, "out of memory for the list of attached regions");
     grown->count = count;
@@ -160,7 +126,7 @@ static int check_new_region(const weft_win *win, void *base, int64_t bytes)
     if (!base)
         return weft_error(WEFT_ERR_BASE, "base is NULL, but size is %" PRId64, bytes);
     const struct weft_region *near =
-        last_up_to(win->attached.regions, (uintptr_t)base + (uintptr_t)bytes - 1);
+        weft_regions_find(win->attached.regions, (uintptr_t)base + (uintptr_t)bytes - 1);
     if (near && near->end > (uintptr_t)base)
         return weft_error(WEFT_ERR_RMA_ATTACH,
                           "the %" PRId64 " bytes at %p overlap the %" PRIuPTR " at %#" PRIxPTR
@@ -191,7 +157,7 @@ int weft_win_detach(weft_win *win, const void *base)
     WEFT_TRY(check_dynamic(win));
     weft_regions *lists[] = {win->attached_empty.regions, win->attached.regions};
     for (int which = 0; which < 2; which++) {
-        const struct weft_region *region = last_up_to(lists[which], (uintptr_t)base);
+        const struct weft_region *region = weft_regions_find(lists[which], (uintptr_t)base);
         if (!region || region->base != (uintptr_t)base)
             continue;
         int64_t bytes = (int64_t)(region->end - region->base);

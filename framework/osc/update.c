@@ -5,7 +5,7 @@
 #include <weft/osc.h>
 
 enum {
-    CHUNK = 4096,
+    CHUNK = 2048,
     LARGEST_ELEMENT = 64,
 };
 
@@ -21,7 +21,7 @@ static inline bool update_element(char *target, const weft_op *op, const void *o
     if (op != WEFT_OP(REPLACE))
         weft_op_apply_packed(op, operand, target, target, 1, element);
     else if (stores)
-        weft_copy(target, operand, bytes);
+        weft_copy_to_window(target, operand, bytes);
     if (result)
         weft_copy(result, before, bytes);
     return stores;
@@ -36,7 +36,7 @@ static char *as_run(weft_cursor data, int64_t bytes, char *room)
     return room;
 }
 
-static void combine(weft_update *update, weft_cursor target, int64_t left)
+__attribute__((noinline)) static void combine(weft_update *update, weft_cursor target, int64_t left)
 {
     _Alignas(64) char operand_room[CHUNK], value_room[CHUNK];
     int64_t size = update->element->size;
@@ -51,6 +51,17 @@ static void combine(weft_update *update, weft_cursor target, int64_t left)
         update->origin.position += bytes;
         target.position += bytes;
     }
+}
+
+static void replace(weft_update *update, weft_cursor target, int64_t bytes)
+{
+    if (bytes > LARGEST_ELEMENT || target.type) {
+        weft_cursor_copy(&target, &update->origin, bytes);
+        return;
+    }
+    char room[LARGEST_ELEMENT];
+    weft_copy_to_window(weft_cursor_address(&target), as_run(update->origin, bytes, room), bytes);
+    update->origin.position += bytes;
 }
 
 static int64_t update_lone_element(weft_update *update, char *target)
@@ -79,7 +90,7 @@ int64_t weft_update_apply(weft_update *update, weft_cursor target)
         weft_cursor_copy(&update->result, &source, fetched);
     }
     if (stored && update->op == WEFT_OP(REPLACE))
-        weft_cursor_copy(&target, &update->origin, stored);
+        replace(update, target, stored);
     else if (stored)
         combine(update, target, stored);
     return stored;

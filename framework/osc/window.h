@@ -66,6 +66,9 @@ int weft_win_check_idle(const weft_win *win);
 
 const char *weft_win_component_name(const weft_win *win);
 
+/* The last region that starts at or before an address, or NULL. A NULL set is empty. */
+const struct weft_region *weft_regions_find(const weft_regions *tree, uintptr_t address);
+
 /* Between the files of this folder. */
 int weft_win_lay_out(weft_win *win, const weft_win_plan *plan);
 int weft_osc_select(weft_win *win);

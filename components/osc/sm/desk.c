@@ -9,7 +9,7 @@ static void copy_runs(void)
     char *data = desk_data(ours);
     for (const struct iovec *run = ours->runs; run < ours->runs + ours->run_count; run++) {
         if (ours->inward)
-            weft_copy(run->iov_base, data, (int64_t)run->iov_len);
+            weft_copy_to_window(run->iov_base, data, (int64_t)run->iov_len);
         else
             weft_copy(data, run->iov_base, (int64_t)run->iov_len);
         data += run->iov_len;

@@ -107,15 +107,17 @@ int weft_osc_check_range(const weft_osc *osc, int64_t offset, int64_t count,
                          const weft_datatype *type);
 
 /* Attached memory, for a component that checks ranges at the origin: regions that are not empty
-   and do not overlap, in ascending order. It holds no pointers, so it may lie in shared memory. */
+   and do not overlap. They form a search tree without pointers, so it may lie in shared memory. */
 typedef struct weft_regions {
-    int64_t count;
+    int64_t count;             /* setting this to 0 makes an empty set */
+    uint32_t root, first_free; /* a link is an item's place plus one, or 0 */
     struct weft_region {
         uintptr_t base, end;
+        uint32_t lower, higher;
     } items[];
 } weft_regions;
 
-/* The caller sees to the room for one more, and removes only what is there. */
+/* The caller sees to the room for `count` + 1 items, and removes only what is there. */
 void weft_regions_add(weft_regions *regions, const void *base, int64_t bytes);
 void weft_regions_remove(weft_regions *regions, const void *base);
 
@@ -126,6 +128,24 @@ int weft_regions_check(const weft_regions *regions, const weft_access *access);
  */
 void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
                      int rank);
+
+/* weft_copy into a window. One of 1, 2, 4, 8 or 16 bytes is a single store: it may be a flag, which
+   its owner sees and clears between two stores. */
+static inline void weft_copy_to_window(void *to, const void *from, int64_t bytes)
+{
+    if (bytes == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (bytes == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (bytes == sizeof(uint16_t))
+        memcpy(to, from, sizeof(uint16_t));
+    else if (bytes == 1)
+        memcpy(to, from, 1);
+    else if (bytes == 2 * sizeof(uint64_t))
+        memcpy(to, from, 2 * sizeof(uint64_t));
+    else
+        weft_copy(to, from, bytes);
+}
 
 /* What is left to do of an access. */
 typedef struct weft_update {
