@@ -8,7 +8,7 @@
 typedef struct scratch_space {
     size_t used;
     struct scratch_block *blocks;
-    _Alignas(8) char bytes[8192];
+    _Alignas(8) char bytes[3072];
 } scratch_space;
 
 #define START_SCRATCH(name)                                                                        \

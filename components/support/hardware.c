@@ -2,7 +2,6 @@
 #include "hardware.h"
 
 #include <glob.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@ static bool is_active(const char *state_file)
 /* A device that software emulates has no driver, and is no faster than TCP. */
 static rdma_hardware kind_of(const char *state_file)
 {
-    char link[PATH_MAX], target[PATH_MAX] = "";
+    char link[512], target[512] = "";
     int device_length = (int)(strstr(state_file, "/ports/") - state_file);
     snprintf(link, sizeof link, "%.*s/device/driver", device_length, state_file);
     if (!is_active(state_file) || readlink(link, target, sizeof target - 1) < 0)

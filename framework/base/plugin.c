@@ -45,7 +45,7 @@ static int add_plugin(weft_framework *framework, const char *name, const char *p
 static int consider_file(const char *stem, void *unused)
 {
     (void)unused;
-    char path[PATH_MAX];
+    static char path[PATH_MAX]; /* too long for the stack */
     for (weft_framework *framework = weft_frameworks(); framework; framework = framework->next) {
         const char *name = weft_word_after(basename(stem), framework->name);
         if (name && snprintf(path, sizeof path, "%s.so", stem) < PATH_MAX &&
@@ -73,7 +73,7 @@ static int search_folder(const char *folder)
 static int search_component_path(void)
 {
     for (const char *rest = component_path; *rest;) {
-        char given[PATH_MAX], folder[PATH_MAX];
+        static char given[PATH_MAX], folder[PATH_MAX];
         size_t length = strcspn(rest, ":");
         snprintf(given, sizeof given, "%.*s", (int)length, rest);
         rest += length + (rest[length] == ':');
@@ -101,7 +101,7 @@ int weft_plugins_find(void)
         return weft_error(WEFT_ERR_OTHER, "cannot start libltdl: %s",
                           has_run_short() ? strerror(errno) : lt_dlerror());
     WEFT_TRY(search_component_path());
-    char installed[PATH_MAX];
+    static char installed[PATH_MAX];
     WEFT_TRY(weft_installation_path("weft", installed));
     WEFT_TRY(search_folder(installed));
     done = true;

@@ -1,4 +1,5 @@
-/* The CPU quota, under either version of control groups. */
+/* The CPU quota, under either version of control groups. It is read once, by one thread, so the
+   long paths need not be on the stack. */
 #include "base/quota.h"
 
 #include <limits.h>
@@ -10,7 +11,8 @@
 /* Reads up to two numbers. What is missing, or is the word "max", comes out as 0. */
 static void read_numbers(const char *folder, const char *name, long long numbers[2])
 {
-    char path[PATH_MAX + 32], line[64] = "", *rest;
+    static char path[PATH_MAX + 32];
+    char line[64] = "", *rest;
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (file) {
@@ -36,7 +38,7 @@ static int quota_of_folder(const char *folder, bool unified)
 /* A group is also held to the quotas of those above it. */
 static int quota_of_group(const char *mount, const char *group, bool unified)
 {
-    char folder[PATH_MAX];
+    static char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s%s", mount, unified ? "" : "/cpu",
              strcmp(group, "/") == 0 ? "" : group);
     int least = INT_MAX;

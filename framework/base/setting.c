@@ -115,7 +115,7 @@ static int read_line(weft_setting_source source, const char *path, int number, c
     if (name_bytes == 0 || *equals != '=')
         return weft_error(WEFT_ERR_OTHER, "%s, line %d: expected NAME = VALUE, and found \"%.80s\"",
                           path, number, line);
-    char origin[PATH_MAX + 256];
+    static char origin[PATH_MAX + 256]; /* too long for the stack */
     snprintf(origin, sizeof origin, "%.*s (%s, line %d)", (int)name_bytes, line, path, number);
     const char *value = bare_value(trim(equals + 1));
     if (!value)
@@ -158,7 +158,7 @@ static int read_file(weft_setting_source source, const char *path)
 
 static int read_sources(void)
 {
-    char path[PATH_MAX];
+    static char path[PATH_MAX];
     WEFT_TRY(weft_installation_path(WEFT_LIB_TO_SYSCONF "/weft-mca-params.conf", path));
     WEFT_TRY(read_file(WEFT_FROM_INSTALLATION_FILE, path));
     const char *home = getenv("HOME");

@@ -52,7 +52,8 @@ static weft_loop repeated(const weft_loop *body, int64_t count, uint64_t stride)
                            .stride = stride,
                            .bytes = body->count * body->bytes,
                            .length = 1,
-                           .inner = body};
+                           .inner = body,
+                           .height = body->height + 1};
     }
     return loop;
 }
@@ -148,10 +149,13 @@ static int compile_list(weft_layout *layout)
         return weft_out_of_memory();
     reader reader = {.shape = &layout->shape};
     int64_t start = 0, place = 0;
+    int height = 0;
     for (weft_loop loop; read_loop(&reader, &loop); place++) {
         steps[place] = (weft_step){.start = start, .offset = loop.offset};
         if (inner)
             inner[place] = loop;
+        if (inner && loop.height >= height)
+            height = loop.height + 1;
         start += loop.count * loop.bytes;
     }
     steps[place] = (weft_step){.start = start};
@@ -160,7 +164,8 @@ static int compile_list(weft_layout *layout)
                                .length = found.length,
                                .steps = steps,
                                .inner = inner,
-                               .step_bytes = found.runs && found.alike ? found.first.bytes : 0};
+                               .step_bytes = found.runs && found.alike ? found.first.bytes : 0,
+                               .height = height};
     return WEFT_SUCCESS;
 }
 
@@ -174,19 +179,28 @@ static int compile_blocks(weft_layout *layout)
                   (uint64_t)shape->stride * (uint64_t)shape->unit);
 }
 
-static int compile(weft_datatype *type)
+static weft_datatype *older_in_shape(const weft_datatype *type, int64_t place)
 {
+    const weft_shape *shape = &type->layout->shape;
+    if (type->size == 0 || place >= (shape->types ? shape->count : 1))
+        return NULL;
+    return shape->types ? shape->types[place] : shape->type;
+}
+
+static bool is_compiled(const weft_datatype *type, void *unused)
+{
+    (void)unused;
+    return type->layout->compiled;
+}
+
+static int compile(weft_datatype *type, void *unused)
+{
+    (void)unused;
     weft_layout *layout = type->layout;
-    const weft_shape *shape = &layout->shape;
-    if (layout->compiled)
-        return WEFT_SUCCESS;
-    if (type->size == 0) {
+    if (type->size == 0)
         layout->loop = (weft_loop){.count = 1};
-    } else {
-        for (int64_t place = 0; place < (shape->types ? shape->count : 1); place++)
-            WEFT_TRY(compile(shape->types ? shape->types[place] : shape->type));
+    else
         WEFT_TRY(compile_blocks(layout));
-    }
     type->contiguous = type->size == 0 || (is_run(&layout->loop) && type->extent == type->size);
     layout->compiled = true;
     return WEFT_SUCCESS;
@@ -194,7 +208,8 @@ static int compile(weft_datatype *type)
 
 int weft_type_commit(weft_datatype *type)
 {
-    WEFT_TRY(compile(type));
+    static const weft_type_visitor compiler = {older_in_shape, is_compiled, compile};
+    WEFT_TRY(weft_datatype_traverse(type, &compiler, NULL));
     type->committed = true;
     return WEFT_SUCCESS;
 }

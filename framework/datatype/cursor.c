@@ -173,6 +173,28 @@ static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t 
         walk_turn(walker, loop, base + (uint64_t)turn * loop->stride, 0);
 }
 
+enum { TALLEST_WALK = 16 }; /* `walk` takes two stack frames for each level */
+
+/* Seeks anew from the top to each inner loop that is low enough for `walk`. */
+__attribute__((noinline)) static void walk_tall(walker *walker, const weft_loop *top,
+                                                uintptr_t top_base, int64_t position)
+{
+    for (int64_t end = position + walker->left; walker->left > 0; position = end - walker->left) {
+        const weft_loop *loop = top;
+        uintptr_t base = top_base;
+        int64_t skip = position;
+        while (loop->height > TALLEST_WALK) {
+            int64_t turn = quotient(skip, loop->bytes);
+            skip -= turn * loop->bytes;
+            base += loop->offset + (uint64_t)turn * loop->stride;
+            int64_t place = loop->steps ? find_step(loop, skip) - loop->steps : 0;
+            skip -= loop->steps ? loop->steps[place].start : 0;
+            loop = &loop->inner[place];
+        }
+        walk(walker, loop, base, skip);
+    }
+}
+
 static void walk_cursor(walker *walker, const weft_cursor *cursor)
 {
     const weft_datatype *type = cursor->type;
@@ -185,7 +207,11 @@ static void walk_cursor(walker *walker, const weft_cursor *cursor)
     int64_t first = quotient(cursor->position, type->size);
     int64_t skip = cursor->position - first * type->size;
     weft_loop loop = weft_loop_of_items(type, quotient(skip + walker->left - 1, type->size) + 1);
-    walk(walker, &loop, (uintptr_t)cursor->base + (uint64_t)first * (uint64_t)type->extent, skip);
+    uintptr_t base = (uintptr_t)cursor->base + (uint64_t)first * (uint64_t)type->extent;
+    if (WEFT_LIKELY(loop.height <= TALLEST_WALK))
+        walk(walker, &loop, base, skip);
+    else
+        walk_tall(walker, &loop, base, skip);
 }
 
 weft_cursor weft_cursor_of_scattered(const void *buffer, int64_t count, const weft_datatype *type)
@@ -219,6 +245,17 @@ size_t weft_cursor_segments(weft_cursor *cursor, struct iovec *segments, size_t 
     return walker.used;
 }
 
+/* Not inlined, so that the other copies need no such stack frame. */
+__attribute__((noinline)) static void copy_staged(weft_cursor *to, weft_cursor *from, int64_t bytes)
+{
+    _Alignas(64) char staging[4096];
+    for (int64_t piece; bytes > 0; bytes -= piece) {
+        piece = weft_least(bytes, sizeof staging);
+        weft_cursor_pack(from, staging, piece);
+        weft_cursor_unpack(to, staging, piece);
+    }
+}
+
 void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes)
 {
     if (!from->type) {
@@ -228,11 +265,6 @@ void weft_cursor_copy(weft_cursor *to, weft_cursor *from, int64_t bytes)
         weft_cursor_pack(from, weft_cursor_address(to), bytes);
         to->position += bytes;
     } else {
-        _Alignas(64) char staging[8192]; /* stays in the first cache */
-        for (int64_t piece; bytes > 0; bytes -= piece) {
-            piece = weft_least(bytes, sizeof staging);
-            weft_cursor_pack(from, staging, piece);
-            weft_cursor_unpack(to, staging, piece);
-        }
+        copy_staged(to, from, bytes);
     }
 }

@@ -61,6 +61,7 @@ typedef struct weft_loop {
     const weft_step *steps;        /* NULL where the body is a single inner loop */
     const struct weft_loop *inner; /* one for each step; NULL where each step is one run */
     int64_t step_bytes;            /* where all steps are runs of one size, else 0 */
+    int height;                    /* levels of inner loops */
 } weft_loop;
 
 /* How the bits of a basic type are read. */
@@ -114,6 +115,9 @@ typedef struct weft_layout {
     bool marked;   /* a resized type in it has set the bounds */
     bool compiled; /* as a part of a committed type may be, without being committed itself */
     weft_loop loop;
+    /* These two stand in for the call stack, which is too small for the deepest types. */
+    weft_datatype *link;
+    int64_t next_older;
     struct weft_scrap *scraps; /* the memory of its loops */
     const char *name;          /* in a named type */
     weft_family family;        /* in a predefined type */
@@ -130,6 +134,17 @@ static inline bool weft_datatype_is_predefined(const weft_datatype *type)
 {
     return type->element == type;
 }
+
+/* A traversal of a type and its older types, in which each comes after those that it is made of.
+   Neither function may release the lock. */
+typedef struct weft_type_visitor {
+    /* The older type at a place, or NULL past the last. */
+    weft_datatype *(*older)(const weft_datatype *type, int64_t place);
+    bool (*is_done)(const weft_datatype *type, void *context);
+    int (*visit)(weft_datatype *type, void *context);
+} weft_type_visitor;
+
+int weft_datatype_traverse(weft_datatype *type, const weft_type_visitor *visitor, void *context);
 
 /* Memory for a recipe's arrays. */
 int weft_recipe_start(weft_recipe *recipe, int combiner, int64_t value_count, int64_t type_count);

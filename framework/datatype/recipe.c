@@ -5,16 +5,55 @@
 #include "base/pool.h"
 #include "datatype/layout.h"
 
+static weft_datatype *unreferenced; /* a list of types that only their release is left for */
+
+static void release_older(weft_datatype *type)
+{
+    if (type->object.references > 1) {
+        weft_release(&type->object);
+    } else {
+        type->layout->link = unreferenced;
+        unreferenced = type;
+    }
+}
+
+/* The outermost call destroys the older types in a loop, so that the stack stays shallow. */
 static void destroy(weft_object *object)
 {
+    static bool is_nested;
     weft_layout *layout = ((weft_datatype *)object)->layout;
     for (int64_t place = 0; place < layout->recipe.type_count; place++)
-        weft_release(&layout->recipe.types[place]->object);
+        release_older(layout->recipe.types[place]);
     if (layout->helper)
-        weft_release(&layout->helper->object);
+        release_older(layout->helper);
     weft_recipe_discard(&layout->recipe);
     weft_loop_free(layout);
     free(layout->starts);
+    if (is_nested)
+        return;
+    is_nested = true;
+    for (weft_datatype *older; (older = unreferenced);) {
+        unreferenced = older->layout->link;
+        weft_release(&older->object);
+    }
+    is_nested = false;
+}
+
+int weft_datatype_traverse(weft_datatype *type, const weft_type_visitor *visitor, void *context)
+{
+    weft_datatype *next = type, *current = NULL;
+    do {
+        if (!next) {
+            WEFT_TRY(visitor->visit(current, context));
+            current = current->layout->link;
+        } else if (!visitor->is_done(next, context)) {
+            next->layout->link = current;
+            next->layout->next_older = 0;
+            current = next;
+        }
+        next = current ? visitor->older(current, current->layout->next_older++) : NULL;
+    } while (current);
+    return WEFT_SUCCESS;
 }
 
 typedef struct pooled_type {

@@ -31,13 +31,20 @@ static int64_t place_of(const inventory *inventory, const weft_datatype *type)
     return found ? (*found)->place : -1;
 }
 
-static int collect(inventory *inventory, const weft_datatype *type)
+static weft_datatype *older_in_recipe(const weft_datatype *type, int64_t place)
 {
     const weft_recipe *recipe = &type->layout->recipe;
-    if (place_of(inventory, type) >= 0)
-        return WEFT_SUCCESS;
-    for (int64_t place = 0; place < recipe->type_count; place++)
-        WEFT_TRY(collect(inventory, recipe->types[place]));
+    return place < recipe->type_count ? recipe->types[place] : NULL;
+}
+
+static bool is_listed(const weft_datatype *type, void *inventory)
+{
+    return place_of(inventory, type) >= 0;
+}
+
+static int add_part(weft_datatype *type, void *context)
+{
+    inventory *inventory = context;
     part *added = malloc(sizeof *added);
     if (added)
         *added = (part){.type = type, .place = inventory->count};
@@ -49,6 +56,12 @@ static int collect(inventory *inventory, const weft_datatype *type)
     inventory->last = added;
     inventory->count++;
     return WEFT_SUCCESS;
+}
+
+static int collect(inventory *inventory, const weft_datatype *type)
+{
+    static const weft_type_visitor collector = {older_in_recipe, is_listed, add_part};
+    return weft_datatype_traverse((weft_datatype *)type, &collector, inventory);
 }
 
 /* Commits and hands out the last of the types that were rebuilt, and drops the array. */

@@ -3,6 +3,12 @@
 #include "sm.h"
 
 enum { STRIP = 4096 }; /* partial results stay in the nearest cache */
+enum { MOST_LEVELS = 16 };
+_Static_assert(CHUNK <= 1 << MOST_LEVELS, "a node has at most CHUNK members");
+
+/* Two for each level of the reduction's tree, which is too much for the stack. Nothing releases
+   the lock while they are in use. */
+static _Alignas(64) char partial_results[2 * MOST_LEVELS][STRIP];
 
 /* The part of the data that a step holds. */
 typedef struct chunk {
@@ -28,15 +34,14 @@ static void apply(const chunk *part, const char *left, const char *right, char *
 
 /* `result` is written last, so it may be our operand. */
 static const char *reduce_run(const chunk *part, int first, int members, int64_t offset,
-                              int64_t count, char *result)
+                              int64_t count, char *result, char (*rooms)[STRIP])
 {
     if (members == 1)
         return operand(part, first, offset);
-    _Alignas(64) char rooms[2][STRIP];
     int on_left = weft_coll_left_size(members);
-    const char *left = reduce_run(part, first, on_left, offset, count, rooms[0]);
+    const char *left = reduce_run(part, first, on_left, offset, count, rooms[0], rooms + 2);
     const char *right =
-        reduce_run(part, first + on_left, members - on_left, offset, count, rooms[1]);
+        reduce_run(part, first + on_left, members - on_left, offset, count, rooms[1], rooms + 2);
     apply(part, left, right, result, count);
     return result;
 }
@@ -51,7 +56,7 @@ static void reduce_items(const chunk *part, int64_t offset, int64_t count, char 
     int64_t item = part->call->send.span.type->size, most = STRIP / item;
     for (int64_t done = 0; done < count; done += most)
         reduce_run(part, 0, part->shared->size, offset + done * item, smaller(most, count - done),
-                   result + done * item);
+                   result + done * item, partial_results);
 }
 
 static chunk chunk_from(board *shared, const weft_collective *call, int64_t start)

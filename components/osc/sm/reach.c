@@ -125,6 +125,17 @@ static int copy_in_halves(neighbour *peer, bool inward, char *ours, char *theirs
     return helped ? WEFT_SUCCESS : copy_lists(peer, inward, &second[1], 1, &second[0], 1);
 }
 
+/* Not inlined, so that its list is off the stack while we wait at a desk. */
+__attribute__((noinline)) static int copy_directly(neighbour *peer, bool inward, weft_cursor ours,
+                                                   weft_cursor theirs, stretch *list)
+{
+    stretch local;
+    list_runs(&local, ours, list->bytes);
+    if (local.bytes < list->bytes)
+        list_runs(list, theirs, local.bytes);
+    return copy_lists(peer, inward, local.runs, local.count, list->runs, list->count);
+}
+
 /* Copies some of the data, and leaves the number of bytes in list->bytes. */
 static int copy_some(neighbour *peer, bool inward, weft_cursor ours, weft_cursor theirs,
                      stretch *list)
@@ -139,15 +150,15 @@ static int copy_some(neighbour *peer, bool inward, weft_cursor ours, weft_cursor
         copy_at_desk(peer, inward, ours, list, PATIENCE))
         return WEFT_SUCCESS;
 
-    stretch local;
     list_runs(list, theirs, LONGEST_SHARED_RUN);
-    list_runs(&local, ours, list->bytes);
-    if (local.bytes < list->bytes)
-        list_runs(list, theirs, local.bytes);
-    if (list->count == 1 && local.count == 1 && list->bytes >= LONG_RUN && drop_in(peer))
-        return copy_in_halves(peer, inward, local.runs->iov_base, list->runs->iov_base,
-                              (size_t)list->bytes);
-    return copy_lists(peer, inward, local.runs, local.count, list->runs, list->count);
+    if (list->count == 1 && list->bytes >= LONG_RUN) {
+        struct iovec run;
+        weft_cursor rest = ours;
+        weft_cursor_segments(&rest, &run, 1, list->bytes);
+        if ((int64_t)run.iov_len == list->bytes && drop_in(peer))
+            return copy_in_halves(peer, inward, run.iov_base, list->runs->iov_base, run.iov_len);
+    }
+    return copy_directly(peer, inward, ours, theirs, list);
 }
 
 int reach(neighbour *peer, bool inward, weft_cursor *ours, weft_cursor theirs)

@@ -114,9 +114,8 @@ static void sm_detach(weft_osc *osc, void *base, int64_t bytes)
 }
 
 /* Fetches a piece, updates it here, and stores it back. */
-static int update_from_afar(neighbour *peer, const weft_access *access, weft_cursor target)
+static int update_pieces(neighbour *peer, const weft_access *access, weft_cursor target, char *room)
 {
-    _Alignas(64) char room[DESK_BYTES];
     weft_update update = weft_update_of(access);
     int64_t most = DESK_BYTES - DESK_BYTES % update.element->size;
     for (int64_t end = target.end; target.position < end; target.position = target.end) {
@@ -129,6 +128,18 @@ static int update_from_afar(neighbour *peer, const weft_access *access, weft_cur
         WEFT_TRY(reach(peer, true, &piece, changed));
     }
     return WEFT_SUCCESS;
+}
+
+__attribute__((noinline)) static int update_from_afar(neighbour *peer, const weft_access *access,
+                                                      weft_cursor target)
+{
+    _Alignas(64) char little[512];
+    if (weft_cursor_left(&target) <= (int64_t)sizeof little)
+        return update_pieces(peer, access, target, little);
+    char *room = aligned_alloc(64, DESK_BYTES);
+    int result = room ? update_pieces(peer, access, target, room) : weft_out_of_memory();
+    free(room);
+    return result;
 }
 
 static inline int carry_out(const weft_osc *osc, const weft_access *access)
