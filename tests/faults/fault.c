@@ -140,6 +140,13 @@ void fault_before_step(int step)
         refuse_single_copy();
 }
 
+void fault_refuse_allocations(long first, long last)
+{
+    allocations = 0;
+    first_refused = first;
+    last_refused = last;
+}
+
 long fault_end(void)
 {
     last_refused = -1;

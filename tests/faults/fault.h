@@ -10,7 +10,10 @@
 /* Before MPI_Init, which is step 0, and before each later step. */
 void fault_before_step(int step);
 
-/* After MPI_Finalize. Gives the number of allocations. */
+/* Starts the count of allocations anew, and refuses those from `first` to `last`. */
+void fault_refuse_allocations(long first, long last);
+
+/* Ends the refusals, and gives the number of allocations. */
 long fault_end(void);
 
 #endif

@@ -3,6 +3,7 @@ include tests/mpi/objects/Makefile.inc
 include tests/mpi/datatypes/Makefile.inc
 include tests/mpi/collectives/Makefile.inc
 include tests/mpi/windows/Makefile.inc
+include tests/mpi/resources/Makefile.inc
 include tests/mpi/files/Makefile.inc
 include tests/mpi/tool/Makefile.inc
 include tests/mpi/standard/Makefile.inc

@@ -1,0 +1,2 @@
+check_PROGRAMS += %D%/descriptors %D%/shared_file %D%/stack
+TESTS += %D%/descriptors %D%/shared_file %D%/stack
