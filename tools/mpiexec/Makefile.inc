@@ -14,6 +14,7 @@ mpiexec_SOURCES = \
     framework/base/words.c \
     %D%/abi.c %D%/abi.h \
     %D%/binding.c %D%/binding.h \
+    %D%/descendants.c %D%/descendants.h \
     %D%/ending.c %D%/ending.h \
     %D%/hosts.c %D%/hosts.h \
     %D%/job.c %D%/job.h \
@@ -32,8 +33,10 @@ mpiexec_SOURCES = \
     %D%/remote.h \
     %D%/search.c \
     %D%/services.c %D%/services.h \
+    %D%/signals.c %D%/signals.h \
     %D%/standstill.c %D%/standstill.h \
     %D%/support.c %D%/support.h \
+    %D%/terminal.c %D%/terminal.h \
     %D%/text_file.c %D%/text_file.h
 
 if HAVE_HWLOC

@@ -1,23 +1,28 @@
-/* Judges each rank's exit, reacts to signals and the timeout, and ends what is left. */
+/* Judges each rank's exit, and ends what is left after a failure, a signal or the timeout. */
 #include "ending.h"
 
-#include "keeper.h"
+#include "descendants.h"
 #include "picture.h"
 #include "pmi.h"
+#include "signals.h"
+#include "terminal.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double GRACE_SECONDS = 0.5, LINGER_SECONDS = 1, READER_SECONDS = 1.5;
+static const double STEP_SECONDS = 0.5, READER_SECONDS = 1.5;
+
+/* timeout(1) signals its child and then its process group, which is one request and not two. */
+static const double ECHO_SECONDS = 0.1;
 
 static enum {
     RUNNING,
     INTERRUPTED, /* the ranks have been passed a signal, and SIGTERM follows */
+    IN_GRACE,    /* they have been passed SIGTERM, and may be writing a checkpoint */
     TERMINATED,
     KILLED,
 } stage;
@@ -25,42 +30,36 @@ static enum {
 static int exit_status = -1; /* until the first failure */
 static int living_ranks;
 static bool has_children;
-static bool reader_is_late; /* we were told to stop, and our output is still not taken */
-static watch signals, next_step, time_limit, reader_limit;
+static bool output_is_late;   /* the ranks have ended, and what they started still holds it open */
+static bool was_told_to_stop; /* so that we do not wait long for our reader */
+static bool reader_is_late;
+static double grace_began;
+static watch next_step, time_limit, output_limit, reader_limit;
 
-static void signal_ranks(int signal)
+/* The program that started a stand-in is not among our descendants. */
+static void signal_all(int signal, pid_t spared)
 {
-    for (const job *each = jobs; each; each = each->next)
-        for (int number = 0; number < each->size; number++)
-            if (each->ranks[number].pid > 0)
-                kill(each->ranks[number].pid, signal);
-}
-
-static bool is_stand_in(void)
-{
-    return jobs && jobs->ranks->is_adopted;
-}
-
-static void signal_all(int signal)
-{
-    if (!signal_descendants(signal))
-        signal_ranks(signal);
-    else if (is_stand_in() && jobs->ranks->pid > 0)
+    signal_job(signal, spared);
+    if (jobs && jobs->ranks->is_adopted && jobs->ranks->pid > 0)
         kill(jobs->ranks->pid, signal);
 }
 
 static void take_next_step(void *unused)
 {
     (void)unused;
-    if (stage < TERMINATED) {
+    if (stage < IN_GRACE) {
         stage = TERMINATED;
-        signal_all(SIGTERM);
-        watch_set_timer(&next_step, GRACE_SECONDS);
-    } else {
-        stage = KILLED;
-        signal_ranks(SIGKILL);
-        kill_descendants();
+        signal_all(SIGTERM, 0);
+        watch_set_timer(&next_step, STEP_SECONDS);
+        return;
     }
+    if (stage == IN_GRACE && options.grace > 0)
+        say("mpiexec: killing the ranks, which have not ended within %g seconds (--grace)",
+            options.grace);
+    stage = KILLED;
+    terminal_take_back();
+    signal_all(SIGKILL, 0);
+    kill_descendants();
 }
 
 /* Returns whether this is the first reason to end. */
@@ -134,11 +133,28 @@ static void judge_exit(const rank *ended, int status)
     }
 }
 
-/* A child that holds a rank's output, such as tee, gets a moment to finish. */
+/* A child that holds a rank's output, such as a filter, gets time to finish. */
 static void count_out(void)
 {
     if (--living_ranks == 0 && stage == RUNNING)
-        watch_set_timer(&next_step, LINGER_SECONDS);
+        watch_set_timer(&output_limit, options.output_wait);
+}
+
+static void stop_waiting_for_output(void *unused)
+{
+    (void)unused;
+    if (stage != RUNNING || !has_children || !output_is_open())
+        return;
+    if (output_is_queued() && options.output_wait > 0) { /* it is our reader that holds them back */
+        watch_set_timer(&output_limit, options.output_wait);
+        return;
+    }
+    output_is_late = true;
+    char *names = name_descendants();
+    say("mpiexec: the ranks' output is still open %g seconds after their end (--output-wait); "
+        "left running: %s",
+        options.output_wait, names);
+    free(names);
 }
 
 void adopted_rank_has_ended(rank *ended)
@@ -151,9 +167,14 @@ void adopted_rank_has_ended(rank *ended)
 
 static void rank_has_ended(rank *ended, int wait_status)
 {
+    pid_t group = ended->pid;
     ended->pid = 0;
+    if (group == terminal_borrower())
+        signals_reclaim_terminal();
     rank_drain(ended);
-    pmi_close(ended);
+    /* SIGTERM ends a script at once, while its MPI program may go on to write a checkpoint. */
+    if (stage != IN_GRACE || kill(-group, 0) != 0)
+        pmi_close(ended);
     if (WIFEXITED(wait_status))
         judge_exit(ended, WEXITSTATUS(wait_status));
     else if (end_job(STATUS_SIGNAL + WTERMSIG(wait_status)))
@@ -171,14 +192,20 @@ static rank *find_rank(pid_t pid)
     return NULL;
 }
 
-static void reap(void)
+void ending_reap(void)
 {
     int wait_status;
     pid_t pid;
-    while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
-        rank *ended = find_rank(pid);
-        if (ended)
-            rank_has_ended(ended, wait_status);
+    while ((pid = waitpid(-1, &wait_status, WNOHANG | WUNTRACED)) > 0) {
+        rank *changed = find_rank(pid);
+        if (WIFSTOPPED(wait_status)) {
+            if (changed && (WSTOPSIG(wait_status) == SIGTTIN || WSTOPSIG(wait_status) == SIGTTOU))
+                signals_serve_terminal(pid);
+        } else if (changed) {
+            rank_has_ended(changed, wait_status);
+        } else if (terminal_note_exit(pid, wait_status)) {
+            signals_reclaim_terminal();
+        }
     }
     has_children = pid == 0;
 }
@@ -189,44 +216,36 @@ static void stop_waiting_for_reader(void *unused)
     reader_is_late = true;
 }
 
-static void interrupt(const struct signalfd_siginfo *caught)
+void end_grace(void)
 {
-    int signal = (int)caught->ssi_signo;
-    watch_set_timer(&reader_limit, READER_SECONDS);
-    if (!note_failure(STATUS_SIGNAL + signal))
+    if (stage != IN_GRACE)
         return;
-    stage = signal == SIGTERM ? TERMINATED : INTERRUPTED;
-    if (!signal_is_from_keyboard(signal, caught->ssi_code))
-        signal_all(signal);
-    watch_set_timer(&next_step, GRACE_SECONDS);
-    say("mpiexec: ending the job on signal %d (%s)", signal, strsignal(signal));
+    stage = TERMINATED;
+    watch_set_timer(&next_step, STEP_SECONDS);
 }
 
-static void signals_ready(void *unused, short found)
+void end_on_signal(int signal, pid_t spared)
 {
-    (void)unused, (void)found;
-    struct signalfd_siginfo caught;
-    if (read(signals.descriptor, &caught, sizeof caught) != sizeof caught)
+    was_told_to_stop = true;
+    if (!reader_limit.deadline)
+        watch_set_timer(&reader_limit, READER_SECONDS);
+    if (signal != SIGTERM || loop_now() > grace_began + ECHO_SECONDS)
+        end_grace();
+    if (!note_failure(STATUS_SIGNAL + signal))
         return;
-    int signal = (int)caught.ssi_signo;
-    if (signal == SIGCHLD) {
-        reap();
-    } else if (signal == SIGUSR1 || signal == SIGUSR2) {
-        signal_ranks(signal);
-    } else if (signal == SIGURG) {
-        picture_show("mpiexec: the job goes on; this is its state", false);
-    } else if (signal == KEEPER_DIED) {
-        kill_descendants();
-        _exit(STATUS_FAILED);
-    } else if (!is_stand_in() || !signal_is_from_keyboard(signal, caught.ssi_code)) {
-        interrupt(&caught);
-    }
+    stage = signal == SIGTERM ? IN_GRACE : INTERRUPTED;
+    signal_all(signal, spared);
+    grace_began = loop_now();
+    watch_set_timer(&next_step, stage == IN_GRACE ? options.grace : STEP_SECONDS);
+    say("mpiexec: ending the job on signal %d (%s)", signal, strsignal(signal));
 }
 
 static void time_is_up(void *unused)
 {
     (void)unused;
+    was_told_to_stop = true;
     watch_set_timer(&reader_limit, READER_SECONDS);
+    end_grace();
     if (job_is_ending())
         return;
     char *title =
@@ -238,18 +257,15 @@ static void time_is_up(void *unused)
 
 void ending_prepare(void)
 {
-    int descriptor = signalfd(-1, keeper_signals(), SFD_CLOEXEC | SFD_NONBLOCK);
-    if (descriptor < 0)
-        die(STATUS_FAILED, "cannot listen for signals: %m");
-    signals = (watch){.descriptor = descriptor, .events = POLLIN, .ready = signals_ready};
     next_step.expired = take_next_step;
     time_limit.expired = time_is_up;
+    output_limit.expired = stop_waiting_for_output;
     reader_limit.expired = stop_waiting_for_reader;
     if (options.timeout > 0)
         watch_set_timer(&time_limit, options.timeout);
-    loop_add(&signals);
     loop_add(&next_step);
     loop_add(&time_limit);
+    loop_add(&output_limit);
     loop_add(&reader_limit);
 }
 
@@ -257,7 +273,7 @@ void ending_prepare(void)
 static bool processes_are_over(void)
 {
     if (stage == RUNNING)
-        return living_ranks == 0 && (!has_children || !output_is_open());
+        return living_ranks == 0 && (!has_children || !output_is_open() || output_is_late);
     return stage == KILLED || (!has_children && living_ranks == 0);
 }
 
@@ -265,7 +281,10 @@ int ending_await(void)
 {
     while (!processes_are_over())
         loop_turn();
-    next_step.deadline = 0;
+    next_step.deadline = output_limit.deadline = 0;
+    reader_is_late = false;
+    if (was_told_to_stop)
+        watch_set_timer(&reader_limit, READER_SECONDS);
     for (job *each = jobs; each; each = each->next)
         for (int number = 0; number < each->size; number++)
             rank_drain(&each->ranks[number]);

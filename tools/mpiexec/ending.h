@@ -5,12 +5,18 @@
 
 #include "job.h"
 
-/* Before the first job: listens for signals, and starts the clock of --timeout. */
+/* Before the first job: starts the clock of --timeout. */
 void ending_prepare(void);
 
 /* Ends every job. Returns false if they were ending already: only the first cause is worth a
    message. Leaves errno alone. */
 bool end_job(int status);
+
+/* Passes the signal on, except to the process group `spared`, and ends every job. */
+void end_on_signal(int signal, pid_t spared);
+
+/* Cuts short the time that the ranks have after a SIGTERM from outside. */
+void end_grace(void);
 
 bool job_is_ending(void);
 
@@ -18,6 +24,9 @@ void rank_has_started(const rank *started);
 void rank_starts_mpi(rank *starter);
 void adopted_rank_has_ended(rank *ended);
 int ranks_living(void);
+
+/* Takes note of each child that has ended or stopped. */
+void ending_reap(void);
 
 /* Turns the loop until all is over, and gives the exit status. */
 int ending_await(void);

@@ -100,6 +100,7 @@ static bool connect_channels(const rank *self, channels ends)
 _Noreturn static void become_rank(const rank *self, channels ends, const binding *bound,
                                   pid_t parent)
 {
+    setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(STATUS_FAILED);
@@ -135,6 +136,7 @@ static bool start_rank(rank *started, const binding *bound)
             close(ends[channel][end]);
     if (pid < 0)
         return false;
+    setpgid(pid, pid); /* as the rank does, so that the group exists whichever of us runs first */
     started->pid = pid;
     stream_open(&started->out, ends[OUT][0], STDOUT_FILENO, started->job->number, started->number);
     stream_open(&started->error, ends[ERROR][0], STDERR_FILENO, started->job->number,

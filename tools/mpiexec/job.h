@@ -13,7 +13,7 @@ typedef struct rank {
     struct job *job;
     const program *program;
     int number, appnum;
-    pid_t pid; /* 0 before its start and after its end */
+    pid_t pid; /* also its process group; 0 before its start and after its end */
     bool has_ended;
     double ended_at;
     bool is_adopted; /* it started us as its stand-in, and ends when its socket does */

@@ -1,103 +1,43 @@
-/* The keeper process, and the search for everything that a job has started. */
+/* The keeper process, which stands for the job in the user's process group. */
 #include "keeper.h"
 
+#include "descendants.h"
 #include "support.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-typedef struct process {
-    pid_t pid, parent;
-} process;
-
 static sigset_t taken, given_mask;
+static pid_t keeper, users_group;
 
-/* What follows the name in "PID (NAME) STATE PARENT", or NULL for a process that has gone. */
-static const char *read_stat(pid_t pid)
+bool signal_is_from_keyboard(const struct signalfd_siginfo *caught)
 {
-    static char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return NULL;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? name_end + 2 : NULL;
+    return caught->ssi_code == SI_QUEUE && caught->ssi_int == SI_KERNEL;
 }
 
-static pid_t parent_of(pid_t pid)
+/* The shell learns from our stop that the job has stopped. The kernel stops no orphaned process
+   group, so the ranks may have to go on without anyone's SIGCONT. */
+static void stop_with(pid_t child)
 {
-    const char *stat = read_stat(pid);
-    return stat ? (pid_t)strtol(stat + 2, NULL, 10) : 0;
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    kill(child, SIGCONT);
 }
 
-bool process_is_stopped(pid_t pid)
+static void pass_on(pid_t child, int signal, int code)
 {
-    const char *stat = read_stat(pid);
-    return stat && (*stat == 'T' || *stat == 't');
-}
-
-static bool proc_shows_our_namespace(void)
-{
-    char pid[16] = "";
-    return readlink("/proc/self", pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) == getpid();
-}
-
-bool signal_descendants(int signal)
-{
-    DIR *folder = proc_shows_our_namespace() ? opendir("/proc") : NULL;
-    if (!folder)
-        return false;
-    process *all = allocate(1, sizeof *all);
-    size_t count = 1;
-    all[0].pid = getpid();
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && pid != all[0].pid) {
-            all = resize(all, count + 1, sizeof *all);
-            all[count++] = (process){pid, parent_of(pid)};
-        }
-    }
-    closedir(folder);
-    /* The family gathers at the front, parents before their children. */
-    for (size_t parent = 0, family = 1; parent < family; parent++)
-        for (size_t i = family; i < count; i++)
-            if (all[i].parent == all[parent].pid) {
-                process child = all[i];
-                all[i] = all[family];
-                all[family++] = child;
-                kill(child.pid, signal);
-            }
-    free(all);
-    return true;
-}
-
-/* Orphans come to us, so none is left when we have no child. One that cannot be killed, being
-   another user's or stuck in the kernel, is given up after about two seconds. */
-void kill_descendants(void)
-{
-    for (long pause = 1000000; pause < 1000000000; pause *= 2) {
-        pid_t reaped;
-        while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
-            continue;
-        if (reaped < 0 || !signal_descendants(SIGKILL))
-            return;
-        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
-    }
-}
-
-bool signal_is_from_keyboard(int signal, int code)
-{
-    return code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
+    if (code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT))
+        sigqueue(child, signal, (union sigval){.sival_int = SI_KERNEL});
+    else
+        kill(child, signal);
+    if (signal == SIGTSTP)
+        stop_with(child);
 }
 
 _Noreturn static void keep(pid_t child, bool has_only_child)
@@ -105,8 +45,8 @@ _Noreturn static void keep(pid_t child, bool has_only_child)
     int status = 0;
     for (siginfo_t caught; waitpid(child, &status, WNOHANG) == 0;) {
         int signal = sigwaitinfo(&taken, &caught);
-        if (signal > 0 && signal != SIGCHLD && !signal_is_from_keyboard(signal, caught.si_code))
-            kill(child, signal);
+        if (signal > 0 && signal != SIGCHLD)
+            pass_on(child, signal, caught.si_code);
     }
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
@@ -119,13 +59,17 @@ _Noreturn static void keep(pid_t child, bool has_only_child)
 
 static void block_signals(void)
 {
-    const int always[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGURG, KEEPER_DIED};
-    struct sigaction hangup;
+    const int always[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,    SIGUSR2,
+                          SIGURG,  SIGCONT, SIGTTIN, SIGTTOU, KEEPER_DIED};
+    const int unless_ignored[] = {SIGHUP, SIGTSTP}; /* as by nohup */
     sigemptyset(&taken);
     for (size_t i = 0; i < COUNT_OF(always); i++)
         sigaddset(&taken, always[i]);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
-        sigaddset(&taken, SIGHUP);
+    for (size_t i = 0; i < COUNT_OF(unless_ignored); i++) {
+        struct sigaction given;
+        if (sigaction(unless_ignored[i], NULL, &given) == 0 && given.sa_handler != SIG_IGN)
+            sigaddset(&taken, unless_ignored[i]);
+    }
     sigset_t blocked = taken;
     sigaddset(&blocked, SIGPIPE);
     sigprocmask(SIG_BLOCK, &blocked, &given_mask);
@@ -141,17 +85,31 @@ void keeper_start(void)
     siginfo_t unused;
     bool is_childless = waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0;
     block_signals();
+    users_group = getpgrp();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t keeper = getpid(), child = fork();
+    keeper = getpid();
+    pid_t child = fork();
     if (child < 0)
         die(STATUS_FAILED, "cannot start a process: %m");
     if (child > 0)
         keep(child, is_childless);
+    setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "weft-job"); /* so that killing mpiexec by name spares this one */
     prctl(PR_SET_PDEATHSIG, KEEPER_DIED);
     if (getppid() != keeper)
         _exit(STATUS_FAILED);
+}
+
+pid_t keeper_group(void)
+{
+    return users_group;
+}
+
+/* In a container the group may be number 1, and kill takes -1 for every process. */
+void keeper_signal_group(int signal)
+{
+    kill(users_group > 1 ? -users_group : keeper, signal);
 }
 
 const sigset_t *keeper_signals(void)

@@ -1,11 +1,13 @@
 /* mpiexec is two processes, so that either can clear up after a kill -9 of the other: the keeper,
-   which the user started, and its child, which runs the job. All stay in the user's process group,
-   so the terminal and job control treat ranks as they treat a pipeline. */
+   which the user started, and its child, which runs the job. Only the keeper stays in the user's
+   process group. Its child and each rank have a group of their own, so a signal to the user's
+   group reaches a rank once, through us, and a rank's signal to its own group spares the rest. */
 #ifndef WEFT_MPIEXEC_KEEPER_H
 #define WEFT_MPIEXEC_KEEPER_H
 
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/signalfd.h>
 
 #define KEEPER_DIED SIGRTMIN
 
@@ -18,16 +20,11 @@ const sigset_t *keeper_signals(void);
 /* In a rank, before its exec. */
 void keeper_restore_signals(void);
 
-/* Such a signal has reached the whole process group, and need not be passed on. */
-bool signal_is_from_keyboard(int signal, int code);
+/* The user's process group. */
+pid_t keeper_group(void);
+void keeper_signal_group(int signal);
 
-/* Returns false where /proc does not tell who they are. */
-bool signal_descendants(int signal);
-
-/* By a signal or a debugger. */
-bool process_is_stopped(pid_t pid);
-
-/* Kills and reaps them all. */
-void kill_descendants(void);
+/* Whether the keeper got that signal from the terminal. */
+bool signal_is_from_keyboard(const struct signalfd_siginfo *caught);
 
 #endif

@@ -3,6 +3,7 @@
 #include "keeper.h"
 #include "listener.h"
 #include "remote.h"
+#include "signals.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ static layout lay_out(const placement *wanted)
 static void prepare_to_serve(void)
 {
     keeper_start();
+    signals_start();
     ending_prepare();
     output_start();
     listener_start();

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-command_line options;
+command_line options = {.grace = 30, .output_wait = 30};
 static program *current;
 
 typedef struct option {
@@ -150,6 +150,16 @@ static void set_timeout(char **values)
     options.timeout = parse_seconds(values[0], "--timeout");
 }
 
+static void set_grace(char **values)
+{
+    options.grace = parse_seconds(values[0], "--grace");
+}
+
+static void set_output_wait(char **values)
+{
+    options.output_wait = parse_seconds(values[0], "--output-wait");
+}
+
 _Noreturn static void leave_after_printing(void)
 {
     if (fflush(stdout) != 0)
@@ -189,6 +199,9 @@ static const option table[] = {
      .help = "start each line with its rank"},
     {"stdin", "RANK", set_input, .help = "who gets standard input: a rank (0), or none"},
     {"timeout", "SECONDS", set_timeout, .help = "end the job after this time, with status 124"},
+    {"grace", "SECONDS", set_grace, .help = "the ranks' time to end after SIGTERM to mpiexec (30)"},
+    {"output-wait", "SECONDS", set_output_wait,
+     .help = "wait this long for output after the last rank (30)"},
     {"H,host,hosts", "HOST[:N],...", add_hosts, .help = "run on these hosts, N ranks on each"},
     {"hostfile,machinefile,f", "FILE", add_host_file, .help = "the same, with a host on each line"},
     {"ppn,N,npernode", "N", set_ranks_per_node, .help = "run N ranks on each host"},
@@ -281,11 +294,18 @@ static char **take_program(char **argv)
     return argv + 1;
 }
 
+static void read_seconds(const char *variable, double *seconds)
+{
+    const char *text = getenv(variable);
+    if (text && *text)
+        *seconds = parse_seconds(text, variable);
+}
+
 void options_parse(char **argv)
 {
-    const char *timeout = getenv("MPIEXEC_TIMEOUT");
-    if (timeout && *timeout)
-        options.timeout = parse_seconds(timeout, "MPIEXEC_TIMEOUT");
+    read_seconds("MPIEXEC_TIMEOUT", &options.timeout);
+    read_seconds("MPIEXEC_GRACE", &options.grace);
+    read_seconds("MPIEXEC_OUTPUT_WAIT", &options.output_wait);
     const char *universe = getenv("MPIEXEC_UNIVERSE_SIZE");
     if (universe && *universe)
         options.universe_size = parse_count(universe, "MPIEXEC_UNIVERSE_SIZE");

@@ -24,6 +24,8 @@ typedef struct command_line {
     int universe_size;  /* or 0 */
     int input_rank;     /* or -1 */
     double timeout;     /* or 0 */
+    double grace;       /* from a SIGTERM to mpiexec until SIGKILL */
+    double output_wait; /* from the last rank's end, for those that hold its output */
     bool tag_output, report_bindings, explain;
 } command_line;
 

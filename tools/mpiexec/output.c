@@ -22,7 +22,7 @@ enum {
     MOST_LINE_BYTES = 16 << 20,
 };
 
-static const double SILENCE_SECONDS = 1, UNREAD_SECONDS = 0.5;
+static const double SILENCE_SECONDS = 1, PROGRESS_SECONDS = 0.1, UNREAD_SECONDS = 0.5;
 
 typedef struct sink {
     watch file;
@@ -144,6 +144,7 @@ static void enqueue_partial(stream *from)
     enqueue(from, buffer_front(&from->partial), from->partial.count);
     buffer_free(&from->partial);
     from->pipe.deadline = 0;
+    from->is_progress = false;
 }
 
 static void forward_partial(void *owner)
@@ -167,8 +168,11 @@ static void forward(stream *from, const char *text, size_t count)
     /* A line that is already showing, such as a row of dots, goes on without delay. */
     if (from->partial.count > MOST_LINE_BYTES || from->sink->mid_line == from)
         enqueue_partial(from);
-    if (from->partial.count > 0)
-        watch_set_timer(&from->pipe, SILENCE_SECONDS);
+    /* A progress line is never silent for long. Its short delay lets the LF of a CRLF arrive. */
+    if (from->partial.count > 0 && !from->is_progress) {
+        from->is_progress = memchr(text + whole, '\r', count - whole) != NULL;
+        watch_set_timer(&from->pipe, from->is_progress ? PROGRESS_SECONDS : SILENCE_SECONDS);
+    }
     flush(from->sink);
 }
 

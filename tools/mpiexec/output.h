@@ -10,6 +10,7 @@ typedef struct stream {
     watch pipe;
     struct sink *sink;
     buffer partial; /* a line that has not ended yet */
+    bool is_progress; /* that line holds a carriage return */
     char *tag;      /* or NULL */
 } stream;
 

@@ -3,7 +3,7 @@
 
 #include "base/call.h"
 #include "base/source_line.h"
-#include "keeper.h"
+#include "descendants.h"
 #include "standstill.h"
 
 #include <ctype.h>

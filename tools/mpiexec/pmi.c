@@ -236,6 +236,8 @@ static void finish_abort(rank *client, int code, char *report)
     rank_drain(client);
     if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255))
         say("%s", report);
+    if (code != WEFT_ERR_PROC_ABORTED)
+        end_grace();
     free(report);
     shutdown(client->socket.descriptor, SHUT_RDWR);
 }

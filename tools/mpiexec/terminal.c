@@ -1,0 +1,92 @@
+/* Moves the terminal's foreground between the user's process group and a rank's. */
+#include "terminal.h"
+
+#include "keeper.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Linux delivers it after any ordinary signal that is pending. */
+#define DISMISSAL SIGRTMAX
+
+static int terminal = -1;
+static pid_t borrower, observer;
+static int observed_signal;
+
+pid_t terminal_borrower(void)
+{
+    return borrower;
+}
+
+bool terminal_is_ours(void)
+{
+    if (terminal < 0)
+        terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    pid_t foreground = tcgetpgrp(terminal);
+    return foreground == keeper_group() || (borrower && foreground == borrower);
+}
+
+/* Exits with the number of the first signal from the terminal. An editor that reads Ctrl-Z as a
+   character sends SIGTSTP to its group itself, so that counts from any sender but our parent. */
+_Noreturn static void observe(pid_t parent, const sigset_t *all)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (siginfo_t caught; getppid() == parent;) {
+        int signal = sigwaitinfo(all, &caught);
+        bool ends_job = signal == SIGINT || signal == SIGQUIT || signal == SIGHUP;
+        if (signal == DISMISSAL && caught.si_pid == parent)
+            break;
+        if (ends_job ? caught.si_code == SI_KERNEL : signal == SIGTSTP && caught.si_pid != parent)
+            _exit(signal);
+    }
+    _exit(0);
+}
+
+bool terminal_lend(pid_t group)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t parent = getpid(), child = fork();
+    if (child == 0)
+        observe(parent, &all);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (child < 0)
+        return false;
+    observer = child;
+    borrower = group;
+    /* These fail only if the group or the terminal has gone, of which we hear anyway. */
+    setpgid(observer, group);
+    tcsetpgrp(terminal, group);
+    return true;
+}
+
+bool terminal_note_exit(pid_t pid, int wait_status)
+{
+    if (pid != observer)
+        return false;
+    observer = 0;
+    observed_signal = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0;
+    return true;
+}
+
+int terminal_take_back(void)
+{
+    if (!borrower)
+        return 0;
+    /* A debugger may have passed it on to a group that is gone. The shell's own is left alone. */
+    pid_t foreground = tcgetpgrp(terminal);
+    if (foreground == borrower || (foreground > 1 && kill(-foreground, 0) != 0))
+        tcsetpgrp(terminal, keeper_group());
+    if (observer) {
+        int wait_status = 0;
+        kill(observer, DISMISSAL);
+        while (waitpid(observer, &wait_status, WUNTRACED) > 0 && WIFSTOPPED(wait_status))
+            kill(observer, SIGCONT);
+        terminal_note_exit(observer, wait_status);
+    }
+    borrower = 0;
+    return observed_signal;
+}

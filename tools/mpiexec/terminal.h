@@ -1,0 +1,27 @@
+/* Lends the terminal to a rank. The kernel stops a rank that reads it or changes its modes, as the
+   rank's process group is not in the foreground. We then put that group there, so the rank has the
+   real terminal, and input that no rank asks for stays for the shell. Meanwhile a small process of
+   ours in that group tells us of Ctrl-C and Ctrl-Z, by exiting. */
+#ifndef WEFT_MPIEXEC_TERMINAL_H
+#define WEFT_MPIEXEC_TERMINAL_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The group that has it, or 0. */
+pid_t terminal_borrower(void);
+
+/* Whether mpiexec is the shell's foreground job. */
+bool terminal_is_ours(void);
+
+/* Needs a terminal that is ours, and not lent. Fails with errno set. */
+bool terminal_lend(pid_t group);
+
+/* Gives it back to the user's group. Returns a signal that only the borrower has got, or 0. */
+int terminal_take_back(void);
+
+/* Tells of a reaped child. If that was the process in the borrower's group, the result is true,
+   and the terminal must be taken back. */
+bool terminal_note_exit(pid_t pid, int wait_status);
+
+#endif
