@@ -23,8 +23,12 @@
     DO(dwfl_begin)                                                                                 \
     DO(dwfl_build_id_find_debuginfo)                                                               \
     DO(dwfl_end)                                                                                   \
+    DO(dwfl_frame_pc)                                                                              \
+    DO(dwfl_getthread_frames)                                                                      \
+    DO(dwfl_linux_proc_attach)                                                                     \
     DO(dwfl_linux_proc_find_elf)                                                                   \
     DO(dwfl_linux_proc_report)                                                                     \
+    DO(dwfl_module_addrname)                                                                       \
     DO(dwfl_module_getelf)                                                                         \
     DO(dwfl_module_info)                                                                           \
     DO(dwfl_module_nextcu)                                                                         \
@@ -118,10 +122,15 @@ static void remember(known_line line)
     free(kept);
 }
 
-static const char *find_line(pid_t process, uintptr_t address)
+static Dwfl_Module *find_module(pid_t process, uintptr_t address)
 {
     Dwfl *map = process > 0 && load_libdw() ? read_map(process) : NULL;
-    Dwfl_Module *module = map ? dw.dwfl_addrmodule(map, address) : NULL;
+    return map ? dw.dwfl_addrmodule(map, address) : NULL;
+}
+
+static const char *find_line(pid_t process, uintptr_t address)
+{
+    Dwfl_Module *module = find_module(process, address);
     if (!module)
         return NULL;
     Dwarf_Addr start;
@@ -135,7 +144,50 @@ static const char *find_line(pid_t process, uintptr_t address)
     return sought.text;
 }
 
+const char *weft_function_name(pid_t process, uintptr_t address)
+{
+    Dwfl_Module *module = find_module(process, address - 1);
+    return module ? dw.dwfl_module_addrname(module, address - 1) : NULL;
+}
+
+typedef struct stack_walk {
+    weft_frame *frames;
+    int count, capacity;
+} stack_walk;
+
+static int add_frame(Dwfl_Frame *frame, void *context)
+{
+    stack_walk *walk = context;
+    Dwarf_Addr address;
+    bool is_activation;
+    if (walk->count == walk->capacity || !dw.dwfl_frame_pc(frame, &address, &is_activation))
+        return DWARF_CB_ABORT;
+    walk->frames[walk->count++] = (weft_frame){address, is_activation};
+    return DWARF_CB_OK;
+}
+
+int weft_read_stack(pid_t process, pid_t thread, weft_frame *frames, int capacity)
+{
+    stack_walk walk = {.frames = frames, .capacity = capacity};
+    Dwfl *map = load_libdw() ? read_map(process) : NULL;
+    if (map && dw.dwfl_linux_proc_attach(map, process, false) == 0)
+        dw.dwfl_getthread_frames(map, thread, add_frame, &walk);
+    return walk.count;
+}
+
 #else
+
+const char *weft_function_name(pid_t process, uintptr_t address)
+{
+    (void)process, (void)address;
+    return NULL;
+}
+
+int weft_read_stack(pid_t process, pid_t thread, weft_frame *frames, int capacity)
+{
+    (void)process, (void)thread, (void)frames, (void)capacity;
+    return 0;
+}
 
 static const char *find_line(pid_t process, uintptr_t address)
 {

@@ -3,6 +3,7 @@ libweft_la_SOURCES += \
     %D%/card.c \
     %D%/comm.c \
     %D%/comm.h \
+    %D%/crash.c \
     %D%/dynamic.c \
     %D%/group.c \
     %D%/mpiexec.c \

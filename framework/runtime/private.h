@@ -24,6 +24,9 @@ int weft_procs_place(int32_t *node_of_rank);
 
 void weft_stdio_prepare(void);
 
+/* Has a crash print its stack, for each signal that the program has left at its default. */
+void weft_crash_prepare(void);
+
 /* The host on a fetched card, or NULL. */
 const char *weft_card_host(weft_proc proc);
 

@@ -1,6 +1,9 @@
 TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/weft-info.sh
 TOOL_TESTS += %D%/weft-bench.sh
 TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
+TOOL_TESTS += %D%/mpiexec-crash.sh %D%/mpiexec-signals.sh
+EXTRA_DIST += %D%/fixtures/buffering.c %D%/fixtures/fatal.c %D%/fixtures/signalled.c \
+    %D%/fixtures/terminal.py
 EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh
 TOOL_TESTS += %D%/check.sh %D%/components.sh %D%/deadlock.sh %D%/profile.sh
 EXTRA_DIST += %D%/fixtures/cases.h %D%/fixtures/session.c %D%/fixtures/stuck.c \

@@ -40,6 +40,28 @@ test_a_script_may_run_two_programs_in_turn() {
     expect_equal "$(grep -c 'pi is' <<<"$out")" 2
 }
 
+# The second wrapper also puts a socket of its own where PMI_FD was.
+test_a_wrapper_may_close_descriptors() {
+    need python3
+    use_pi
+    use_program behave
+    echo 'import subprocess, sys; subprocess.call(sys.argv[1:])' >close.py
+    echo 'import os, socket, sys; own = socket.socket()
+os.dup2(own.fileno(), int(os.environ["PMI_FD"])); os.execv(sys.argv[1], sys.argv[1:])' >reuse.py
+    finds_pi mpiexec -n 3 sh -c 'python3 close.py ./pi && ./pi && python3 reuse.py ./pi'
+    expect_equal "$(grep -c 'pi is' <<<"$out")" 3
+    expect_status 42 mpiexec --timeout 20 -n 3 python3 close.py ./behave abort 42
+}
+
+test_a_rank_runs_one_mpi_program_at_a_time() {
+    use_pi
+    use_program behave
+    expect_status 3 mpiexec --timeout 20 bash -c './behave pause > >(cat >first) &
+        until [ -s first ]; do sleep 0.02; done
+        ./pi {PMI_FD}>&- || exit 3'
+    expect_contains "$err" "already runs an MPI program" WEFT_MCA_boot=singleton
+}
+
 test_the_end_is_sigterm_with_output_and_then_sigkill() {
     expect_status 3 timeout 20 mpiexec sh -c 'until [ -e ready ]; do sleep 0.01; done; exit 3' : \
         sh -c 'trap "echo last words" TERM; touch ready; while :; do sleep 60 & wait; done'

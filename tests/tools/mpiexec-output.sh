@@ -51,6 +51,42 @@ test_a_partial_line_appears_after_silence() {
     expect_equal "$status $out" "0 name? ok"
 }
 
+test_a_progress_line_appears_while_it_is_redrawn() {
+    start mpiexec sh -c 'until [ -e seen ]; do printf "\rworking"; sleep 0.02; done; echo'
+    eventually grep -qs working out
+    touch seen
+    finish
+    expect_equal "$status $(wc -l <out)" "0 1"
+}
+
+test_a_slow_filter_may_finish() {
+    succeeds mpiexec -n 2 bash -c 'exec > >(sleep 1.7; cat); echo result'
+    expect_equal "$out$err" $'result\nresult'
+}
+
+test_what_holds_the_output_too_long_is_named() {
+    MPIEXEC_OUTPUT_WAIT=0.2 succeeds mpiexec sh -c 'sleep 60 & echo $!'
+    kill "$out"
+    expect_contains "$err" "left running: " " ($out)"
+}
+
+test_mpi_init_sets_only_the_default_buffering_of_our_pipe() {
+    local how
+    use_program buffering
+    for how in untouched:lines used:lines full:blocks own:blocks; do
+        succeeds mpiexec ./buffering "${how%:*}"
+        expect_equal "${how%:*}:$err" "$how"
+    done
+    succeeds mpiexec sh -c './buffering untouched >file'
+    expect_equal "$err" blocks
+}
+
+test_mpiexec_may_start_without_standard_descriptors() {
+    use_pi
+    mpiexec -n 2 sh -c 'cat; echo lost; echo lost >&2; ./pi >>result' <&- >&- 2>&-
+    expect_contains "$(<result)" "pi is 3.1415926536"
+}
+
 test_a_closed_pipe_ends_the_job() {
     timeout 20 mpiexec -n 2 yes | head -n 1 >first
     expect_equal "${PIPESTATUS[0]} $(<first)" "141 y"

@@ -34,6 +34,7 @@ mpiexec_SOURCES = \
     %D%/search.c \
     %D%/services.c %D%/services.h \
     %D%/signals.c %D%/signals.h \
+    %D%/stack.c %D%/stack.h \
     %D%/standstill.c %D%/standstill.h \
     %D%/support.c %D%/support.h \
     %D%/terminal.c %D%/terminal.h \

@@ -4,6 +4,7 @@
 #include "listener.h"
 #include "remote.h"
 #include "signals.h"
+#include "stack.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -82,6 +83,8 @@ int main(int argc, char **argv)
         orders_obey();
     if (argc == 3 && strcmp(argv[1], "--weft-stand-in") == 0)
         return stand_in(argv[2]);
+    if (argc == 3 && strcmp(argv[1], "--weft-stack") == 0)
+        return stack_print(argv[2]);
     options_parse(argv);
     placement wanted = binding_parse();
     find_programs();

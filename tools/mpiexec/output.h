@@ -9,9 +9,9 @@
 typedef struct stream {
     watch pipe;
     struct sink *sink;
-    buffer partial; /* a line that has not ended yet */
+    buffer partial;   /* a line that has not ended yet */
     bool is_progress; /* that line holds a carriage return */
-    char *tag;      /* or NULL */
+    char *tag;        /* or NULL */
 } stream;
 
 void output_start(void);

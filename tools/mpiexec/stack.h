@@ -1,0 +1,8 @@
+/* mpiexec --weft-stack, which a rank starts when it crashes: see framework/runtime/crash.c. */
+#ifndef WEFT_MPIEXEC_STACK_H
+#define WEFT_MPIEXEC_STACK_H
+
+/* `facts` is PROCESS:THREAD:RANK:SIGNAL. Gives the exit status. */
+int stack_print(char *facts);
+
+#endif
