@@ -32,14 +32,42 @@ static void run_printer(int number)
         continue;
 }
 
-/* The signal is raised again, and arrives on return, so the status and the core are the crash's. */
-static void on_crash(int number)
+static void on_crash(int number, siginfo_t *unused, void *context);
+
+static bool is_still_ours(int number)
 {
+    struct sigaction present;
+    return sigaction(number, NULL, &present) == 0 && present.sa_sigaction == on_crash;
+}
+
+/* No unwinder gets past a call through a null pointer, so the saved registers are made to show the
+   call instruction's last byte. */
+static void undo_null_call(mcontext_t *machine)
+{
+#ifdef __x86_64__
+    greg_t *registers = machine->gregs;
+    if (registers[REG_RIP] == 0) {
+        registers[REG_RIP] = *(const greg_t *)registers[REG_RSP] - 1;
+        registers[REG_RSP] += (greg_t)sizeof(greg_t);
+    }
+#else
+    (void)machine;
+#endif
+}
+
+/* The signal is raised again, and arrives on return, so the status and the core are the crash's. */
+static void on_crash(int number, siginfo_t *unused, void *context)
+{
+    (void)unused;
     static atomic_flag has_crashed = ATOMIC_FLAG_INIT;
-    if (getpid() == rank_pid) {
+    /* A handler that the program has set since may call this one, and give no context. */
+    if (getpid() == rank_pid && is_still_ours(number)) {
         while (atomic_flag_test_and_set(&has_crashed))
             pause(); /* another thread is about to end the process */
+        mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext, crashed = *machine;
+        undo_null_call(machine);
         run_printer(number);
+        *machine = crashed;
     }
     signal(number, SIG_DFL);
     raise(number);
@@ -58,7 +86,8 @@ static void provide_stack(void)
 void weft_crash_prepare(void)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    struct sigaction ours = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK}, present;
+    struct sigaction ours = {.sa_sigaction = on_crash, .sa_flags = SA_ONSTACK | SA_SIGINFO},
+                     present;
     sigfillset(&ours.sa_mask);
     rank_pid = getpid();
     for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)

@@ -37,6 +37,13 @@ test_a_thread_an_overflow_and_a_singleton_show_theirs() {
     expect_contains "$err" "#0 store at $(line_of fatal store)"
 }
 
+test_a_call_through_a_null_pointer_shows_its_caller() {
+    needs_our_handler
+    [[ $HOSTTYPE == x86_64 ]] || skip "this needs x86-64"
+    expect_status 139 "${job[@]}" ./fatal null
+    expect_contains "$err" "#0 fail at $(line_of fatal null)" "#1 main"
+}
+
 test_a_sanitizer_keeps_its_handler() {
     needs_our_handler
     mpicc -g -pthread -fsanitize=address -o checked "$SOURCE_TREE/tests/tools/fixtures/fatal.c" ||

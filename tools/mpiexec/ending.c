@@ -37,9 +37,9 @@ static double grace_began;
 static watch next_step, time_limit, output_limit, reader_limit;
 
 /* The program that started a stand-in is not among our descendants. */
-static void signal_all(int signal, pid_t spared)
+static void signal_all(int signal)
 {
-    signal_job(signal, spared);
+    signal_job(signal, 0);
     if (jobs && jobs->ranks->is_adopted && jobs->ranks->pid > 0)
         kill(jobs->ranks->pid, signal);
 }
@@ -49,7 +49,7 @@ static void take_next_step(void *unused)
     (void)unused;
     if (stage < IN_GRACE) {
         stage = TERMINATED;
-        signal_all(SIGTERM, 0);
+        signal_all(SIGTERM);
         watch_set_timer(&next_step, STEP_SECONDS);
         return;
     }
@@ -58,7 +58,7 @@ static void take_next_step(void *unused)
             options.grace);
     stage = KILLED;
     terminal_take_back();
-    signal_all(SIGKILL, 0);
+    signal_all(SIGKILL);
     kill_descendants();
 }
 
@@ -234,7 +234,7 @@ void end_on_signal(int signal, pid_t spared)
     if (!note_failure(STATUS_SIGNAL + signal))
         return;
     stage = signal == SIGTERM ? IN_GRACE : INTERRUPTED;
-    signal_all(signal, spared);
+    signal_job(signal, spared);
     grace_began = loop_now();
     watch_set_timer(&next_step, stage == IN_GRACE ? options.grace : STEP_SECONDS);
     say("mpiexec: ending the job on signal %d (%s)", signal, strsignal(signal));

@@ -19,25 +19,28 @@ bool signal_is_from_keyboard(const struct signalfd_siginfo *caught)
 
 /* The shell learns from our stop that the job has stopped. The kernel stops no orphaned process
    group, so the ranks may have to go on without anyone's SIGCONT. */
-static void stop_with(pid_t child)
+static void stop_with(pid_t child, int signal)
 {
     sigset_t stop;
     sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
+    sigaddset(&stop, signal);
+    raise(signal);
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
     kill(child, SIGCONT);
 }
 
-static void pass_on(pid_t child, int signal, int code)
+/* The child sends SIGTTIN once it has stopped a background job that uses the terminal. */
+static void pass_on(pid_t child, const siginfo_t *caught)
 {
-    if (code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT))
+    int signal = caught->si_signo;
+    bool is_told_to_stop = signal == SIGTTIN && caught->si_pid == child;
+    if (caught->si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT))
         sigqueue(child, signal, (union sigval){.sival_int = SI_KERNEL});
-    else
+    else if (!is_told_to_stop)
         kill(child, signal);
-    if (signal == SIGTSTP)
-        stop_with(child);
+    if (signal == SIGTSTP || is_told_to_stop)
+        stop_with(child, signal);
 }
 
 _Noreturn static void keep(pid_t child, bool has_only_child)
@@ -46,7 +49,7 @@ _Noreturn static void keep(pid_t child, bool has_only_child)
     for (siginfo_t caught; waitpid(child, &status, WNOHANG) == 0;) {
         int signal = sigwaitinfo(&taken, &caught);
         if (signal > 0 && signal != SIGCHLD)
-            pass_on(child, signal, caught.si_code);
+            pass_on(child, &caught);
     }
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));

@@ -69,7 +69,7 @@ void signals_reclaim_terminal(void)
 static void stop_in_background(void)
 {
     suspend(0);
-    keeper_signal_group(SIGTSTP);
+    keeper_signal_group(SIGTTIN);
 }
 
 void signals_serve_terminal(pid_t group)
