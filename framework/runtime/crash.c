@@ -37,7 +37,8 @@ static void on_crash(int number, siginfo_t *unused, void *context);
 static bool is_still_ours(int number)
 {
     struct sigaction present;
-    return sigaction(number, NULL, &present) == 0 && present.sa_sigaction == on_crash;
+    return sigaction(number, NULL, &present) == 0 && present.sa_sigaction == on_crash &&
+           (present.sa_flags & SA_SIGINFO);
 }
 
 /* No unwinder gets past a call through a null pointer, so the saved registers are made to show the
