@@ -147,7 +147,9 @@ static int receive_file(int connection, const weft_abstract_address *address)
                           address->local.sun_path + 1);
     parcel in;
     parcel_init(&in);
-    if (TEMP_FAILURE_RETRY(recvmsg(connection, &in.message, MSG_CMSG_CLOEXEC)) != 1)
+    /* Text instead is the program's: for a moment, the server's end may be its closed stdout. */
+    if (TEMP_FAILURE_RETRY(recvmsg(connection, &in.message, MSG_CMSG_CLOEXEC)) != 1 ||
+        (in.message.msg_controllen == 0 && !(in.message.msg_flags & MSG_CTRUNC)))
         return weft_error(WEFT_AGAIN, "the rank that holds shared memory did not hand it over");
     /* The kernel passes only as many as we may open. We can do without the listener. */
     int received[DESCRIPTORS] = {-1, -1};

@@ -85,6 +85,7 @@ int main(int argc, char **argv)
     start_test(MPI_THREAD_MULTIPLE);
     if (later)
         close_standard();
+    MPI_Barrier(MPI_COMM_WORLD); /* until now, a thread may be accepting late ranks */
     expect_closed("MPI_Init");
 
     int ours[3] = {rank, rank, rank}, theirs[3];
