@@ -50,6 +50,7 @@ libweft_la_SOURCES += \
     %D%/table.c \
     %D%/text.c \
     %D%/text.h \
+    %D%/valgrind.h \
     %D%/value.c \
     %D%/value.h \
     %D%/wait.c \

@@ -1,6 +1,7 @@
 /* Prints the stack of a thread that crashes. The heap may be damaged and locks may be held, so the
    handler only starts `mpiexec --weft-stack`, which reads the stack from outside. */
 #include "base/installation.h"
+#include "base/valgrind.h"
 #include "runtime/private.h"
 
 #include <errno.h>
@@ -87,6 +88,8 @@ static void provide_stack(void)
 void weft_crash_prepare(void)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    if (weft_is_under_valgrind()) /* which prints the stack itself, where we would see its own */
+        return;
     struct sigaction ours = {.sa_sigaction = on_crash, .sa_flags = SA_ONSTACK | SA_SIGINFO},
                      present;
     sigfillset(&ours.sa_mask);

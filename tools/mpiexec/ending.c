@@ -169,6 +169,7 @@ static void rank_has_ended(rank *ended, int wait_status)
 {
     pid_t group = ended->pid;
     ended->pid = 0;
+    terminal_end_probe(group);
     if (group == terminal_borrower())
         signals_reclaim_terminal();
     rank_drain(ended);
@@ -199,8 +200,9 @@ void ending_reap(void)
     while ((pid = waitpid(-1, &wait_status, WNOHANG | WUNTRACED)) > 0) {
         rank *changed = find_rank(pid);
         if (WIFSTOPPED(wait_status)) {
-            if (changed && (WSTOPSIG(wait_status) == SIGTTIN || WSTOPSIG(wait_status) == SIGTTOU))
-                signals_serve_terminal(pid);
+            pid_t group = changed ? pid : terminal_probed_by(pid);
+            if (group && (WSTOPSIG(wait_status) == SIGTTIN || WSTOPSIG(wait_status) == SIGTTOU))
+                signals_serve_terminal(group);
         } else if (changed) {
             rank_has_ended(changed, wait_status);
         } else if (terminal_note_exit(pid, wait_status)) {

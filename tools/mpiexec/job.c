@@ -5,6 +5,7 @@
 #include "keeper.h"
 #include "listener.h"
 #include "pmi.h"
+#include "terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,9 +87,14 @@ static void describe_place(const rank *self, int socket)
     set_number("MPI_LOCALNRANKS", self->job->size);
 }
 
+static bool gets_input(const rank *asked)
+{
+    return asked->job == jobs && asked->number == options.input_rank;
+}
+
 static bool connect_channels(const rank *self, channels ends)
 {
-    if (self->job != jobs || self->number != options.input_rank) {
+    if (!gets_input(self)) {
         close(STDIN_FILENO);
         if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
             return false;
@@ -143,6 +149,8 @@ static bool start_rank(rank *started, const binding *bound)
                 started->number);
     pmi_open(started, ends[SOCKET][0]);
     rank_has_started(started);
+    if (gets_input(started))
+        terminal_start_probe(pid);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "descendants.h"
 #include "support.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -27,6 +28,13 @@ static void stop_with(pid_t child, int signal)
     raise(signal);
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
+    sigset_t pending;
+    sigpending(&pending);
+    if (signal == SIGTTIN && !sigismember(&pending, SIGCONT)) {
+        fputs("mpiexec: a rank waits for the terminal, and no shell can give it to this job\n",
+              stderr);
+        kill(child, SIGTERM);
+    }
     kill(child, SIGCONT);
 }
 

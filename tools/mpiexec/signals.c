@@ -77,12 +77,14 @@ void signals_serve_terminal(pid_t group)
     signals_reclaim_terminal();
     if (is_suspended)
         return;
-    if (!terminal_is_ours())
-        stop_in_background();
-    else if (terminal_lend(group))
+    if (!terminal_is_ours()) {
+        if (!job_is_ending())
+            stop_in_background();
+    } else if (terminal_lend(group)) {
         kill(-group, SIGCONT);
-    else if (end_job(STATUS_FAILED))
+    } else if (end_job(STATUS_FAILED)) {
         say("mpiexec: cannot start a process to pass on the terminal: %s", strerror(errno));
+    }
 }
 
 /* Another program of the user's pipeline, such as a pager, has been stopped for using it. */

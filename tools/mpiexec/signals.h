@@ -13,7 +13,7 @@ void signal_job(int signal, pid_t spared);
 /* Takes the terminal back from a rank, and acts on a Ctrl-C or Ctrl-Z that has gone there. */
 void signals_reclaim_terminal(void);
 
-/* The leader of that process group has been stopped for using the terminal. */
+/* That process group has been stopped for using the terminal. */
 void signals_serve_terminal(pid_t group);
 
 #endif

@@ -14,6 +14,7 @@
 static int terminal = -1;
 static pid_t borrower, observer;
 static int observed_signal;
+static pid_t probe, probed_group;
 
 pid_t terminal_borrower(void)
 {
@@ -28,43 +29,90 @@ bool terminal_is_ours(void)
     return foreground == keeper_group() || (borrower && foreground == borrower);
 }
 
-/* Exits with the number of the first signal from the terminal. An editor that reads Ctrl-Z as a
-   character sends SIGTSTP to its group itself, so that counts from any sender but our parent. */
-_Noreturn static void observe(pid_t parent, const sigset_t *all)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (siginfo_t caught; getppid() == parent;) {
-        int signal = sigwaitinfo(all, &caught);
-        bool ends_job = signal == SIGINT || signal == SIGQUIT || signal == SIGHUP;
-        if (signal == DISMISSAL && caught.si_pid == parent)
-            break;
-        if (ends_job ? caught.si_code == SI_KERNEL : signal == SIGTSTP && caught.si_pid != parent)
-            _exit(signal);
-    }
-    _exit(0);
-}
-
-bool terminal_lend(pid_t group)
+/* Runs `body` in a new process of that group, with all signals blocked. Gives its pid, or -1. */
+static pid_t start_in_group(pid_t group, void (*body)(pid_t parent))
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t parent = getpid(), child = fork();
-    if (child == 0)
-        observe(parent, &all);
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() == parent)
+            body(parent);
+        _exit(0);
+    }
     sigprocmask(SIG_SETMASK, &before, NULL);
+    if (child > 0)
+        setpgid(child, group); /* fails only if the group has gone, of which we hear anyway */
+    return child;
+}
+
+static void await_stops(pid_t parent)
+{
+    (void)parent;
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, SIGTTIN);
+    sigdelset(&others, SIGTTOU);
+    for (;;)
+        sigsuspend(&others);
+}
+
+void terminal_start_probe(pid_t group)
+{
+    if (tcgetpgrp(STDIN_FILENO) < 0)
+        return;
+    probe = start_in_group(group, await_stops);
+    probed_group = group;
+    kill(-group, SIGCONT); /* a read that came before the probe is tried again */
+}
+
+pid_t terminal_probed_by(pid_t pid)
+{
+    return pid == probe ? probed_group : 0;
+}
+
+void terminal_end_probe(pid_t group)
+{
+    if (probe <= 0 || group != probed_group)
+        return;
+    kill(probe, SIGKILL);
+    waitpid(probe, NULL, 0);
+    probe = 0;
+}
+
+/* Exits with the number of the first signal from the terminal. An editor that reads Ctrl-Z as a
+   character sends SIGTSTP to its group itself, so that counts from any sender but our parent. */
+static void observe(pid_t parent)
+{
+    sigset_t all;
+    sigfillset(&all);
+    for (siginfo_t caught;;) {
+        int signal = sigwaitinfo(&all, &caught);
+        bool ends_job = signal == SIGINT || signal == SIGQUIT || signal == SIGHUP;
+        if (signal == DISMISSAL && caught.si_pid == parent)
+            return;
+        if (ends_job ? caught.si_code == SI_KERNEL : signal == SIGTSTP && caught.si_pid != parent)
+            _exit(signal);
+    }
+}
+
+bool terminal_lend(pid_t group)
+{
+    pid_t child = start_in_group(group, observe);
     if (child < 0)
         return false;
     observer = child;
     borrower = group;
-    /* These fail only if the group or the terminal has gone, of which we hear anyway. */
-    setpgid(observer, group);
     tcsetpgrp(terminal, group);
     return true;
 }
 
 bool terminal_note_exit(pid_t pid, int wait_status)
 {
+    if (pid == probe)
+        probe = 0;
     if (pid != observer)
         return false;
     observer = 0;

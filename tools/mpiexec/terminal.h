@@ -8,7 +8,14 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The group that has it, or 0. */
+/* We see only our own children stop, and a wrapper such as timeout(1) does not stop with its
+   program. So where our input is the terminal, the group that reads it gets a child of ours, the
+   probe, which does stop. The second function gives that group for the probe's pid, or else 0. */
+void terminal_start_probe(pid_t group);
+pid_t terminal_probed_by(pid_t pid);
+void terminal_end_probe(pid_t group); /* does nothing for another group */
+
+/* The group that has the terminal, or 0. */
 pid_t terminal_borrower(void);
 
 /* Whether mpiexec is the shell's foreground job. */
