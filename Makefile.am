@@ -7,7 +7,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/framework 
 # A wide load of narrow stores waits for every earlier store, and so for the peer's cache. Hence
 # neighbouring fields are not joined into vectors.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -pthread -fno-plt -fno-semantic-interposition \
-    -fno-tree-slp-vectorize
+    -fno-tree-slp-vectorize $(FRAME_LIMIT)
+# Libraries and components run on the program's threads, whose stacks may be small.
+%.lo: FRAME_LIMIT = -Wframe-larger-than=8000
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 
 # An installed library or program finds ours from its own place, so that an installation can move.
