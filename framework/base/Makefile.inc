@@ -1,6 +1,7 @@
 libweft_la_SOURCES += \
     %D%/abstract.h \
     %D%/arguments.h \
+    %D%/array.h \
     %D%/audit.c \
     %D%/call.c \
     %D%/call.h \

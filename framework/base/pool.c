@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 enum {
@@ -18,13 +19,11 @@ weft_pool *weft_pools[WEFT_KIND_WIN + 1];
 
 static bool add_chunk(weft_pool *pool)
 {
-    size_t count = (size_t)pool->chunk_count;
-    if ((count & (count - 1)) == 0) {
-        char **chunks = realloc(pool->chunks, (count ? 2 * count : 1) * sizeof *chunks);
-        if (!chunks)
-            return false;
-        pool->chunks = chunks;
-    }
+    int count = pool->chunk_count;
+    char **chunks = weft_array_grow(pool->chunks, count, sizeof *chunks);
+    if (!chunks)
+        return false;
+    pool->chunks = chunks;
     pool->chunks[count] = aligned_alloc(CHUNK_ALIGNMENT, WEFT_CHUNK_OBJECTS * pool->object_bytes);
     if (!pool->chunks[count])
         return false;
@@ -36,7 +35,7 @@ bool weft_pool_grow(weft_pool *pool)
 {
     int first = pool->chunk_count * WEFT_CHUNK_OBJECTS;
     if (WEFT_FIRST_INDEX + first >= MOST_OBJECTS || !add_chunk(pool)) {
-        weft_set_message("no room for another %s: there are %d", weft_kind_name(pool->kind), first);
+        weft_set_message("out of memory for another %s: there are %d", weft_kind_name(pool->kind), first);
         return false;
     }
     weft_pools[pool->kind] = pool;

@@ -1,6 +1,6 @@
 /* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
-   goes on to the last step, so that no other rank is left waiting. But it sends empty messages, so
-   that none takes an incomplete result for a right one. */
+   goes on to the last step, so that no other rank is left waiting. But it sends messages of a wrong
+   length, so that none takes an incomplete result for a right one. */
 #include "base/log.h"
 #include "coll/plan.h"
 #include <weft/pml.h>
@@ -22,6 +22,10 @@ static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int res
 {
     if (WEFT_LIKELY(result == WEFT_SUCCESS))
         result = check_length(plan, transfer->peer, bytes, transfer->count * transfer->type->size);
+    else if (result == WEFT_ERR_TRUNCATE && transfer->count * transfer->type->size == 0)
+        weft_set_message("rank %d sent data where none was due: the %s has failed there, or its "
+                         "counts and datatypes disagree",
+                         transfer->peer, weft_coll_name(plan->kind));
     note(plan, result);
 }
 
@@ -50,6 +54,15 @@ static __attribute__((cold)) void say_cause(const weft_request *request)
     weft_say("a collective has failed: %s", request->failure);
 }
 
+/* A message that is empty anyway, as in a barrier, gets one byte instead. */
+static __attribute__((cold)) void spoil(weft_transfer *send)
+{
+    static char byte;
+    send->count = send->count * send->type->size == 0;
+    send->type = WEFT_TYPE(BYTE);
+    send->buffer = &byte;
+}
+
 static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_transfer *transfer)
 {
     *transfer = (weft_transfer){.buffer = step->data.buffer,
@@ -61,7 +74,7 @@ static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_tra
                                 .lane = WEFT_LANE_COLLECTIVE};
     if (step->kind == WEFT_STEP_SEND && is_spoiled(plan)) {
         say_cause(plan->request);
-        transfer->count = 0;
+        spoil(transfer);
     }
 }
 
@@ -212,6 +225,26 @@ static int run_blocking(weft_plan *plan)
     plan->request = NULL;
     weft_plan_free(plan);
     return weft_request_result(&outcome);
+}
+
+static void end_detached(weft_request *request)
+{
+    weft_request_result(request);
+    weft_release(request->owner);
+    destroy(request);
+}
+
+void weft_plan_detach_reserve(weft_plan *reserve, weft_comm *comm)
+{
+    static weft_request request;
+    weft_request_init(&request, &request_ops);
+    request.owner = &comm->object;
+    request.context = reserve;
+    reserve->request = &request;
+    weft_retain(&comm->object);
+    visit_objects(reserve, weft_retain);
+    weft_request_then_background(&request, end_detached);
+    start(&request);
 }
 
 int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form)

@@ -12,11 +12,31 @@ typedef struct weft_scratch {
 static weft_plan *spare_plans;
 static int spare_count;
 
+/* Enough for every algorithm whose rounds are logarithmic in the number of ranks. */
+enum { RESERVE_STEPS = 1024, RESERVE_MESSAGES = 128 };
+static weft_plan reserve;
+static bool reserve_is_taken;
+
 /* Data that goes straight to its place may be short, as in a message. If it is passed on, the
    missing part would arrive as wrong data. */
 static bool goes_straight(const weft_collective *call)
 {
     return call->neighbours || (call->varying && !call->op && call->kind != WEFT_COLL_ALLGATHER);
+}
+
+static inline weft_plan *reset(weft_plan *plan, const weft_collective *call)
+{
+    plan->step_count = plan->near_used = 0;
+    plan->width = plan->widest = 0;
+    plan->scratch_bytes = 0;
+    plan->lacks_steps = plan->lacks_scratch = false;
+    plan->kind = call->kind;
+    plan->tag = call->tag;
+    plan->rank = call->team->comm->rank;
+    plan->short_is_error = !goes_straight(call);
+    plan->starts_spoiled = call->spoiled;
+    plan->op = (weft_op *)call->op;
+    return plan;
 }
 
 weft_plan *weft_plan_new(const weft_collective *call)
@@ -29,17 +49,21 @@ weft_plan *weft_plan_new(const weft_collective *call)
         (void)weft_out_of_memory();
         return NULL;
     }
-    plan->step_count = plan->near_used = 0;
-    plan->width = plan->widest = 0;
-    plan->scratch_bytes = 0;
-    plan->starved = false;
-    plan->kind = call->kind;
-    plan->tag = call->tag;
-    plan->rank = call->team->comm->rank;
-    plan->short_is_error = !goes_straight(call);
-    plan->starts_spoiled = call->spoiled;
-    plan->op = (weft_op *)call->op;
-    return plan;
+    return reset(plan, call);
+}
+
+weft_plan *weft_plan_take_reserve(const weft_collective *call)
+{
+    static weft_step steps[RESERVE_STEPS];
+    static weft_request messages[RESERVE_MESSAGES];
+    if (reserve_is_taken)
+        return NULL;
+    reserve_is_taken = true;
+    reserve.steps = steps;
+    reserve.step_capacity = RESERVE_STEPS;
+    reserve.messages = messages;
+    reserve.message_capacity = RESERVE_MESSAGES;
+    return reset(&reserve, call);
 }
 
 void weft_plan_free(weft_plan *plan)
@@ -48,6 +72,10 @@ void weft_plan_free(weft_plan *plan)
         weft_scratch *scratch = plan->scratch;
         plan->scratch = scratch->next;
         free(scratch);
+    }
+    if (WEFT_UNLIKELY(plan == &reserve)) {
+        reserve_is_taken = false;
+        return;
     }
     if (spare_count < KEPT_PLANS && plan->step_capacity <= KEPT_STEPS) {
         plan->next_spare = spare_plans;
@@ -63,9 +91,10 @@ void weft_plan_free(weft_plan *plan)
 static bool grow(weft_plan *plan)
 {
     size_t capacity = plan->step_capacity ? 2 * plan->step_capacity : FIRST_STEPS;
-    weft_step *steps = plan->starved ? NULL : reallocarray(plan->steps, capacity, sizeof *steps);
+    bool may_grow = !plan->lacks_steps && plan != &reserve;
+    weft_step *steps = may_grow ? reallocarray(plan->steps, capacity, sizeof *steps) : NULL;
     if (!steps) {
-        plan->starved = true;
+        plan->lacks_steps = true;
         return false;
     }
     plan->steps = steps;
@@ -165,23 +194,51 @@ weft_span weft_plan_scratch(weft_plan *plan, int64_t count, weft_datatype *type)
     int64_t lowest, bytes;
     char *room = measure(count, type, &lowest, &bytes) ? allocate(plan, bytes) : NULL;
     if (!room) {
-        plan->starved = true;
+        plan->lacks_scratch = true;
         return (weft_span){NULL, count, type};
     }
     return (weft_span){(void *)((uintptr_t)room - (uintptr_t)lowest), count, type};
 }
 
+int weft_plan_out_of_memory(weft_coll_kind kind)
+{
+    return weft_error(WEFT_ERR_NO_MEM, "out of memory for the steps and buffers of the %s",
+                      weft_coll_name(kind));
+}
+
+static bool add_messages(weft_plan *plan)
+{
+    if (plan == &reserve)
+        return false;
+    free(plan->messages);
+    plan->messages = calloc((size_t)plan->widest, sizeof *plan->messages);
+    plan->message_capacity = plan->messages ? plan->widest : 0;
+    return plan->messages != NULL;
+}
+
 int weft_plan_finish(weft_plan *plan)
 {
     weft_plan_wait(plan);
-    if (WEFT_UNLIKELY(plan->widest > plan->message_capacity)) {
-        free(plan->messages);
-        plan->messages = calloc((size_t)plan->widest, sizeof *plan->messages);
-        plan->message_capacity = plan->messages ? plan->widest : 0;
-        plan->starved |= !plan->messages;
-    }
-    if (WEFT_UNLIKELY(plan->starved))
-        return weft_error(WEFT_ERR_NO_MEM, "out of memory for the steps and buffers of the %s",
-                          weft_coll_name(plan->kind));
+    if (WEFT_UNLIKELY(plan->widest > plan->message_capacity) && !add_messages(plan))
+        plan->lacks_steps = true;
+    if (WEFT_UNLIKELY(plan->lacks_steps || plan->lacks_scratch))
+        return weft_plan_out_of_memory(plan->kind);
     return WEFT_SUCCESS;
+}
+
+/* A receiver that accepts short data would take an empty message for a result. */
+bool weft_plan_drop_data(weft_plan *plan)
+{
+    if (plan->lacks_steps || !plan->short_is_error)
+        return false;
+    weft_step *kept = plan->steps;
+    for (weft_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->kind == WEFT_STEP_RECEIVE)
+            step->data.count = 0;
+        if (step->kind != WEFT_STEP_COPY && step->kind != WEFT_STEP_REDUCE)
+            *kept++ = *step;
+    }
+    plan->step_count = (size_t)(kept - plan->steps);
+    plan->starts_spoiled = true;
+    return true;
 }

@@ -35,7 +35,7 @@ struct weft_plan {
     weft_step *steps;
     size_t step_count, step_capacity;
     int width, widest; /* messages since the last wait, and the most between any two */
-    bool starved;      /* of memory */
+    bool lacks_steps, lacks_scratch; /* memory has run out */
 
     struct weft_scratch *scratch;
     int64_t scratch_bytes; /* in all, `near` included */
@@ -60,6 +60,15 @@ struct weft_plan {
 /* An empty plan for a call. NULL, with the message set, where memory has run out. */
 weft_plan *weft_plan_new(const weft_collective *call);
 
+/* An empty plan whose steps lie in static memory. There is one: NULL while it is in use. */
+weft_plan *weft_plan_take_reserve(const weft_collective *call);
+
+/* Turns a plan, which may lack its scratch buffers, into one that touches no data, and whose messages make
+   their receivers fail. Returns false if that cannot be done. */
+bool weft_plan_drop_data(weft_plan *plan);
+
+int weft_plan_out_of_memory(weft_coll_kind kind);
+
 /* After the last step has been added. */
 int weft_plan_finish(weft_plan *plan);
 
@@ -67,5 +76,8 @@ void weft_plan_free(weft_plan *plan);
 
 /* Carries out a finished plan in the form that `form` asks for, and frees it in the end. */
 int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form);
+
+/* Carries out the reserve plan with no request of the program's, and frees it in the end. */
+void weft_plan_detach_reserve(weft_plan *reserve, weft_comm *comm);
 
 #endif

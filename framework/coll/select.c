@@ -1,6 +1,7 @@
 /* Which components serve a communicator, and the offer of each call to them in turn. */
 #include "coll/select.h"
 #include "base/loader.h"
+#include "base/log.h"
 #include "base/param.h"
 #include "coll/dispatch.h"
 #include "coll/plan.h"
@@ -32,7 +33,7 @@ typedef struct server {
 typedef struct weft_coll_state {
     weft_team team, remote;
     weft_levels *levels;
-    bool surveyed;
+    bool has_teams, has_started;
     int64_t calls_to_attach; /* negative once that is over */
     unsigned next_tag[2];    /* by whether the call is persistent */
     server servers[];        /* one a candidate */
@@ -85,7 +86,7 @@ int weft_coll_attach(weft_comm *comm)
     if (!state)
         return weft_out_of_memory();
     state->levels = NULL;
-    state->surveyed = false;
+    state->has_teams = state->has_started = false;
     state->calls_to_attach = attach_after;
     state->next_tag[0] = state->next_tag[1] = 0;
     server *next = state->servers;
@@ -102,19 +103,31 @@ static int node_of_rank(const weft_comm *comm, int rank)
     return weft_proc_node(weft_group_proc(comm->group, rank));
 }
 
+static bool may_have_levels(const weft_comm *comm)
+{
+    return two_levels && weft_our_job->node_count > 1 && comm->size > 2;
+}
+
+bool weft_coll_is_prepared(const weft_comm *comm)
+{
+    return comm->coll->has_started || !may_have_levels(comm);
+}
+
 /* Left to the first collective, which many communicators never see. */
-static int survey(weft_comm *comm)
+int weft_coll_prepare(weft_comm *comm)
 {
     weft_coll_state *state = comm->coll;
+    if (state->has_teams)
+        return WEFT_SUCCESS;
     state->team =
         (weft_team){comm->local ? comm->local : comm, comm->rank, comm->size, .stride = 1};
     state->remote = (weft_team){comm, WEFT_UNDEFINED, comm->peer_count, .stride = 1};
     if (comm->local || comm->size == 1)
         state->calls_to_attach = -1;
-    if (two_levels && weft_our_job->node_count > 1 && comm->size > 2)
+    if (may_have_levels(comm))
         WEFT_TRY(
             weft_levels_new(&state->team, node_of_rank, weft_our_job->node_count, &state->levels));
-    state->surveyed = true;
+    state->has_teams = true;
     return WEFT_SUCCESS;
 }
 
@@ -157,19 +170,52 @@ static int count_call(weft_comm *comm, const weft_call *form)
     return comm->coll->calls_to_attach-- == 0 ? attach_components(comm) : WEFT_SUCCESS;
 }
 
+static inline int build(const server *planner, const weft_collective *call, weft_plan *plan)
+{
+    WEFT_TRY(planner->ops->plan(planner->state, call, plan));
+    return weft_plan_finish(plan);
+}
+
+/* A rank that left a call without its messages would leave the others waiting. So it carries out
+   the reserve plan: whole if the call blocks and has its buffers, and else so that all fail. */
+static __attribute__((cold)) int run_without_memory(const server *planner,
+                                                    const weft_collective *call, weft_comm *comm,
+                                                    bool blocking)
+{
+    weft_plan *plan = weft_plan_take_reserve(call);
+    if (!plan)
+        return WEFT_ERR_NO_MEM;
+    int result = build(planner, call, plan);
+    if (result == WEFT_SUCCESS && blocking)
+        return weft_plan_execute(plan, comm, NULL);
+    if (!weft_plan_drop_data(plan)) {
+        weft_plan_free(plan);
+        return weft_plan_out_of_memory(call->kind);
+    }
+    /* Another rank may end the job before our call has returned the cause. */
+    weft_say("the %s has failed: out of memory", weft_coll_name(call->kind));
+    if (blocking)
+        weft_plan_execute(plan, comm, NULL);
+    else
+        weft_plan_detach_reserve(plan, comm);
+    return weft_plan_out_of_memory(call->kind);
+}
+
 static int plan_and_execute(const server *planner, const weft_collective *call, weft_comm *comm,
                             weft_call *form)
 {
     weft_plan *plan = weft_plan_new(call);
-    if (!plan)
-        return WEFT_ERR_NO_MEM;
-    int result = planner->ops->plan(planner->state, call, plan);
-    if (result == WEFT_SUCCESS)
-        result = weft_plan_finish(plan);
-    if (result == WEFT_SUCCESS)
-        return weft_plan_execute(plan, comm, form);
-    weft_plan_free(plan);
-    return result;
+    int result = plan ? build(planner, call, plan) : WEFT_ERR_NO_MEM;
+    if (WEFT_LIKELY(result == WEFT_SUCCESS)) {
+        if (!form)
+            return weft_plan_execute(plan, comm, NULL);
+        result = weft_plan_execute(plan, comm, form); /* fails only if it has not started */
+    } else if (plan) {
+        weft_plan_free(plan);
+    }
+    if (WEFT_LIKELY(result != WEFT_ERR_NO_MEM) || (form && form->persistent))
+        return result;
+    return run_without_memory(planner, call, comm, !form);
 }
 
 static inline void visit_types(const weft_collective *call, void (*visit)(weft_object *object))
@@ -216,16 +262,27 @@ int weft_coll_delegate(const weft_collective *part)
     return offer(part, part->team->comm, NULL, true);
 }
 
+static inline int next_tag(weft_comm *comm, bool persistent)
+{
+    unsigned sequence = comm->coll->next_tag[persistent]++ * TAG_STEP & tag_mask;
+    return (int)sequence | (persistent ? TAG_PERSISTENT : 0) | (comm->local ? TAG_INTER : 0);
+}
+
+int weft_coll_reserve_tag(weft_comm *comm)
+{
+    return next_tag(comm, false);
+}
+
 int weft_coll_dispatch(weft_collective *call, weft_comm *comm, weft_call *form)
 {
     weft_coll_state *state = comm->coll;
-    if (WEFT_UNLIKELY(!state->surveyed))
-        WEFT_TRY(survey(comm));
+    if (WEFT_UNLIKELY(!state->has_started)) {
+        WEFT_TRY(weft_coll_prepare(comm));
+        state->has_started = true;
+    }
     if (WEFT_UNLIKELY(state->calls_to_attach >= 0) && !call->neighbours)
         WEFT_TRY(count_call(comm, form));
-    bool persistent = form && form->persistent;
-    unsigned sequence = state->next_tag[persistent]++ * TAG_STEP & tag_mask;
-    call->tag = (int)sequence | (persistent ? TAG_PERSISTENT : 0) | (comm->local ? TAG_INTER : 0);
+    call->tag = next_tag(comm, form && form->persistent);
     call->team = &state->team;
     call->remote = comm->local ? &state->remote : NULL;
     call->levels = state->levels;

@@ -2,21 +2,24 @@ libweft_la_SOURCES += \
     %D%/abi.c \
     %D%/abi.h \
     %D%/abort.c \
+    %D%/agreement.c \
+    %D%/agreement.h \
     %D%/annex.c \
     %D%/annex.h \
     %D%/attribute.c \
     %D%/attribute.h \
-    %D%/bridge.c \
-    %D%/bridge.h \
     %D%/buffer.c \
     %D%/buffer.h \
     %D%/cart.c \
+    %D%/channel.c \
+    %D%/channel.h \
     %D%/comm.c \
     %D%/comm.h \
     %D%/completion.c \
     %D%/connect.c \
     %D%/construct.c \
     %D%/construct.h \
+    %D%/create_group.c \
     %D%/dims.c \
     %D%/dist_graph.c \
     %D%/dup.c \
@@ -34,7 +37,8 @@ libweft_la_SOURCES += \
     %D%/hardware.h \
     %D%/info.c \
     %D%/info.h \
-    %D%/meeting.c \
+    %D%/intercomm.c \
+    %D%/intercomm.h \
     %D%/messages.h \
     %D%/partitioned.c \
     %D%/processes.h \

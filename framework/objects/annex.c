@@ -18,7 +18,7 @@ static void destroy(weft_annex *base)
         weft_release(&annex->hints->object);
     if (annex->session)
         weft_release(&annex->session->object);
-    weft_attributes_drop(annex->attributes);
+    weft_attributes_drop(&annex->attributes);
     free(base->name);
     free(annex);
 }

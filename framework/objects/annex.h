@@ -6,6 +6,8 @@
 #include "base/arguments.h"
 #include "base/pool.h"
 
+#include <sys/queue.h>
+
 typedef struct weft_errhandler weft_errhandler;
 typedef struct weft_info weft_info;
 typedef struct weft_session weft_session;
@@ -16,7 +18,7 @@ typedef struct weft_full_annex {
     weft_errhandler *errhandler; /* NULL stands for the default of the object's kind */
     weft_info *hints;
     weft_session *session; /* that it derives from */
-    struct weft_attribute *attributes;
+    LIST_HEAD(weft_attribute_list, weft_attribute) attributes;
     struct weft_send_buffer *buffer; /* for buffered sends */
 } weft_full_annex;
 

@@ -2,11 +2,13 @@
    before one is trusted after it. */
 #include "objects/attribute.h"
 
+#include "base/array.h"
 #include "objects/annex.h"
 #include "objects/environment.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <weft/table.h>
 
 typedef struct key {
     int keyval;
@@ -17,11 +19,12 @@ typedef struct key {
     weft_copy_closure copy;
     weft_delete_closure erase;
     void *state;
-    struct key *next_spare;
+    SLIST_ENTRY(key) link; /* among the spare ones */
 } key;
 
 typedef struct weft_attribute {
-    struct weft_attribute *older;
+    LIST_ENTRY(weft_attribute) link; /* in its object, the newest first */
+    weft_table_entry entry;
     int keyval;
     weft_attribute_form form;
     bool dying; /* its delete callback is running */
@@ -31,7 +34,8 @@ typedef struct weft_attribute {
 
 static key **keys; /* by keyval, from WEFT_FIRST_INDEX */
 static int key_count;
-static key *spare_keys;
+static SLIST_HEAD(, key) spare_keys;
+static weft_table attributes = WEFT_TABLE_INIT(attributes); /* by object and keyval */
 
 static bool is_predefined(weft_kind kind, int keyval)
 {
@@ -72,34 +76,33 @@ static void retain_key(int keyval)
 static void release_key(int keyval)
 {
     key *found = key_at(keyval);
-    if (found && --found->references == 0) {
-        found->next_spare = spare_keys;
-        spare_keys = found;
-    }
+    if (found && --found->references == 0)
+        SLIST_INSERT_HEAD(&spare_keys, found, link);
 }
 
 static int add_spare_key(void)
 {
-    key **grown = reallocarray(keys, (size_t)key_count + 1, sizeof(key *));
+    key **grown = weft_array_grow(keys, key_count, sizeof(key *));
     if (grown)
         keys = grown;
-    spare_keys = grown ? calloc(1, sizeof *spare_keys) : NULL;
-    if (!spare_keys)
+    key *added = grown ? calloc(1, sizeof *added) : NULL;
+    if (!added)
         return weft_out_of_memory();
-    spare_keys->keyval = WEFT_FIRST_INDEX + key_count;
-    keys[key_count++] = spare_keys;
+    added->keyval = WEFT_FIRST_INDEX + key_count;
+    keys[key_count++] = added;
+    SLIST_INSERT_HEAD(&spare_keys, added, link);
     return WEFT_SUCCESS;
 }
 
 int weft_keyval_new(weft_kind kind, weft_attribute_form form, weft_copy_closure copy,
                     weft_delete_closure erase, void *state, int *keyval)
 {
-    if (!spare_keys)
+    if (SLIST_EMPTY(&spare_keys))
         WEFT_TRY(add_spare_key());
-    key *made = spare_keys;
-    spare_keys = made->next_spare;
+    key *made = SLIST_FIRST(&spare_keys);
+    SLIST_REMOVE_HEAD(&spare_keys, link);
     *keyval = made->keyval;
-    *made = (key){*keyval, 1, false, kind, form, copy, erase, state, NULL};
+    *made = (key){*keyval, 1, false, kind, form, copy, erase, state, {NULL}};
     return WEFT_SUCCESS;
 }
 
@@ -116,15 +119,22 @@ int weft_keyval_release(weft_kind kind, int *keyval)
 
 static attribute *newest_of(const weft_object *object)
 {
-    return object->annex ? weft_annex_if_any(object)->attributes : NULL;
+    return object->annex ? LIST_FIRST(&weft_annex_if_any(object)->attributes) : NULL;
 }
 
+/* The newest, since a delete callback may set the keyval whose attribute is being deleted. */
 static attribute *find(const weft_object *object, int keyval)
 {
-    attribute *each = newest_of(object);
-    while (each && each->keyval != keyval)
-        each = each->older;
-    return each;
+    weft_table_entry *oldest = weft_table_find(&attributes, (uintptr_t)object, keyval);
+    return oldest ? WEFT_CONTAINER(oldest->previous, attribute, entry) : NULL;
+}
+
+static void drop(attribute *doomed)
+{
+    LIST_REMOVE(doomed, link);
+    weft_table_remove(&attributes, &doomed->entry);
+    release_key(doomed->keyval);
+    free(doomed);
 }
 
 static void *value_in_form(attribute *found, weft_attribute_form form)
@@ -140,8 +150,9 @@ int weft_attribute_preset(weft_object *object, int keyval, intptr_t value, weft_
     attribute *made = annex ? malloc(sizeof *made) : NULL;
     if (!made)
         return weft_out_of_memory();
-    *made = (attribute){annex->attributes, keyval, form, false, (int)value, (void *)value};
-    annex->attributes = made;
+    *made = (attribute){.keyval = keyval, .form = form, .as_int = (int)value, .value = (void *)value};
+    LIST_INSERT_HEAD(&annex->attributes, made, link);
+    weft_table_add(&attributes, &made->entry, (uintptr_t)object, keyval);
     retain_key(keyval);
     return WEFT_SUCCESS;
 }
@@ -163,12 +174,7 @@ static int erase(weft_object *object, attribute *doomed)
         if (code != WEFT_SUCCESS)
             return callback_error(code, "delete", object, owner->keyval);
     }
-    attribute **link = &weft_annex_if_any(object)->attributes;
-    while (*link != doomed)
-        link = &(*link)->older;
-    *link = doomed->older;
-    doomed->older = NULL;
-    weft_attributes_drop(doomed);
+    drop(doomed);
     return WEFT_SUCCESS;
 }
 
@@ -242,14 +248,11 @@ static int copy_one(weft_object *from, weft_object *to, int keyval)
     return weft_attribute_preset(to, keyval, (intptr_t)copy, owner->form);
 }
 
-/* Keeps this thread's message, which says why the dup failed. */
-static void undo_copies(weft_object *to)
+void weft_attributes_undo_copy(weft_object *to)
 {
     char *message = strdup(weft_message());
-    if (weft_attributes_clear(to) != WEFT_SUCCESS) {
-        weft_attributes_drop(newest_of(to));
-        weft_annex_if_any(to)->attributes = NULL;
-    }
+    if (weft_attributes_clear(to) != WEFT_SUCCESS)
+        weft_attributes_drop(&weft_annex_if_any(to)->attributes);
     if (message)
         weft_set_message("%s", message);
     free(message);
@@ -258,7 +261,7 @@ static void undo_copies(weft_object *to)
 int weft_attributes_copy(weft_object *from, weft_object *to)
 {
     size_t count = 0;
-    for (const attribute *each = newest_of(from); each; each = each->older)
+    for (const attribute *each = newest_of(from); each; each = LIST_NEXT(each, link))
         count++;
     if (count == 0)
         return WEFT_SUCCESS;
@@ -266,7 +269,7 @@ int weft_attributes_copy(weft_object *from, weft_object *to)
     if (!keyvals)
         return weft_out_of_memory();
     count = 0;
-    for (const attribute *each = newest_of(from); each; each = each->older)
+    for (const attribute *each = newest_of(from); each; each = LIST_NEXT(each, link))
         retain_key(keyvals[count++] = each->keyval);
     while (count-- > 0) {
         if (result == WEFT_SUCCESS)
@@ -275,7 +278,7 @@ int weft_attributes_copy(weft_object *from, weft_object *to)
     }
     free(keyvals);
     if (result != WEFT_SUCCESS)
-        undo_copies(to);
+        weft_attributes_undo_copy(to);
     return result;
 }
 
@@ -283,7 +286,7 @@ int weft_attributes_clear(weft_object *object)
 {
     for (attribute *each = newest_of(object); each;) {
         if (each->dying || !key_at(each->keyval)) {
-            each = each->older;
+            each = LIST_NEXT(each, link);
         } else {
             WEFT_TRY(erase(object, each));
             each = newest_of(object);
@@ -292,12 +295,10 @@ int weft_attributes_clear(weft_object *object)
     return WEFT_SUCCESS;
 }
 
-void weft_attributes_drop(attribute *newest)
+void weft_attributes_drop(struct weft_attribute_list *list)
 {
-    while (newest) {
-        attribute *older = newest->older;
-        release_key(newest->keyval);
-        free(newest);
-        newest = older;
+    for (attribute *each = LIST_FIRST(list), *older; each; each = older) {
+        older = LIST_NEXT(each, link);
+        drop(each);
     }
 }

@@ -29,13 +29,16 @@ int weft_attribute_preset(weft_object *object, int keyval, intptr_t value,
 /* For a dup: runs the copy callbacks, the oldest first. After an error `to` has no attributes. */
 int weft_attributes_copy(weft_object *from, weft_object *to);
 
+/* For a dup that fails later: deletes the copies. Keeps this thread's message. */
+void weft_attributes_undo_copy(weft_object *to);
+
 /* For a free, while the handle is still valid: runs the delete callbacks, the newest first. After
    an error the remaining attributes stay, and the object must not be freed. */
 int weft_attributes_clear(weft_object *object);
 
 /* Frees the list of an object that is destroyed, with no callbacks. */
-struct weft_attribute;
-void weft_attributes_drop(struct weft_attribute *newest);
+struct weft_attribute_list;
+void weft_attributes_drop(struct weft_attribute_list *list);
 
 /* In these four, `object` is a communicator, a datatype or a window. */
 int weft_object_set_name(void *object, const char *name);

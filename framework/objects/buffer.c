@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/queue.h>
+#include <weft/table.h>
 
 #include "base/log.h"
 #include "pml/transfer.h"
@@ -13,7 +15,7 @@ enum { OVERHEAD = 96 }; /* the least MPI_BSEND_OVERHEAD of any ABI that we offer
 typedef struct copy {
     weft_request send;
     struct weft_send_buffer *buffer;
-    struct copy *older, *newer;
+    TAILQ_ENTRY(copy) link;
     uint64_t number;
     char heap[];
 } copy;
@@ -21,19 +23,27 @@ typedef struct copy {
 typedef struct flush {
     weft_request *request;
     uint64_t before; /* it waits for the copies with lower numbers */
-    struct flush *next;
+    STAILQ_ENTRY(flush) link;
 } flush;
 
 typedef struct weft_send_buffer {
     char *memory; /* or WEFT_BUFFER_AUTOMATIC */
     int64_t bytes, charged;
     int64_t head, tail; /* the copies in `memory` lie from head to tail, wrapping around */
-    copy *oldest, *newest;
+    TAILQ_HEAD(, copy) copies; /* the oldest first, like the flushes */
     uint64_t next_number;
-    flush *flushes;
+    STAILQ_HEAD(, flush) flushes;
+    weft_object *comm; /* that it is attached to, if any */
+    weft_table_entry entry;
 } send_buffer;
 
 static send_buffer *process_buffer;
+static weft_table comm_buffers = WEFT_TABLE_INIT(comm_buffers); /* by session */
+
+static copy *oldest_of(const send_buffer *buffer)
+{
+    return TAILQ_FIRST(&buffer->copies);
+}
 
 static bool is_automatic(const send_buffer *buffer)
 {
@@ -62,14 +72,12 @@ static bool is_in_memory(const copy *message)
 
 static void end_flushes(send_buffer *buffer)
 {
-    for (flush **place = &buffer->flushes; *place;) {
-        flush *waiting = *place;
-        if (buffer->oldest && buffer->oldest->number < waiting->before) {
-            place = &waiting->next;
-        } else {
-            *place = waiting->next;
-            weft_request_complete(waiting->request);
-        }
+    const copy *oldest = oldest_of(buffer);
+    for (flush *first; (first = STAILQ_FIRST(&buffer->flushes));) {
+        if (oldest && oldest->number < first->before)
+            return;
+        STAILQ_REMOVE_HEAD(&buffer->flushes, link);
+        weft_request_complete(first->request);
     }
 }
 
@@ -79,12 +87,12 @@ static void end_copy(weft_request *send)
     send_buffer *buffer = message->buffer;
     if (weft_request_result(send))
         weft_say("a buffered send has failed: %s", weft_message());
-    *(message->older ? &message->older->newer : &buffer->oldest) = message->newer;
-    *(message->newer ? &message->newer->older : &buffer->newest) = message->older;
-    if (!buffer->oldest)
+    TAILQ_REMOVE(&buffer->copies, message, link);
+    const copy *oldest = oldest_of(buffer);
+    if (!oldest)
         buffer->head = buffer->tail = 0;
-    else if (is_in_memory(buffer->oldest))
-        buffer->head = (char *)buffer->oldest->send.transfer.buffer - buffer->memory;
+    else if (is_in_memory(oldest))
+        buffer->head = (char *)oldest->send.transfer.buffer - buffer->memory;
     buffer->charged -= send->transfer.count + OVERHEAD;
     weft_buffered_sends--;
     weft_release(&send->transfer.comm->object);
@@ -115,10 +123,7 @@ static int send_copy(send_buffer *buffer, const weft_transfer *original, int64_t
     buffer->charged += bytes + OVERHEAD;
     message->buffer = buffer;
     message->number = buffer->next_number++;
-    message->older = buffer->newest;
-    message->newer = NULL;
-    *(buffer->newest ? &buffer->newest->newer : &buffer->oldest) = message;
-    buffer->newest = message;
+    TAILQ_INSERT_TAIL(&buffer->copies, message, link);
 
     char *packed = place < 0 ? message->heap : buffer->memory + place;
     weft_cursor data = weft_cursor_of(original->buffer, original->count, original->type);
@@ -160,7 +165,7 @@ int weft_buffer_send(const weft_transfer *transfer)
     int64_t bytes = transfer->count * transfer->type->size;
     send_buffer *buffer = buffer_serving(transfer->comm);
     while (WEFT_UNLIKELY(!has_room(buffer, bytes))) {
-        bool progressed = buffer && buffer->oldest && weft_progress();
+        bool progressed = buffer && oldest_of(buffer) && weft_progress();
         buffer = buffer_serving(transfer->comm);
         if (!progressed)
             return refuse(buffer, bytes);
@@ -172,8 +177,8 @@ int weft_buffer_send(const weft_transfer *transfer)
 static void describe_flush(weft_request *request, weft_report *report)
 {
     const send_buffer *buffer = request->context;
-    if (buffer->oldest)
-        weft_transfer_describe(&buffer->oldest->send.transfer, "a buffered send to", report);
+    if (oldest_of(buffer))
+        weft_transfer_describe(&oldest_of(buffer)->send.transfer, "a buffered send to", report);
 }
 
 static const weft_request_ops flush_ops = {.describe = describe_flush};
@@ -185,9 +190,9 @@ static void start_flush(send_buffer *buffer, weft_request *request)
         return;
     }
     flush *waiting = memcpy(request->scratch,
-                            &(flush){request, buffer->next_number, buffer->flushes}, sizeof(flush));
+                            &(flush){.request = request, .before = buffer->next_number}, sizeof(flush));
     request->context = buffer;
-    buffer->flushes = waiting;
+    STAILQ_INSERT_TAIL(&buffer->flushes, waiting, link);
     end_flushes(buffer);
 }
 
@@ -223,6 +228,12 @@ static int attach(weft_object *holder, void *memory, int64_t bytes)
     if (!buffer)
         return weft_out_of_memory();
     *buffer = (send_buffer){.memory = memory, .bytes = automatic ? 0 : bytes};
+    TAILQ_INIT(&buffer->copies);
+    STAILQ_INIT(&buffer->flushes);
+    if (holder && holder->kind == WEFT_KIND_COMM) {
+        buffer->comm = holder;
+        weft_table_add(&comm_buffers, &buffer->entry, (uintptr_t)annex->session, 0);
+    }
     *(holder ? &annex->buffer : &process_buffer) = buffer;
     return WEFT_SUCCESS;
 }
@@ -237,6 +248,8 @@ static int detach(weft_object *holder, void **memory, int64_t *bytes)
     if (!buffer)
         return WEFT_SUCCESS;
     *(holder ? &weft_annex_if_any(holder)->buffer : &process_buffer) = NULL;
+    if (buffer->comm)
+        weft_table_remove(&comm_buffers, &buffer->entry);
     int result = flush_now(buffer);
     free(buffer);
     return result;
@@ -245,6 +258,12 @@ static int detach(weft_object *holder, void **memory, int64_t *bytes)
 void weft_buffer_close(weft_object *holder)
 {
     detach(holder, &(void *){NULL}, &(int64_t){0});
+}
+
+void weft_buffer_close_on_comms(const weft_session *session)
+{
+    for (weft_table_entry *entry; (entry = weft_table_find(&comm_buffers, (uintptr_t)session, 0));)
+        weft_buffer_close(WEFT_CONTAINER(entry, send_buffer, entry)->comm);
 }
 
 int weft_buffer_attach(void *memory, int64_t bytes)

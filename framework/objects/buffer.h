@@ -10,6 +10,9 @@
    detaches it. NULL stands for the process's. Does nothing where none is attached. */
 void weft_buffer_close(weft_object *holder);
 
+/* The same for all communicators of a session. NULL is the world model. */
+void weft_buffer_close_on_comms(const weft_session *session);
+
 /* Sends a copy of the data, which the buffer that serves its communicator must have room for. */
 int weft_buffer_send(const weft_transfer *transfer);
 

@@ -27,10 +27,13 @@ static int step_from(const weft_topology *topology, int rank, int dimension, int
     return rank + (wrap(there, extent) - here) * stride;
 }
 
-/* Gives a new communicator the dimensions that `remaining` marks, or with NULL all. */
-static int lay_grid(weft_comm *comm, int dimensions, const int *extents, const int *periods,
-                    const int *remaining)
+/* Drafts a communicator in which we have `rank`, with the dimensions that `remaining` marks, or
+   with NULL all. */
+static int draft_grid(const weft_comm *parent, int rank, int dimensions, const int *extents,
+                      const int *periods, const int *remaining, weft_comm **draft)
 {
+    WEFT_TRY(weft_comm_draft_from(parent, false, draft));
+    weft_comm *comm = *draft;
     int kept = 0;
     for (int each = 0; each < dimensions; each++)
         kept += !remaining || remaining[each];
@@ -46,7 +49,7 @@ static int lay_grid(weft_comm *comm, int dimensions, const int *extents, const i
         topology->grid.periods[kept] = periods[each] != 0;
         for (int upper = 0; upper < 2; upper++)
             topology->sources[2 * kept + upper] = topology->destinations[2 * kept + upper] =
-                step_from(topology, comm->rank, kept, stride, upper ? 1 : -1);
+                step_from(topology, rank, kept, stride, upper ? 1 : -1);
         stride *= extents[each];
     }
     return WEFT_SUCCESS;
@@ -77,9 +80,11 @@ int weft_cart_create(weft_comm *comm, int dimensions, const int *extents, const 
     (void)reorder;
     int size;
     WEFT_TRY(measure_grid(comm, dimensions, extents, &size));
-    WEFT_TRY(weft_comm_of_first(comm, size, made));
-    return *made ? weft_comm_keep_if(lay_grid(*made, dimensions, extents, periods, NULL), made)
-                 : WEFT_SUCCESS;
+    *made = NULL;
+    int result = comm->rank < size
+                     ? draft_grid(comm, comm->rank, dimensions, extents, periods, NULL, made)
+                     : WEFT_SUCCESS;
+    return weft_comm_finish_prefix(comm, result, size, made);
 }
 
 int weft_cart_map(const weft_comm *comm, int dimensions, const int *extents, const int *periods,
@@ -100,12 +105,18 @@ int weft_cart_sub(weft_comm *comm, const int *remaining, weft_comm **made)
     int dimensions = whole->grid.dimensions, color = comm->rank;
     if (!remaining && dimensions > 0)
         return weft_error(WEFT_ERR_ARG, "remain_dims is NULL");
-    for (int each = dimensions - 1, stride = 1; each >= 0; stride *= whole->grid.extents[each--])
-        if (remaining[each])
-            color -= comm->rank / stride % whole->grid.extents[each] * stride;
-    WEFT_TRY(weft_comm_divide(comm, color, 0, made));
-    return weft_comm_keep_if(
-        lay_grid(*made, dimensions, whole->grid.extents, whole->grid.periods, remaining), made);
+    const int *extents = whole->grid.extents;
+    int rank = 0, size = 1; /* of the subgrid */
+    for (int each = dimensions - 1, stride = 1; each >= 0; stride *= extents[each--]) {
+        if (!remaining[each])
+            continue;
+        int coordinate = comm->rank / stride % extents[each];
+        color -= coordinate * stride;
+        rank += coordinate * size;
+        size *= extents[each];
+    }
+    int result = draft_grid(comm, rank, dimensions, extents, whole->grid.periods, remaining, made);
+    return weft_comm_finish_split(comm, result, color, 0, made);
 }
 
 int weft_cartdim_get(const weft_comm *comm, int *dimensions)

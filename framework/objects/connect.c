@@ -1,10 +1,11 @@
-/* Ports and their names, and connecting to and parting from other jobs. */
+/* Ports and their names, and connecting to and disconnecting from other jobs. */
 #include "base/param.h"
-#include "objects/bridge.h"
 #include "objects/construct.h"
 #include "objects/errhandler.h"
+#include "objects/intercomm.h"
 #include "objects/processes.h"
 #include "objects/session.h"
+#include "pml/transfer.h"
 #include "runtime/port.h"
 #include "runtime/runtime.h"
 
@@ -18,21 +19,22 @@ static int64_t connect_timeout;
 WEFT_CORE_PARAMS({"port_timeout", WEFT_PARAM_INT, "120", &connect_timeout,
                   .help = "Seconds for which MPI_Comm_connect waits to be accepted"})
 
-typedef struct socket_line {
-    weft_line line;
+typedef struct socket_link {
+    weft_leader_link link;
     int socket;
-} socket_line;
+} socket_link;
 
-static int swap(weft_line *line, const void *ours, size_t our_bytes, void *theirs,
+static int sendrecv(weft_leader_link *link, const void *ours, size_t our_bytes, void *theirs,
                 size_t their_bytes)
 {
-    return weft_socket_swap(((socket_line *)line)->socket, ours, our_bytes, theirs, their_bytes);
+    return weft_socket_swap(((socket_link *)link)->socket, ours, our_bytes, theirs, their_bytes);
 }
 
-int weft_bridge_by_socket(weft_comm *local, int leader, int result, int socket, weft_comm **made)
+int weft_intercomm_over_socket(weft_comm *local, int leader, int result, int socket, weft_comm **made)
 {
     bool has_socket = local->rank == leader && result == WEFT_SUCCESS;
-    result = weft_bridge(local, leader, result, &(socket_line){{swap}, socket}.line, made);
+    socket_link link = {{sendrecv}, socket};
+    result = weft_intercomm_connect(local, leader, result, &link.link, NULL, made);
     if (has_socket)
         close(socket);
     return result;
@@ -52,7 +54,7 @@ int weft_close_port(const char *port)
     return weft_port_close(port);
 }
 
-static int meet_at(const char *port, int (*reach)(const char *name, int64_t seconds, int *socket),
+static int connect_at(const char *port, int (*reach)(const char *name, int64_t seconds, int *socket),
                    int64_t seconds, const weft_info *info, int root, weft_comm *comm,
                    weft_comm **made)
 {
@@ -62,19 +64,19 @@ static int meet_at(const char *port, int (*reach)(const char *name, int64_t seco
         weft_info_number(info, "timeout", &seconds);
         result = reach(port, seconds, &socket);
     }
-    return weft_bridge_by_socket(comm, root, result, socket, made);
+    return weft_intercomm_over_socket(comm, root, result, socket, made);
 }
 
 int weft_comm_accept(const char *port, const weft_info *info, int root, weft_comm *comm,
                      weft_comm **made)
 {
-    return meet_at(port, weft_port_accept, -1, info, root, comm, made);
+    return connect_at(port, weft_port_accept, -1, info, root, comm, made);
 }
 
 int weft_comm_connect(const char *port, const weft_info *info, int root, weft_comm *comm,
                       weft_comm **made)
 {
-    return meet_at(port, weft_port_connect, connect_timeout, info, root, comm, made);
+    return connect_at(port, weft_port_connect, connect_timeout, info, root, comm, made);
 }
 
 static int greet(int socket)
@@ -105,40 +107,38 @@ int weft_comm_join(int socket, weft_comm **made)
         return weft_error(WEFT_ERR_ARG, "fd is %d, which is not open", socket);
     WEFT_TRY(greet(socket));
     weft_comm *alone;
-    WEFT_TRY(comm_of_self(&alone));
-    int result = weft_bridge(alone, 0, WEFT_SUCCESS, &(socket_line){{swap}, socket}.line, made);
+    socket_link link = {{sendrecv}, socket};
+    int result = comm_of_self(&alone);
+    if (result != WEFT_SUCCESS)
+        return weft_intercomm_refuse(&link.link, result);
+    result = weft_intercomm_connect(alone, 0, WEFT_SUCCESS, &link.link, NULL, made);
     weft_release(&alone->object);
     return result;
 }
 
-static weft_request *unfinished_on(const weft_comm *comm)
+/* Requests that the program still holds are in no list, so this searches the pool. MPI demands that
+   they are completed or freed first, and then nothing refers to the communicator but its handle. */
+static void await_held_requests(const weft_comm *comm)
 {
+    int own = comm->object.handles + weft_comm_is_parent(comm);
     weft_object *each;
-    for (int index = WEFT_FIRST_INDEX; (each = weft_object_at(WEFT_KIND_REQUEST, index)); index++) {
+    for (int index = WEFT_FIRST_INDEX;
+         comm->object.references > own && (each = weft_object_at(WEFT_KIND_REQUEST, index));
+         index++) {
         weft_request *request = (weft_request *)each;
-        if (each->references > 0 && request->owner == &comm->object && request->active &&
-            !request->done)
-            return request;
+        if (each->references == 0 || request->owner != &comm->object || !request->active)
+            continue;
+        weft_retain(each);
+        weft_request_await(request);
+        weft_release(each);
     }
-    return NULL;
-}
-
-static bool is_quiet(void *comm)
-{
-    return !unfinished_on(comm);
-}
-
-static void describe_unfinished(void *comm, weft_report *report)
-{
-    weft_request *request = unfinished_on(comm);
-    if (request)
-        request->ops->describe(request, report);
 }
 
 int weft_comm_disconnect(weft_comm **comm)
 {
     WEFT_TRY(weft_comm_retire(*comm));
-    weft_wait(&(const weft_condition){is_quiet, describe_unfinished}, *comm);
+    weft_await_abandoned(*comm);
+    await_held_requests(*comm);
     WEFT_TRY(weft_barrier(*comm, NULL));
     return weft_comm_free(comm);
 }

@@ -2,59 +2,48 @@
 #include "objects/construct.h"
 
 #include "coll/select.h"
+#include "objects/agreement.h"
 #include "objects/errhandler.h"
 #include "objects/group.h"
 #include "objects/session.h"
-#include "pml/select.h"
 #include "runtime/comm.h"
 
-#include <weft/pml.h>
-
-weft_comm *weft_comm_draft(bool inter)
+static int draft_one(weft_comm **draft)
 {
-    weft_comm *draft = NULL;
-    if (weft_comm_new(&draft) == WEFT_SUCCESS && inter)
-        weft_comm_keep_if(weft_comm_new(&draft->local), &draft);
-    return draft;
+    WEFT_TRY(weft_comm_new(draft));
+    return weft_comm_keep_if(weft_coll_attach(*draft), draft);
 }
 
-static int no_room(void)
+int weft_comm_draft(bool inter, weft_comm **draft)
 {
-    return weft_error(WEFT_ERR_OTHER,
-                      "a process has no memory for another communicator, or already holds the %u "
-                      "that the pml allows",
-                      weft_pml_get_limits()->contexts);
-}
-
-int weft_check_contexts(const uint32_t *contexts, int count)
-{
-    for (int peer = 0; peer < count; peer++)
-        if (contexts[peer] == WEFT_NO_CONTEXT)
-            return no_room();
+    weft_comm *local = *draft = NULL;
+    if (inter)
+        WEFT_TRY(draft_one(&local));
+    WEFT_TRY(weft_comm_keep_if(draft_one(draft), &local));
+    (*draft)->local = local;
     return WEFT_SUCCESS;
 }
 
-int weft_comm_seat(weft_comm *draft, weft_group *group, weft_group *peers, const uint32_t *contexts)
+int weft_comm_draft_from(const weft_comm *parent, bool inter, weft_comm **draft)
 {
-    if (!draft)
-        return no_room();
-    if (contexts)
-        WEFT_TRY(weft_check_contexts(contexts, peers->size));
-    WEFT_TRY(weft_comm_set_members(draft, group, peers, contexts));
-    return weft_coll_attach(draft);
+    WEFT_TRY(weft_comm_draft(inter, draft));
+    return weft_comm_keep_if(weft_comm_inherit(*draft, parent), draft);
 }
 
-int weft_comm_seat_procs(weft_comm *draft, const weft_proc *procs, const uint32_t *contexts,
-                         int count, weft_session *session)
+int weft_draft_set_groups(weft_comm *draft, weft_group *group, weft_group *remote)
 {
-    weft_group *peers;
-    WEFT_TRY(weft_group_new(procs, count, &peers));
-    weft_group *group = draft && draft->local ? draft->local->group : peers;
-    int result = weft_object_set_session(&peers->object, session);
+    if (remote)
+        WEFT_TRY(weft_comm_set_members(draft->local, group, group, NULL));
+    return weft_comm_set_members(draft, group, remote ? remote : group, NULL);
+}
+
+int weft_comm_prepare_collectives(weft_comm *comm, int result)
+{
     if (result == WEFT_SUCCESS)
-        result = weft_comm_seat(draft, group, peers, contexts);
-    weft_release(&peers->object);
-    return result;
+        result = weft_coll_prepare(comm);
+    if (result == WEFT_SUCCESS && comm->local)
+        result = weft_coll_prepare(comm->local);
+    return weft_comm_agree(comm, NULL, result);
 }
 
 int weft_comm_inherit(weft_comm *comm, const weft_comm *parent)
@@ -90,8 +79,7 @@ int weft_require_inter(const weft_comm *comm)
 
 int weft_require_subgroup(const weft_group *group, const weft_comm *comm)
 {
-    int inside;
-    WEFT_TRY(weft_group_count_shared(group, comm->group, &inside));
+    int inside = weft_group_count_shared(group, comm->group);
     if (inside == group->size)
         return WEFT_SUCCESS;
     return weft_error(WEFT_ERR_GROUP, "%d of the group's %d members are not in %s",

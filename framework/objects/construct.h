@@ -1,38 +1,30 @@
-/* The steps that the constructors of communicators share. Each rank drafts a communicator, which
-   picks a context id; the ranks exchange their ids; and each seats the members in its own. */
+/* The steps that the constructors of communicators share. Each rank first does all that can fail
+   locally, on a draft of the communicator. It then takes part in the collective step whatever its
+   result was, so that the call fails on all ranks or on none. */
 #ifndef WEFT_OBJECTS_CONSTRUCT_H
 #define WEFT_OBJECTS_CONSTRUCT_H
 
 #include "objects/comm.h"
 
-/* A rank that could not draft still takes part, with this id, so that all fail and none hangs. */
-enum { WEFT_NO_CONTEXT = 0 };
+/* Makes a communicator with a context id and no members, and for an intercommunicator also its
+   local one. Stores NULL on failure. */
+int weft_comm_draft(bool inter, weft_comm **draft);
 
-/* A communicator with no members, and for an intercommunicator its local one. NULL on failure. */
-weft_comm *weft_comm_draft(bool inter);
+/* The same, with the session and the error handler of `parent`. */
+int weft_comm_draft_from(const weft_comm *parent, bool inter, weft_comm **draft);
 
-static inline uint32_t weft_draft_context(const weft_comm *draft)
-{
-    return draft ? draft->context : WEFT_NO_CONTEXT;
-}
+/* Gives a draft its members. `remote` is NULL but for an intercommunicator. */
+int weft_draft_set_groups(weft_comm *draft, weft_group *group, weft_group *remote);
 
-static inline uint32_t weft_draft_local_context(const weft_comm *draft)
-{
-    return weft_draft_context(draft ? draft->local : NULL);
-}
+/* These two are collective over `comm`, and finish a draft or release it. `result` is this rank's
+   outcome so far. The first gives it the members of `comm`. The second is as MPI_Comm_split, and a
+   rank with a negative colour has no draft. */
+int weft_comm_finish_copy(weft_comm *comm, int result, weft_comm **draft);
+int weft_comm_finish_split(weft_comm *comm, int result, int64_t color, int key, weft_comm **draft);
 
-/* An error if some rank could not draft. */
-int weft_check_contexts(const uint32_t *contexts, int count);
-
-/* Readies a draft, which may be NULL, for messages and collectives. With NULL for `contexts`,
-   weft_comm_set_contexts must follow. */
-int weft_comm_seat(weft_comm *draft, weft_group *group, weft_group *peers,
-                   const uint32_t *contexts);
-
-/* As weft_comm_seat, with a new group of `count` peers. Those of an intracommunicator are its
-   group too; an intercommunicator has that of its local one, which is seated first. */
-int weft_comm_seat_procs(weft_comm *draft, const weft_proc *procs, const uint32_t *contexts,
-                         int count, weft_session *session);
+/* Collective. Agrees on `result`. After success, the first collective on `comm` cannot fail on one
+   rank alone for lack of memory. */
+int weft_comm_prepare_collectives(weft_comm *comm, int result);
 
 /* Gives a new communicator the session and error handler of the one that it comes from. */
 int weft_comm_inherit(weft_comm *comm, const weft_comm *parent);
@@ -40,8 +32,7 @@ int weft_comm_inherit(weft_comm *comm, const weft_comm *parent);
 /* Returns `result`. Unless that is success, releases the communicator, if any, and stores NULL. */
 int weft_comm_keep_if(int result, weft_comm **comm);
 
-/* Blocking, on an intracommunicator. Makes a private communicator with the same ranks, which the
-   caller releases. */
+/* Blocking. Makes a private communicator with the same ranks, which the caller releases. */
 int weft_comm_clone(weft_comm *comm, weft_comm **clone);
 
 /* As MPI_Comm_split, with wider colours. A negative one stands for MPI_UNDEFINED. */

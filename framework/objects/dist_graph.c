@@ -1,5 +1,6 @@
 /* Distributed graph topologies, of which each rank knows only its own edges. */
 #include "coll/collectives.h"
+#include "objects/agreement.h"
 #include "objects/construct.h"
 #include "objects/topology.h"
 
@@ -42,19 +43,17 @@ static int check_weights(const char *name, const int *weights, int64_t count)
 }
 
 /* The caller fills in the lists. */
-static int make(weft_comm *comm, int indegree, int outdegree, bool weighted, const weft_info *info,
-                weft_comm **made)
+static int draft_graph(const weft_comm *parent, int indegree, int outdegree, bool weighted,
+                       const weft_info *info, weft_comm **draft)
 {
-    WEFT_TRY(weft_comm_of_first(comm, comm->size, made));
-    weft_topology *topology;
+    WEFT_TRY(weft_comm_draft_from(parent, false, draft));
     size_t edges = (size_t)indegree + (size_t)outdegree;
-    WEFT_TRY(weft_comm_keep_if(
-        weft_topology_new(WEFT_DIST_GRAPH, indegree, outdegree, edges, &topology), made));
+    WEFT_TRY(weft_topology_new(WEFT_DIST_GRAPH, indegree, outdegree, edges, &(*draft)->topology));
+    weft_topology *topology = (*draft)->topology;
     topology->weights.given = weighted;
     topology->weights.sources = topology->numbers + edges;
     topology->weights.destinations = topology->weights.sources + indegree;
-    (*made)->topology = topology;
-    return weft_comm_keep_if(weft_comm_set_info(*made, info), made);
+    return weft_comm_set_info(*draft, info);
 }
 
 int weft_dist_graph_create_adjacent(weft_comm *comm, int indegree, const int *sources,
@@ -73,7 +72,8 @@ int weft_dist_graph_create_adjacent(weft_comm *comm, int indegree, const int *so
                       (outdegree > 0 && is_given(destination_weights))))
         return weft_error(WEFT_ERR_ARG,
                           "only one of sourceweights and destweights is MPI_UNWEIGHTED");
-    WEFT_TRY(make(comm, indegree, outdegree, weighted, info, made));
+    int result = draft_graph(comm, indegree, outdegree, weighted, info, made);
+    WEFT_TRY(weft_comm_finish_copy(comm, result, made));
     weft_topology *topology = (*made)->topology;
     weft_copy_numbers(topology->sources, indegree, sources, indegree);
     weft_copy_numbers(topology->destinations, outdegree, destinations, outdegree);
@@ -91,71 +91,85 @@ typedef struct edge_end {
 } edge_end;
 
 /* One direction of the exchange of ends. Counts and places are in bytes, by rank. */
-typedef struct mail {
+typedef struct end_buffer {
     int64_t *counts, *places;
     int64_t bytes;
     edge_end *ends;
-} mail;
+} end_buffer;
 
 typedef struct edge_list {
     int count;
     const int *sources, *degrees, *destinations, *weights;
 } edge_list;
 
-static int lay_out(mail *box, int size)
+static int lay_out(end_buffer *buffer, int size)
 {
     for (int rank = 0; rank < size; rank++) {
-        box->places[rank] = box->bytes;
-        box->bytes += box->counts[rank];
+        buffer->places[rank] = buffer->bytes;
+        buffer->bytes += buffer->counts[rank];
     }
-    if (box->bytes / (int64_t)sizeof(edge_end) > INT_MAX)
+    if (buffer->bytes / (int64_t)sizeof(edge_end) > INT_MAX)
         return weft_error(WEFT_ERR_ARG, "a rank can have at most %d edges", INT_MAX);
-    box->ends = malloc((size_t)box->bytes + 1);
-    return box->ends ? WEFT_SUCCESS : weft_out_of_memory();
+    buffer->ends = malloc((size_t)buffer->bytes + 1);
+    return buffer->ends ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-/* Only counts, until the box has been laid out. */
-static void post(mail *box, int rank, edge_end end)
+/* Only counts, until the buffer has been laid out. */
+static void add_end(end_buffer *buffer, int rank, edge_end end)
 {
-    if (box->ends)
-        box->ends[(size_t)(box->places[rank] + box->counts[rank]) / sizeof end] = end;
-    box->counts[rank] += sizeof end;
+    if (buffer->ends)
+        buffer->ends[(size_t)(buffer->places[rank] + buffer->counts[rank]) / sizeof end] = end;
+    buffer->counts[rank] += sizeof end;
 }
 
-static void post_all(mail *box, const edge_list *edges, int size)
+static void add_all_ends(end_buffer *buffer, const edge_list *edges, int size)
 {
     for (int rank = 0; rank < size; rank++)
-        box->counts[rank] = 0;
+        buffer->counts[rank] = 0;
     for (int node = 0, edge = 0; node < edges->count; node++)
         for (int last = edge + edges->degrees[node]; edge < last; edge++) {
             int from = edges->sources[node], to = edges->destinations[edge];
             int weight = is_given(edges->weights) ? edges->weights[edge] : 1;
-            post(box, from, (edge_end){to, weight, false});
-            post(box, to, (edge_end){from, weight, true});
+            add_end(buffer, from, (edge_end){to, weight, false});
+            add_end(buffer, to, (edge_end){from, weight, true});
         }
 }
 
-static int exchange(weft_comm *comm, const edge_list *edges, mail *out, mail *in)
+static int pack_ends(const weft_comm *comm, const edge_list *edges, end_buffer *out, end_buffer *in)
+{
+    size_t size = (size_t)comm->size;
+    out->counts = calloc(4 * size, sizeof *out->counts);
+    if (!out->counts)
+        return weft_out_of_memory();
+    out->places = out->counts + size;
+    in->counts = out->counts + 2 * size;
+    in->places = out->counts + 3 * size;
+    add_all_ends(out, edges, comm->size);
+    WEFT_TRY(lay_out(out, comm->size));
+    add_all_ends(out, edges, comm->size);
+    return WEFT_SUCCESS;
+}
+
+/* The ranks agree before each exchange that all have its buffers. */
+static int exchange(weft_comm *comm, const edge_list *edges, end_buffer *out, end_buffer *in)
 {
     weft_datatype *number = WEFT_TYPE(INT64_T), *byte = WEFT_TYPE(BYTE);
-    post_all(out, edges, comm->size);
-    WEFT_TRY(lay_out(out, comm->size));
-    post_all(out, edges, comm->size);
-    WEFT_TRY(weft_alltoall(out->counts, 1, number, in->counts, 1, number, comm, NULL));
-    WEFT_TRY(lay_out(in, comm->size));
+    WEFT_TRY(weft_comm_prepare_collectives(comm, pack_ends(comm, edges, out, in)));
+    int result = weft_alltoall(out->counts, 1, number, in->counts, 1, number, comm, NULL);
+    WEFT_TRY(weft_comm_agree(comm, NULL, result == WEFT_SUCCESS ? lay_out(in, comm->size) : result));
     return weft_alltoallv(out->ends, (weft_integers){out->counts, true},
                           (weft_integers){out->places, true}, byte, in->ends,
                           (weft_integers){in->counts, true}, (weft_integers){in->places, true},
                           byte, comm, NULL);
 }
 
-static int make_from_ends(weft_comm *comm, const mail *in, bool weighted, const weft_info *info,
+static int draft_from_ends(weft_comm *comm, const end_buffer *in, bool weighted, const weft_info *info,
                           weft_comm **made)
 {
     int count = (int)((size_t)in->bytes / sizeof(edge_end)), indegree = 0;
     for (int each = 0; each < count; each++)
         indegree += in->ends[each].incoming;
-    WEFT_TRY(make(comm, indegree, count - indegree, weighted, info, made));
+    WEFT_TRY(draft_graph(comm, indegree, count - indegree, weighted, info, made));
     weft_topology *topology = (*made)->topology;
     for (int each = 0, source = 0, destination = indegree; each < count; each++) {
         int place = in->ends[each].incoming ? source++ : destination++;
@@ -186,19 +200,15 @@ int weft_dist_graph_create(weft_comm *comm, int count, const int *sources, const
     edge_list edges = {count, sources, degrees, destinations, weights};
     WEFT_TRY(weft_require_intra(comm));
     WEFT_TRY(check_edges(comm, &edges));
-    size_t size = (size_t)comm->size;
-    int64_t *tables = calloc(4 * size, sizeof *tables);
-    if (!tables)
-        return weft_out_of_memory();
-    mail out = {.counts = tables, .places = tables + size};
-    mail in = {.counts = tables + 2 * size, .places = tables + 3 * size};
+    end_buffer out = {0}, in = {0};
+    *made = NULL;
     int result = exchange(comm, &edges, &out, &in);
     if (result == WEFT_SUCCESS)
-        result = make_from_ends(comm, &in, is_given(weights), info, made);
+        result = draft_from_ends(comm, &in, is_given(weights), info, made);
+    free(out.counts);
     free(out.ends);
     free(in.ends);
-    free(tables);
-    return result;
+    return weft_comm_finish_copy(comm, result, made);
 }
 
 int weft_dist_graph_neighbors_count(const weft_comm *comm, int *indegree, int *outdegree,

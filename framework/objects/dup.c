@@ -1,57 +1,51 @@
-/* New communicators with the members of an old one: only context ids are exchanged. */
+/* New communicators with the members of an old one. */
+#include "objects/agreement.h"
 #include "objects/attribute.h"
 #include "objects/construct.h"
+#include "objects/session.h"
 #include "pml/transfer.h"
-#include "runtime/comm.h"
 #include "runtime/topology.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
-#include <weft/collectives.h>
+#include <weft/coll.h>
 
-enum { FEW_PEERS = 256 };
-
-static int gather_contexts(weft_comm *comm, const uint32_t *ours, uint32_t *all, weft_call *call)
+static int copy_groups(weft_comm *draft, const weft_comm *comm)
 {
-    return weft_allgather(ours, 1, WEFT_TYPE(UINT32_T), all, 1, WEFT_TYPE(UINT32_T), comm, call);
+    return weft_draft_set_groups(draft, comm->group, comm->local ? comm->peers : NULL);
 }
 
-static int seat_as_in(weft_comm *comm, weft_comm *draft)
+int weft_comm_finish_copy(weft_comm *comm, int result, weft_comm **draft)
 {
-    uint32_t few[FEW_PEERS], ours = weft_draft_context(draft);
-    uint32_t *all =
-        comm->peer_count <= FEW_PEERS ? few : calloc((size_t)comm->peer_count, sizeof *all);
-    int result = all ? gather_contexts(comm, &ours, all, NULL) : weft_out_of_memory();
     if (result == WEFT_SUCCESS)
-        result = weft_comm_seat(draft, comm->group, comm->peers, all);
-    if (all != few)
-        free(all);
-    return result;
+        result = copy_groups(*draft, comm);
+    return weft_comm_keep_if(weft_comm_agree(comm, *draft, result), draft);
 }
 
 int weft_comm_clone(weft_comm *comm, weft_comm **clone)
 {
-    weft_comm *draft = *clone = weft_comm_draft(comm->local != NULL);
-    int local = comm->local ? seat_as_in(comm->local, draft ? draft->local : NULL) : WEFT_SUCCESS;
-    int result = seat_as_in(comm, draft);
-    return weft_comm_keep_if(result == WEFT_SUCCESS ? local : result, clone);
+    return weft_comm_finish_copy(comm, weft_comm_draft(comm->local != NULL, clone), clone);
 }
 
 /* Hints are not inherited. */
-static int furnish(weft_comm *copy, weft_comm *comm, const weft_info *info)
+static int draft_dup(weft_comm *comm, const weft_info *info, weft_comm **draft)
 {
+    WEFT_TRY(weft_comm_draft_from(comm, comm->local != NULL, draft));
+    weft_comm *copy = *draft;
+    WEFT_TRY(copy_groups(copy, comm));
     copy->topology = comm->topology;
     if (copy->topology)
         copy->topology->references++;
-    WEFT_TRY(weft_comm_inherit(copy, comm));
     WEFT_TRY(weft_comm_set_info(copy, info));
     return weft_attributes_copy(&comm->object, &copy->object);
 }
 
 int weft_comm_dup_with_info(weft_comm *comm, const weft_info *info, weft_comm **made)
 {
-    WEFT_TRY(weft_comm_clone(comm, made));
-    return weft_comm_keep_if(furnish(*made, comm, info), made);
+    int result = draft_dup(comm, info, made);
+    result = weft_comm_agree(comm, *made, result);
+    if (result != WEFT_SUCCESS && *made)
+        weft_attributes_undo_copy(&(*made)->object);
+    return weft_comm_keep_if(result, made);
 }
 
 int weft_comm_dup(weft_comm *comm, weft_comm **made)
@@ -59,110 +53,115 @@ int weft_comm_dup(weft_comm *comm, weft_comm **made)
     return weft_comm_dup_with_info(comm, NULL, made);
 }
 
-/* The ids of one group, on their way for MPI_Comm_idup. An intercommunicator has two. */
-typedef struct exchange {
-    TAILQ_ENTRY(exchange) link;
-    weft_request *whole, *gathering;
-    weft_comm *copy; /* NULL if it could not be drafted */
-    uint32_t ours, all[];
-} exchange;
+/* An MPI_Comm_idup in progress. It holds references to its request, its draft and the parent. */
+typedef struct idup {
+    weft_request *request; /* NULL if it could not be made */
+    weft_agreement agreement;
+} idup;
 
-static TAILQ_HEAD(, exchange) exchanges = TAILQ_HEAD_INITIALIZER(exchanges);
+/* For a rank that has no memory, and must still tell the others so. */
+static idup reserve;
+static bool reserve_is_taken;
 
-/* The first exchange of a request, or with `gathering` the one that it belongs to. */
-static exchange *find_exchange(const weft_request *request)
+static void describe_idup(void *subject, weft_report *report)
 {
-    exchange *each = TAILQ_FIRST(&exchanges);
-    while (each && each->whole != request && each->gathering != request)
-        each = TAILQ_NEXT(each, link);
-    return each;
+    const weft_channel_pair *pair = &((const idup *)subject)->agreement.pair;
+    const weft_transfer *awaited = &(pair->receive.done ? &pair->send : &pair->receive)->transfer;
+    weft_coll_describe(report, awaited->comm, awaited->peer);
 }
 
-static void describe(weft_request *request, weft_report *report)
+static void describe_request(weft_request *request, weft_report *report)
 {
-    weft_request *gathering = find_exchange(request)->gathering;
-    gathering->ops->describe(gathering, report);
+    describe_idup(request->context, report);
 }
 
-/* A request is complete when its last part has ended. Starting it counts as one. */
-static uint64_t *parts_left(weft_request *whole)
+static bool reserve_is_free(void *subject)
 {
-    return &whole->scratch[0];
+    (void)subject;
+    return !reserve_is_taken;
 }
 
-static void end_part(weft_request *whole, int result)
+static idup *allocate_idup(void)
 {
-    weft_request_set_error(whole, result);
-    if (--*parts_left(whole) == 0)
-        weft_request_complete(whole);
+    idup *self = malloc(sizeof *self);
+    if (self)
+        return self;
+    weft_wait(&(const weft_condition){reserve_is_free, describe_idup}, &reserve);
+    reserve_is_taken = true;
+    return &reserve;
 }
 
-static int take_contexts(const exchange *ended)
+static void end_idup(idup *self)
 {
-    WEFT_TRY(weft_request_result(ended->gathering));
-    if (!ended->copy || !ended->copy->group)
-        return WEFT_SUCCESS;
-    WEFT_TRY(weft_check_contexts(ended->all, ended->copy->peer_count));
-    return weft_comm_set_contexts(ended->copy, ended->all);
-}
-
-static void end_exchange(weft_request *gathering)
-{
-    exchange *ended = find_exchange(gathering);
-    TAILQ_REMOVE(&exchanges, ended, link);
-    end_part(ended->whole, take_contexts(ended));
-    if (ended->copy)
-        weft_release(&ended->copy->object);
-    weft_release(&gathering->object);
-    free(ended);
-}
-
-static int start_exchange(weft_comm *comm, weft_comm *copy, weft_request *whole)
-{
-    exchange *started = malloc(sizeof *started + (size_t)comm->peer_count * sizeof(uint32_t));
-    if (!started)
-        return weft_out_of_memory();
-    *started = (exchange){.whole = whole, .copy = copy, .ours = weft_draft_context(copy)};
-    weft_call call = {0};
-    int result = gather_contexts(comm, &started->ours, started->all, &call);
-    if (result != WEFT_SUCCESS) {
-        free(started);
-        return result;
+    int result = weft_agreement_result(&self->agreement);
+    if (self->request) {
+        if (self->agreement.draft) /* else the call itself has returned the error */
+            weft_request_set_error(self->request, result);
+        weft_request_complete(self->request);
+        weft_release(&self->request->object);
     }
-    started->gathering = call.request;
-    TAILQ_INSERT_TAIL(&exchanges, started, link);
-    ++*parts_left(whole);
-    if (copy)
-        weft_retain(&copy->object);
-    weft_request_then(call.request, end_exchange);
-    return weft_comm_seat(copy, comm->group, comm->peers, NULL);
+    if (self->agreement.draft)
+        weft_release(&self->agreement.draft->object);
+    weft_release(&self->agreement.channel.comm->object);
+    if (self == &reserve)
+        reserve_is_taken = false;
+    else
+        free(self);
 }
 
-static int start_dup(weft_comm *comm, const weft_info *info, weft_comm *copy, weft_request *whole)
+static void message_ended(weft_request *message);
+
+static void advance(idup *self, bool running)
 {
-    int local =
-        comm->local ? start_exchange(comm->local, copy ? copy->local : NULL, whole) : WEFT_SUCCESS;
-    WEFT_TRY(start_exchange(comm, copy, whole));
-    WEFT_TRY(local);
-    return furnish(copy, comm, info);
+    weft_channel_pair *pair = &self->agreement.pair;
+    while (running && pair->send.done && pair->receive.done)
+        running = weft_agreement_continue(&self->agreement);
+    if (!running) {
+        end_idup(self);
+        return;
+    }
+    weft_request *awaited = pair->receive.done ? &pair->send : &pair->receive;
+    awaited->context = self;
+    weft_request_then_background(awaited, message_ended);
 }
 
+static void message_ended(weft_request *message)
+{
+    advance(message->context, true);
+}
+
+static void start_idup(weft_comm *comm, weft_comm *draft, weft_request *request,
+                       const weft_outcome *outcome)
+{
+    idup *self = allocate_idup();
+    self->request = request;
+    if (request) {
+        request->context = self;
+        weft_retain(&request->object);
+    }
+    if (draft)
+        weft_retain(&draft->object);
+    weft_retain(&comm->object);
+    weft_agreement_init_on(&self->agreement, comm, draft, weft_outcome_result(outcome));
+    advance(self, weft_agreement_start(&self->agreement));
+}
+
+/* A rank that fails here returns its error at once. The others get it from their requests. */
 int weft_comm_idup_with_info(weft_comm *comm, const weft_info *info, weft_comm **made,
                              weft_request **request)
 {
-    static const weft_request_ops ops = {.describe = describe};
-    weft_request *whole = weft_request_new(&ops, &comm->object);
-    if (!whole)
-        return WEFT_ERR_NO_MEM;
-    *parts_left(whole) = 1;
-    *made = weft_comm_draft(comm->local != NULL);
-    int result = start_dup(comm, info, *made, whole);
-    end_part(whole, WEFT_SUCCESS);
-    if (result == WEFT_SUCCESS)
-        *request = whole;
-    else
-        weft_request_abandon(whole);
-    return weft_comm_keep_if(result, made);
+    static const weft_request_ops ops = {.describe = describe_request};
+    weft_outcome outcome = {0};
+    weft_request *started = weft_request_new(&ops, &comm->object);
+    *made = NULL;
+    weft_outcome_note(&outcome, started ? draft_dup(comm, info, made) : WEFT_ERR_NO_MEM);
+    weft_comm_keep_if(outcome.result, made);
+    start_idup(comm, *made, started, &outcome);
+    if (outcome.result == WEFT_SUCCESS)
+        *request = started;
+    else if (started && weft_request_abandon(started, weft_session_of(&comm->object)))
+        weft_release(&started->object);
+    return weft_outcome_result(&outcome);
 }
 
 int weft_comm_idup(weft_comm *comm, weft_comm **made, weft_request **request)

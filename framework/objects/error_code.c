@@ -1,6 +1,7 @@
 /* Error classes and codes: the standard's, and those that the program adds. */
 #include "objects/error_code.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "objects/annex.h"
 
@@ -108,6 +109,8 @@ static const standard_class standard[] = {
 typedef struct added_code {
     int class; /* the code itself for a class, and 0 once it is removed */
     char *string;
+    int code_count;  /* of a class */
+    int lower_class; /* the highest class when this one was added */
 } added_code;
 
 static added_code *added;
@@ -175,12 +178,14 @@ int weft_error_string(int code, weft_text string, int *length)
 /* A class of 0 adds a class. */
 static int add(int class, int *code)
 {
-    added_code *grown = reallocarray(added, (size_t)added_count + 1, sizeof *grown);
+    added_code *grown = weft_array_grow(added, added_count, sizeof *grown);
     if (!grown)
         return weft_out_of_memory();
     added = grown;
     *code = FIRST_ADDED + added_count;
-    added[added_count++] = (added_code){.class = class ? class : *code};
+    added[added_count++] = (added_code){.class = class ? class : *code, .lower_class = weft_last_used_code};
+    if (find_added(class))
+        find_added(class)->code_count++;
     return WEFT_SUCCESS;
 }
 
@@ -236,11 +241,14 @@ static int remove_added(int code)
 {
     if (find_added(code)->string)
         return weft_error(WEFT_ERR_ARG, "error code %d still has a string", code);
+    added_code *class = find_added(find_added(code)->class);
+    if (class)
+        class->code_count--;
     find_added(code)->class = 0;
     while (added_count > 0 && !added[added_count - 1].class)
         added_count--;
     while (weft_last_used_code >= FIRST_ADDED && !is_added_class(weft_last_used_code))
-        weft_last_used_code--;
+        weft_last_used_code = added[weft_last_used_code - FIRST_ADDED].lower_class;
     return WEFT_SUCCESS;
 }
 
@@ -256,9 +264,8 @@ int weft_remove_error_class(int class)
 {
     if (!is_added_class(class))
         return weft_error(WEFT_ERR_ARG, "errorclass is %d, which the program has not added", class);
-    for (int place = class - FIRST_ADDED + 1; place < added_count; place++)
-        if (added[place].class == class)
-            return weft_error(WEFT_ERR_ARG, "errorclass is %d, which still has the code %d", class,
-                              FIRST_ADDED + place);
+    if (find_added(class)->code_count > 0)
+        return weft_error(WEFT_ERR_ARG, "errorclass is %d, which still has %d codes", class,
+                          find_added(class)->code_count);
     return remove_added(class);
 }

@@ -27,9 +27,12 @@ static int check_graph(const weft_comm *comm, int nodes, const int *index, const
     return WEFT_SUCCESS;
 }
 
-static int lay_graph(weft_comm *comm, const int *index, const int *edges)
+static int draft_graph(const weft_comm *parent, int nodes, const int *index, const int *edges,
+                       weft_comm **draft)
 {
-    int nodes = comm->size, edge_count = first_edge(index, nodes);
+    WEFT_TRY(weft_comm_draft_from(parent, false, draft));
+    weft_comm *comm = *draft;
+    int edge_count = first_edge(index, nodes);
     WEFT_TRY(
         weft_topology_new(WEFT_GRAPH, 0, 0, (size_t)nodes + (size_t)edge_count, &comm->topology));
     weft_topology *topology = comm->topology;
@@ -37,9 +40,9 @@ static int lay_graph(weft_comm *comm, const int *index, const int *edges)
     topology->graph.edges = topology->numbers + nodes;
     weft_copy_numbers(topology->graph.index, nodes, index, nodes);
     weft_copy_numbers(topology->graph.edges, edge_count, edges, edge_count);
-    int first = first_edge(index, comm->rank);
+    int first = first_edge(index, parent->rank);
     topology->sources = topology->destinations = topology->graph.edges + first;
-    topology->source_count = topology->destination_count = index[comm->rank] - first;
+    topology->source_count = topology->destination_count = index[parent->rank] - first;
     return WEFT_SUCCESS;
 }
 
@@ -48,8 +51,9 @@ int weft_graph_create(weft_comm *comm, int nodes, const int *index, const int *e
 {
     (void)reorder;
     WEFT_TRY(check_graph(comm, nodes, index, edges));
-    WEFT_TRY(weft_comm_of_first(comm, nodes, made));
-    return *made ? weft_comm_keep_if(lay_graph(*made, index, edges), made) : WEFT_SUCCESS;
+    *made = NULL;
+    int result = comm->rank < nodes ? draft_graph(comm, nodes, index, edges, made) : WEFT_SUCCESS;
+    return weft_comm_finish_prefix(comm, result, nodes, made);
 }
 
 int weft_graph_map(const weft_comm *comm, int nodes, const int *index, const int *edges, int *rank)

@@ -1,4 +1,4 @@
-/* Comparing groups, and making new ones from old. All of it takes linear time. */
+/* Comparing groups, and making new ones from old. */
 #include "objects/group.h"
 
 #include "objects/session.h"
@@ -6,45 +6,12 @@
 
 #include <stdlib.h>
 
-/* Finds ranks in constant time: by arithmetic in a strided group, else in a table. */
-typedef struct finder {
-    const weft_group *group;
-    int *ranks; /* by process, plus one */
-    weft_proc highest;
-} finder;
-
-static int finder_start(const weft_group *group, finder *made)
+int weft_group_count_shared(const weft_group *some, const weft_group *group)
 {
-    *made = (finder){.group = group};
-    if (!group->procs)
-        return WEFT_SUCCESS;
-    for (int rank = 0; rank < group->size; rank++)
-        if (group->procs[rank] > made->highest)
-            made->highest = group->procs[rank];
-    made->ranks = calloc((size_t)made->highest + 1, sizeof *made->ranks);
-    if (!made->ranks)
-        return weft_out_of_memory();
-    for (int rank = 0; rank < group->size; rank++)
-        made->ranks[group->procs[rank]] = rank + 1;
-    return WEFT_SUCCESS;
-}
-
-static int find(const finder *in, weft_proc proc)
-{
-    if (!in->ranks)
-        return weft_group_find(in->group, proc);
-    return proc <= in->highest && in->ranks[proc] ? in->ranks[proc] - 1 : WEFT_UNDEFINED;
-}
-
-int weft_group_count_shared(const weft_group *some, const weft_group *group, int *count)
-{
-    finder in;
-    WEFT_TRY(finder_start(group, &in));
-    *count = 0;
+    int count = 0;
     for (int rank = 0; rank < some->size; rank++)
-        *count += find(&in, weft_group_proc(some, rank)) != WEFT_UNDEFINED;
-    free(in.ranks);
-    return WEFT_SUCCESS;
+        count += weft_group_find(group, weft_group_proc(some, rank)) != WEFT_UNDEFINED;
+    return count;
 }
 
 static bool in_same_order(const weft_group *first, const weft_group *second)
@@ -60,9 +27,7 @@ int weft_group_compare(const weft_group *first, const weft_group *second, int *r
     *result = first->size == second->size ? WEFT_IDENT : WEFT_UNEQUAL;
     if (*result == WEFT_UNEQUAL || in_same_order(first, second))
         return WEFT_SUCCESS;
-    int shared;
-    WEFT_TRY(weft_group_count_shared(first, second, &shared));
-    *result = shared == first->size ? WEFT_SIMILAR : WEFT_UNEQUAL;
+    *result = weft_group_count_shared(first, second) == first->size ? WEFT_SIMILAR : WEFT_UNEQUAL;
     return WEFT_SUCCESS;
 }
 
@@ -80,14 +45,10 @@ int weft_group_translate_ranks(const weft_group *from, int count, const int *ran
     for (int place = 0; place < count; place++)
         if (ranks[place] != WEFT_PROC_NULL)
             WEFT_TRY(check_rank(from, "ranks1", place, ranks[place]));
-    finder in = {.group = to};
-    if (count > 1)
-        WEFT_TRY(finder_start(to, &in));
     for (int place = 0; place < count; place++)
         translated[place] = ranks[place] == WEFT_PROC_NULL
                                 ? WEFT_PROC_NULL
-                                : find(&in, weft_group_proc(from, ranks[place]));
-    free(in.ranks);
+                                : weft_group_find(to, weft_group_proc(from, ranks[place]));
     return WEFT_SUCCESS;
 }
 
@@ -123,17 +84,13 @@ static int choice_end(choice *chosen, int result, weft_group **made)
 }
 
 /* Adds the members of `source` that are in `other`, or else those that are not. */
-static int choose_by(choice *chosen, const weft_group *source, const weft_group *other, bool inside)
+static void choose_by(choice *chosen, const weft_group *source, const weft_group *other, bool inside)
 {
-    finder in;
-    WEFT_TRY(finder_start(other, &in));
     for (int rank = 0; rank < source->size; rank++) {
         weft_proc proc = weft_group_proc(source, rank);
-        if ((find(&in, proc) != WEFT_UNDEFINED) == inside)
+        if ((weft_group_find(other, proc) != WEFT_UNDEFINED) == inside)
             chosen->procs[chosen->count++] = proc;
     }
-    free(in.ranks);
-    return WEFT_SUCCESS;
 }
 
 static void choose_unnamed(choice *chosen, const weft_group *group)
@@ -151,21 +108,24 @@ int weft_group_union(const weft_group *first, const weft_group *second, weft_gro
     if (first->size == 0)
         chosen.session = weft_session_of(&second->object);
     choose_unnamed(&chosen, first);
-    return choice_end(&chosen, choose_by(&chosen, second, first, false), made);
+    choose_by(&chosen, second, first, false);
+    return choice_end(&chosen, WEFT_SUCCESS, made);
 }
 
 int weft_group_intersection(const weft_group *first, const weft_group *second, weft_group **made)
 {
     choice chosen;
     WEFT_TRY(choice_start(first, 0, &chosen));
-    return choice_end(&chosen, choose_by(&chosen, first, second, true), made);
+    choose_by(&chosen, first, second, true);
+    return choice_end(&chosen, WEFT_SUCCESS, made);
 }
 
 int weft_group_difference(const weft_group *first, const weft_group *second, weft_group **made)
 {
     choice chosen;
     WEFT_TRY(choice_start(first, 0, &chosen));
-    return choice_end(&chosen, choose_by(&chosen, first, second, false), made);
+    choose_by(&chosen, first, second, false);
+    return choice_end(&chosen, WEFT_SUCCESS, made);
 }
 
 static int name_rank(choice *chosen, const weft_group *group, const char *array, int place,

@@ -17,7 +17,7 @@ static inline int weft_group_size(const weft_group *group, int *size)
 }
 
 /* How many members of `some` are in `group`. */
-int weft_group_count_shared(const weft_group *some, const weft_group *group, int *count);
+int weft_group_count_shared(const weft_group *some, const weft_group *group);
 
 int weft_group_compare(const weft_group *first, const weft_group *second, int *result);
 int weft_group_translate_ranks(const weft_group *from, int count, const int *ranks,

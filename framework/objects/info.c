@@ -1,6 +1,8 @@
 /* Info objects. */
 #include "objects/info.h"
 
+#include "base/array.h"
+#include "base/hash.h"
 #include "objects/annex.h"
 #include "runtime/runtime.h"
 
@@ -12,7 +14,15 @@
 #include <string.h>
 #include <strings.h>
 #include <weft/process.h>
+#include <weft/table.h>
 
+typedef struct weft_info_entry {
+    weft_table_entry hashed;
+    int place;
+    char key[]; /* the value follows its null */
+} entry;
+
+static weft_table entries = WEFT_TABLE_INIT(entries); /* by the key's hash and the info's index */
 static weft_info environment;
 static bool environment_is_filled;
 
@@ -21,11 +31,17 @@ __attribute__((constructor)) static void predefine(void)
     weft_object_predefine(&environment.object, WEFT_KIND_INFO, WEFT_ID_INFO_ENV);
 }
 
+static void drop(entry *doomed)
+{
+    weft_table_remove(&entries, &doomed->hashed);
+    free(doomed);
+}
+
 static void destroy(weft_object *object)
 {
     weft_info *info = (weft_info *)object;
     for (int place = 0; place < info->count; place++)
-        free(info->entries[place]);
+        drop(info->entries[place]);
     free(info->entries);
 }
 
@@ -64,23 +80,29 @@ static int count_keys(const weft_info *info)
     return info ? info->count : 0;
 }
 
-static int place_of(const weft_info *info, const char *key)
+static entry *find(const weft_info *info, const char *key)
 {
-    int place = count_keys(info) - 1;
-    while (place >= 0 && strcmp(info->entries[place], key) != 0)
-        place--;
-    return place;
+    if (count_keys(info) == 0)
+        return NULL;
+    weft_table_entry *first =
+        weft_table_find(&entries, weft_hash_text(WEFT_HASH_SEED, key), info->object.index);
+    for (weft_table_entry *each = first; each; each = each->next == first ? NULL : each->next) {
+        entry *found = WEFT_CONTAINER(each, entry, hashed);
+        if (strcmp(found->key, key) == 0)
+            return found;
+    }
+    return NULL;
 }
 
-static const char *value_at(const weft_info *info, int place)
+static const char *value_of(const entry *found)
 {
-    return strchr(info->entries[place], '\0') + 1;
+    return strchr(found->key, '\0') + 1;
 }
 
 const char *weft_info_find(const weft_info *info, const char *key)
 {
-    int place = place_of(info, key);
-    return place < 0 ? NULL : value_at(info, place);
+    const entry *found = find(info, key);
+    return found ? value_of(found) : NULL;
 }
 
 static const char *past_blanks(const char *text)
@@ -141,22 +163,22 @@ int weft_info_set(weft_info *info, const char *key, const char *value)
 {
     if (!*key)
         return weft_error(WEFT_ERR_INFO_KEY, "key is empty");
-    int place = place_of(info, key);
-    if (place < 0) {
-        char **grown = reallocarray(info->entries, (size_t)info->count + 1, sizeof *grown);
+    entry *old = find(info, key);
+    if (!old) {
+        entry **grown = weft_array_grow(info->entries, info->count, sizeof(entry *));
         if (!grown)
             return weft_out_of_memory();
         info->entries = grown;
     }
-    char *entry = malloc(strlen(key) + strlen(value) + 2);
-    if (!entry)
+    entry *added = malloc(sizeof *added + strlen(key) + strlen(value) + 2);
+    if (!added)
         return weft_out_of_memory();
-    stpcpy(stpcpy(entry, key) + 1, value);
-    if (place < 0)
-        place = info->count++;
-    else
-        free(info->entries[place]);
-    info->entries[place] = entry;
+    stpcpy(stpcpy(added->key, key) + 1, value);
+    added->place = old ? old->place : info->count++;
+    info->entries[added->place] = added;
+    weft_table_add(&entries, &added->hashed, weft_hash_text(WEFT_HASH_SEED, key), info->object.index);
+    if (old)
+        drop(old);
     return WEFT_SUCCESS;
 }
 
@@ -173,7 +195,7 @@ int weft_info_setf(weft_info *info, const char *key, const char *format, ...)
 int weft_info_merge(weft_info *to, const weft_info *from)
 {
     for (int place = 0; place < count_keys(from); place++)
-        WEFT_TRY(weft_info_set(to, from->entries[place], value_at(from, place)));
+        WEFT_TRY(weft_info_set(to, from->entries[place]->key, value_of(from->entries[place])));
     return WEFT_SUCCESS;
 }
 
@@ -200,13 +222,13 @@ int weft_info_create_env(int argc, char **argv, weft_info **info)
 
 int weft_info_delete(weft_info *info, const char *key)
 {
-    int place = place_of(info, key);
-    if (place < 0)
+    entry *found = find(info, key);
+    if (!found)
         return weft_error(WEFT_ERR_INFO_NOKEY, "info has no key \"%s\"", key);
-    free(info->entries[place]);
-    info->count--;
-    memmove(info->entries + place, info->entries + place + 1,
-            (size_t)(info->count - place) * sizeof *info->entries);
+    entry *last = info->entries[--info->count];
+    last->place = found->place;
+    info->entries[last->place] = last;
+    drop(found);
     return WEFT_SUCCESS;
 }
 
@@ -247,6 +269,6 @@ int weft_info_get_nthkey(const weft_info *info, int n, weft_text key)
     int count = count_keys(info);
     if (n < 0 || n >= count)
         return weft_error(WEFT_ERR_ARG, "n is %d, but info has %d keys", n, count);
-    weft_text_fill(key, info->entries[n]);
+    weft_text_fill(key, info->entries[n]->key);
     return WEFT_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* Info objects: keys with values, in the order in which they were first set. */
+/* Info objects: keys with values, numbered in the order in which they were first set. When a key
+   is deleted, the last one takes its number. */
 #ifndef WEFT_OBJECTS_INFO_H
 #define WEFT_OBJECTS_INFO_H
 
@@ -48,7 +49,7 @@ int weft_info_get_nthkey(const weft_info *info, int n, weft_text key);
 struct weft_info {
     weft_object object;
     int count;
-    char **entries; /* each a key, a null, and the value */
+    struct weft_info_entry **entries; /* by MPI_Info_get_nthkey's numbers */
 };
 
 #endif

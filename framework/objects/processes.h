@@ -9,6 +9,9 @@
 /* In MPI_Init: connects a spawned job to its parents. Does nothing in any other. */
 int weft_meet_parents(weft_comm *world);
 
+/* Whether this is the communicator of MPI_Comm_get_parent, to which we keep a reference. */
+bool weft_comm_is_parent(const weft_comm *comm);
+
 int weft_comm_spawn(const char *command, char *argv[], int maxprocs, weft_info *info, int root,
                     weft_comm *comm, weft_comm **made, weft_codes *codes);
 int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int *maxprocs,

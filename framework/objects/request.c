@@ -1,6 +1,7 @@
 /* Starting, cancelling and freeing the program's requests. */
 #include "objects/raise.h"
 #include "objects/requests.h"
+#include "objects/session.h"
 #include "pml/transfer.h"
 
 static int blamed(const weft_request *request, int error)
@@ -47,12 +48,16 @@ int weft_cancel(weft_request *request)
 int weft_request_free(weft_request **handle)
 {
     weft_request *request = *handle;
+    bool is_pending = request->active && !request->done;
+    if (is_pending) {
+        const weft_object *owner = request->owner;
+        int result = weft_request_abandon(request, owner ? weft_session_of(owner) : NULL);
+        if (result != WEFT_SUCCESS)
+            return blamed(request, result);
+    }
     *handle = NULL;
     weft_object_retract(&request->object);
-    if (!request->active || request->done)
-        return weft_request_drop(request);
-    weft_request_abandon(request);
-    return WEFT_SUCCESS;
+    return is_pending ? WEFT_SUCCESS : weft_request_drop(request);
 }
 
 int weft_test_cancelled(const weft_status *status, bool *cancelled)

@@ -103,21 +103,10 @@ int weft_session_init(const weft_info *info, weft_errhandler *errhandler, weft_s
     return result;
 }
 
-static bool is_of_session(const weft_object *comm, void *session)
-{
-    return weft_session_of(comm) == session;
-}
-
 void weft_finish_messages_of(weft_session *session)
 {
-    weft_finish_abandoned(is_of_session, session);
-    for (weft_comm *comm = weft_comm_after(NULL), *next; comm; comm = next) {
-        weft_retain(&comm->object); /* other threads run while a buffer empties */
-        if (weft_session_of(&comm->object) == session)
-            weft_buffer_close(&comm->object);
-        next = weft_comm_after(comm);
-        weft_release(&comm->object);
-    }
+    weft_finish_abandoned(session);
+    weft_buffer_close_on_comms(session);
     weft_buffer_close(session ? &session->object : NULL);
 }
 

@@ -1,7 +1,7 @@
 /* Spawning: the root opens a port and has the launcher start a job, which connects to it. */
 #include "objects/attribute.h"
-#include "objects/bridge.h"
 #include "objects/construct.h"
+#include "objects/intercomm.h"
 #include "objects/processes.h"
 #include "runtime/port.h"
 #include "runtime/runtime.h"
@@ -19,10 +19,15 @@ int weft_meet_parents(weft_comm *world)
         return WEFT_SUCCESS;
     int socket = -1,
         result = world->rank == 0 ? weft_port_connect(port, -1, &socket) : WEFT_SUCCESS;
-    WEFT_TRY(weft_bridge_by_socket(world, 0, result, socket, &parents));
+    WEFT_TRY(weft_intercomm_over_socket(world, 0, result, socket, &parents));
     weft_retain(&parents->object);
     weft_object_publish(&parents->object);
     return weft_object_set_name(parents, "MPI_COMM_PARENT");
+}
+
+bool weft_comm_is_parent(const weft_comm *comm)
+{
+    return comm == parents;
 }
 
 /* However often it is asked for, the program has one handle, which it may free. */
@@ -35,14 +40,14 @@ int weft_comm_get_parent(weft_comm **comm)
 }
 
 /* The arguments that only the root gives. */
-typedef struct order {
+typedef struct spawn_arguments {
     int count;
     char **commands, ***argvs;
     const int *maxprocs;
     weft_info *const *infos;
-} order;
+} spawn_arguments;
 
-static int count_ranks(const order *asked, int *total)
+static int count_ranks(const spawn_arguments *asked, int *total)
 {
     if (asked->count == 0)
         return weft_error(WEFT_ERR_ARG, "count is 0, so there is nothing to spawn");
@@ -59,7 +64,7 @@ static int count_ranks(const order *asked, int *total)
     return WEFT_SUCCESS;
 }
 
-static int launch(const order *asked, const char *port)
+static int launch(const spawn_arguments *asked, const char *port)
 {
     weft_boot_program *programs = calloc((size_t)asked->count, sizeof *programs);
     if (!programs)
@@ -78,7 +83,7 @@ static int launch(const order *asked, const char *port)
     return result;
 }
 
-static int start_and_greet(const order *asked, int *total, int *socket)
+static int launch_and_accept(const spawn_arguments *asked, int *total, int *socket)
 {
     char port[WEFT_PORT_NAME_BYTES];
     WEFT_TRY(count_ranks(asked, total));
@@ -95,11 +100,13 @@ int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const 
                              weft_codes *codes)
 {
     WEFT_TRY(weft_require_intra(comm));
+    *made = NULL;
+    WEFT_TRY(weft_comm_prepare_collectives(comm, WEFT_SUCCESS));
     int total = 0, socket = -1, result = WEFT_SUCCESS;
     if (comm->rank == root)
         result =
-            start_and_greet(&(order){count, commands, argvs, maxprocs, infos}, &total, &socket);
-    result = weft_bridge_by_socket(comm, root, result, socket, made);
+            launch_and_accept(&(spawn_arguments){count, commands, argvs, maxprocs, infos}, &total, &socket);
+    result = weft_intercomm_over_socket(comm, root, result, socket, made);
     WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
     for (; codes->values && codes->count < total; codes->count++)
         codes->values[codes->count] = result;

@@ -1,4 +1,6 @@
-/* New communicators from the members of an old one, each with one allgather a group. */
+/* New communicators from the members of an old one, with one allgather for each of its groups. */
+#include "coll/select.h"
+#include "objects/agreement.h"
 #include "objects/construct.h"
 #include "objects/session.h"
 #include "runtime/comm.h"
@@ -8,92 +10,71 @@
 
 enum { FEW_MEMBERS = 128 };
 
-typedef struct wish {
+/* What each rank contributes. Its context id and its error travel along, so that ranks whose ids
+   are equal already need no second collective. */
+typedef struct split_entry {
     int64_t color;
     int key;
-    int place; /* among the local and then the remote members, which the receiver fills in */
-    uint32_t context, local_context;
-} wish;
+    uint32_t context;
+    union {
+        int64_t failure;
+        int place; /* afterwards: its index among the local and then the remote members */
+    };
+} split_entry;
 
-/* What every member of a communicator has said: those of the local group, then the remote. */
-typedef struct poll {
+typedef struct split {
     weft_comm *comm;
-    wish *wishes;
-    weft_proc *procs; /* room, like the next */
-    uint32_t *contexts;
-} poll;
-
-static int gather(weft_comm *comm, const wish *ours, wish *all)
-{
-    return weft_allgather(ours, sizeof *ours, WEFT_TYPE(BYTE), all, sizeof *ours, WEFT_TYPE(BYTE),
-                          comm, NULL);
-}
+    bool merges;
+    int count;                  /* of the members of `comm` */
+    split_entry *entries;       /* the local group's, then the remote one's */
+    weft_group *group, *remote; /* of the new communicator */
+} split;
 
 static int by_key(const void *left, const void *right)
 {
-    const wish *first = left, *second = right;
+    const split_entry *first = left, *second = right;
     if (first->key != second->key)
         return first->key < second->key ? -1 : 1;
     return first->place - second->place;
 }
 
-static void sort(wish *wishes, int count)
+static void sort(split_entry *entries, int count)
 {
     enum { FEW_TO_SORT = 16 };
     if (count > FEW_TO_SORT) {
-        qsort(wishes, (size_t)count, sizeof *wishes, by_key);
+        qsort(entries, (size_t)count, sizeof *entries, by_key);
         return;
     }
     for (int sorted = 1; sorted < count; sorted++) {
-        wish next = wishes[sorted];
+        split_entry next = entries[sorted];
         int place = sorted;
-        for (; place > 0 && wishes[place - 1].key > next.key; place--)
-            wishes[place] = wishes[place - 1];
-        wishes[place] = next;
+        for (; place > 0 && entries[place - 1].key > next.key; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = next;
     }
 }
 
-/* Of `count` wishes from `first` on, moves those of our colour to the front, in their new order. */
-static int select_color(const poll *said, int first, int count, int64_t color)
+/* Of `count` entries from `first` on, moves those of one colour to the front, in their new order,
+   and makes them the members of `group`. Returns how many there are. */
+static int select_color(const split *self, int first, int count, int64_t color, weft_group *group)
 {
-    wish *wishes = said->wishes + first;
+    const weft_comm *comm = self->comm;
+    split_entry *entries = self->entries + first;
     int kept = 0;
     for (int place = 0; place < count; place++)
-        if (wishes[place].color == color) {
-            wishes[kept] = wishes[place];
-            wishes[kept++].place = first + place;
+        if (entries[place].color == color) {
+            entries[kept] = entries[place];
+            entries[kept++].place = first + place;
         }
-    sort(wishes, kept);
+    sort(entries, kept);
+    for (int rank = 0; rank < kept; rank++) {
+        int place = entries[rank].place;
+        group->procs[rank] = place < comm->size ? weft_group_proc(comm->group, place)
+                                                : weft_group_proc(comm->peers, place - comm->size);
+    }
+    if (kept > 0)
+        weft_group_finish(group, kept);
     return kept;
-}
-
-static int seat(weft_comm *draft, bool is_local_part, const poll *said, int first, int count)
-{
-    const weft_comm *comm = said->comm;
-    for (int rank = 0; rank < count; rank++) {
-        const wish *each = &said->wishes[first + rank];
-        said->contexts[rank] = is_local_part ? each->local_context : each->context;
-        said->procs[rank] = each->place < comm->size
-                                ? weft_group_proc(comm->group, each->place)
-                                : weft_group_proc(comm->peers, each->place - comm->size);
-    }
-    return weft_comm_seat_procs(draft, said->procs, said->contexts, count,
-                                weft_session_of(&comm->object));
-}
-
-static int seat_split(const poll *said, const wish *ours, weft_comm **draft)
-{
-    const weft_comm *comm = said->comm;
-    int count = select_color(said, 0, comm->size, ours->color);
-    if (!comm->local)
-        return seat(*draft, false, said, 0, count);
-    int remote_count = select_color(said, comm->size, comm->peer_count, ours->color);
-    if (remote_count == 0) {
-        weft_comm_keep_if(WEFT_DECLINED, draft);
-        return WEFT_SUCCESS;
-    }
-    WEFT_TRY(seat(*draft ? (*draft)->local : NULL, true, said, 0, count));
-    return seat(*draft, false, said, comm->size, remote_count);
 }
 
 static bool has_lower_id(weft_proc first, weft_proc second)
@@ -102,59 +83,130 @@ static bool has_lower_id(weft_proc first, weft_proc second)
     return one.job != other.job ? one.job < other.job : one.rank < other.rank;
 }
 
-/* The key of a wish is MPI_Intercomm_merge's `high`. */
-static int seat_merged(const poll *said, const wish *ours, weft_comm **draft)
+/* The keys arrive as MPI_Intercomm_merge's `high`, which may be equal in both groups. */
+static void order_groups(const split *self)
 {
-    const weft_comm *comm = said->comm;
-    int our_high = said->wishes[0].key, their_high = said->wishes[comm->size].key;
+    const weft_comm *comm = self->comm;
+    int our_high = self->entries[0].key, their_high = self->entries[comm->size].key;
     bool we_lead = our_high != their_high ? their_high
                                           : has_lower_id(weft_group_proc(comm->group, 0),
                                                          weft_group_proc(comm->peers, 0));
-    int count = comm->size + comm->peer_count;
-    for (int place = 0; place < count; place++)
-        said->wishes[place].key = (place < comm->size) != we_lead;
-    return seat(*draft, false, said, 0, select_color(said, 0, count, ours->color));
+    for (int place = 0; place < self->count; place++)
+        self->entries[place].key = (place < comm->size) != we_lead;
 }
 
-typedef int seating(const poll *said, const wish *ours, weft_comm **draft);
-
-static int poll_and_seat(const poll *said, const wish *ours, seating *seat_all, weft_comm **draft)
+/* The entries hold the first vote of an intracommunicator. */
+static int agree_on_context(const split *self, int tag, weft_comm *draft)
 {
-    weft_comm *comm = said->comm;
-    WEFT_TRY(gather(comm->local ? comm->local : comm, ours, said->wishes));
-    if (comm->local)
-        WEFT_TRY(gather(comm, ours, said->wishes + comm->size));
-    if (ours->color >= 0)
-        WEFT_TRY(seat_all(said, ours, draft));
-    return *draft ? weft_comm_inherit(*draft, comm) : WEFT_SUCCESS;
-}
-
-static int construct(weft_comm *comm, int64_t color, int key, seating *seat_all, weft_comm **draft)
-{
-    enum { MEMBER_BYTES = sizeof(wish) + sizeof(weft_proc) + sizeof(uint32_t) };
-    wish ours = {color, key, 0, weft_draft_context(*draft), weft_draft_local_context(*draft)};
-    wish wishes[FEW_MEMBERS];
-    weft_proc procs[FEW_MEMBERS];
-    uint32_t contexts[FEW_MEMBERS];
-    poll said = {comm, wishes, procs, contexts};
-    size_t count = (size_t)comm->size + (comm->local ? (size_t)comm->peer_count : 0);
-    if (count > FEW_MEMBERS) {
-        said.wishes = malloc(count * MEMBER_BYTES);
-        if (!said.wishes)
-            return weft_comm_keep_if(weft_out_of_memory(), draft);
-        said.procs = (weft_proc *)(said.wishes + count);
-        said.contexts = (uint32_t *)(said.procs + count);
+    uint32_t highest = 0, differences = 0;
+    for (int rank = 0; rank < draft->size; rank++) {
+        uint32_t context = self->entries[rank].context;
+        differences |= context ^ draft->context;
+        highest = context > highest ? context : highest;
     }
-    int result = poll_and_seat(&said, &ours, seat_all, draft);
-    if (count > FEW_MEMBERS)
-        free(said.wishes);
+    if (!self->remote) {
+        if (!differences)
+            return WEFT_SUCCESS;
+        weft_comm_move_context(draft, highest);
+    }
+    weft_agreement agreement;
+    weft_channel channel = {self->comm, WEFT_LANE_COLLECTIVE, tag, NULL};
+    weft_agreement_init(&agreement, channel, self->group, self->remote, draft, WEFT_SUCCESS);
+    return weft_agreement_run(&agreement);
+}
+
+static int set_members(const split *self, int64_t color, int tag, weft_comm **draft)
+{
+    const weft_comm *comm = self->comm;
+    if (self->merges)
+        order_groups(self);
+    select_color(self, 0, self->merges ? self->count : comm->size, color, self->group);
+    if (self->remote && !select_color(self, comm->size, comm->peer_count, color, self->remote)) {
+        weft_comm_keep_if(WEFT_DECLINED, draft);
+        return WEFT_SUCCESS;
+    }
+    WEFT_TRY(weft_draft_set_groups(*draft, self->group, self->remote));
+    return agree_on_context(self, tag, *draft);
+}
+
+static void allgather(weft_comm *comm, split_entry ours, split_entry *all, weft_outcome *outcome)
+{
+    ours.failure = weft_failure_of(outcome->result);
+    weft_outcome_note(outcome, weft_allgather(&ours, sizeof ours, WEFT_TYPE(BYTE), all, sizeof ours,
+                                              WEFT_TYPE(BYTE), comm, NULL));
+}
+
+static int gather_entries(const split *self, split_entry ours, int result)
+{
+    weft_comm *comm = self->comm;
+    weft_outcome outcome;
+    outcome.result = WEFT_SUCCESS;
+    weft_outcome_note(&outcome, result);
+    allgather(comm->local ? comm->local : comm, ours, self->entries, &outcome);
+    if (comm->local)
+        allgather(comm, ours, self->entries + comm->size, &outcome);
+    int64_t failure = 0;
+    for (int place = 0; place < self->count && !failure && !outcome.result; place++)
+        failure = self->entries[place].failure;
+    return weft_failure_result(&outcome, failure);
+}
+
+static int reserve_group(const weft_comm *comm, int capacity, weft_group **group)
+{
+    WEFT_TRY(weft_group_reserve(capacity, group));
+    return weft_object_set_session(&(*group)->object, weft_session_of(&comm->object));
+}
+
+/* Nothing is allocated after the allgather, when the others could no longer learn of a failure. */
+static int reserve_groups(split *self, const weft_comm *draft)
+{
+    const weft_comm *comm = self->comm;
+    WEFT_TRY(reserve_group(comm, self->merges ? self->count : comm->size, &self->group));
+    return draft->local ? reserve_group(comm, comm->peer_count, &self->remote) : WEFT_SUCCESS;
+}
+
+static int run_split(split *self, int result, int64_t color, int key, weft_comm **draft)
+{
+    weft_comm *comm = self->comm;
+    if (result == WEFT_SUCCESS && !self->entries)
+        result = weft_out_of_memory();
+    if (result == WEFT_SUCCESS && *draft)
+        result = reserve_groups(self, *draft);
+    if (self->count > FEW_MEMBERS || comm->local || !weft_coll_is_prepared(comm))
+        WEFT_TRY(weft_comm_prepare_collectives(comm, result));
+    split_entry ours = {.color = color, .key = key, .context = *draft ? (*draft)->context : 0};
+    WEFT_TRY(gather_entries(self, ours, result));
+    int tag = weft_coll_reserve_tag(comm);
+    return *draft ? set_members(self, color, tag, draft) : WEFT_SUCCESS;
+}
+
+static int finish(weft_comm *comm, bool merges, int result, int64_t color, int key,
+                  weft_comm **draft)
+{
+    split_entry few[FEW_MEMBERS];
+    split self = {comm, merges, comm->size + (comm->local ? comm->peer_count : 0), few, NULL, NULL};
+    if (self.count > FEW_MEMBERS)
+        self.entries = malloc((size_t)self.count * sizeof *self.entries);
+    result = run_split(&self, result, color, key, draft);
+    if (self.entries != few)
+        free(self.entries);
+    if (self.group)
+        weft_release(&self.group->object);
+    if (self.remote)
+        weft_release(&self.remote->object);
     return weft_comm_keep_if(result, draft);
+}
+
+int weft_comm_finish_split(weft_comm *comm, int result, int64_t color, int key, weft_comm **draft)
+{
+    return finish(comm, false, result, color, key, draft);
 }
 
 int weft_comm_divide(weft_comm *comm, int64_t color, int key, weft_comm **made)
 {
-    *made = color < 0 ? NULL : weft_comm_draft(comm->local != NULL);
-    return construct(comm, color, key, seat_split, made);
+    *made = NULL;
+    int result = color < 0 ? WEFT_SUCCESS : weft_comm_draft_from(comm, comm->local != NULL, made);
+    return weft_comm_finish_split(comm, result, color, key, made);
 }
 
 int weft_comm_split(weft_comm *comm, int color, int key, weft_comm **made)
@@ -183,6 +235,5 @@ int weft_comm_create(weft_comm *comm, const weft_group *group, weft_comm **made)
 int weft_intercomm_merge(weft_comm *comm, bool high, weft_comm **made)
 {
     WEFT_TRY(weft_require_inter(comm));
-    *made = weft_comm_draft(false);
-    return construct(comm, 0, high, seat_merged, made);
+    return finish(comm, true, weft_comm_draft_from(comm, false, made), 0, high, made);
 }

@@ -23,12 +23,11 @@ int weft_topology_new(int kind, int source_count, int destination_count, size_t 
     return WEFT_SUCCESS;
 }
 
-int weft_comm_of_first(weft_comm *comm, int size, weft_comm **made)
+int weft_comm_finish_prefix(weft_comm *comm, int result, int size, weft_comm **draft)
 {
     if (size < comm->size)
-        return weft_comm_divide(comm, comm->rank < size ? 0 : -1, 0, made);
-    WEFT_TRY(weft_comm_clone(comm, made));
-    return weft_comm_keep_if(weft_comm_inherit(*made, comm), made);
+        return weft_comm_finish_split(comm, result, comm->rank < size ? 0 : -1, 0, draft);
+    return weft_comm_finish_copy(comm, result, draft);
 }
 
 int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topology)

@@ -11,8 +11,8 @@
 int weft_topology_new(int kind, int source_count, int destination_count, size_t extra,
                       weft_topology **made);
 
-/* Collective. Makes a communicator of the first `size` ranks; the others get NULL. */
-int weft_comm_of_first(weft_comm *comm, int size, weft_comm **made);
+/* As weft_comm_finish_copy, for the first `size` ranks. The others have no draft. */
+int weft_comm_finish_prefix(weft_comm *comm, int result, int size, weft_comm **draft);
 
 /* An error unless the communicator has a topology of this kind. */
 int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topology);

@@ -3,35 +3,64 @@
 #include "base/report.h"
 #include "pml/transfer.h"
 
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <weft/table.h>
+
+/* One of a communicator. Those of windows and files are their owners' to wait for. */
+typedef struct abandoned {
+    weft_request *request;
+    TAILQ_ENTRY(abandoned) link;
+    weft_table_entry by_request, by_comm, by_session;
+} abandoned;
+
+enum { BY_REQUEST, BY_COMM, BY_SESSION }; /* subkeys */
+
+static TAILQ_HEAD(, abandoned) all = TAILQ_HEAD_INITIALIZER(all);
+static weft_table table = WEFT_TABLE_INIT(table);
+
+static weft_table_entry *oldest(const void *key, int subkey)
+{
+    return weft_table_find(&table, (uintptr_t)key, subkey);
+}
+
 static void end_abandoned(weft_request *request)
 {
+    weft_table_entry *entry = oldest(request, BY_REQUEST);
+    if (entry) {
+        abandoned *ended = WEFT_CONTAINER(entry, abandoned, by_request);
+        TAILQ_REMOVE(&all, ended, link);
+        weft_table_remove(&table, &ended->by_request);
+        weft_table_remove(&table, &ended->by_comm);
+        weft_table_remove(&table, &ended->by_session);
+        free(ended);
+    }
     if (weft_request_result(request))
         weft_say("an operation whose request was freed has failed: %s", weft_message());
     weft_request_drop(request);
 }
 
-void weft_request_abandon(weft_request *request)
+int weft_request_abandon(weft_request *request, const struct weft_session *session)
 {
-    weft_request_then(request, end_abandoned);
-}
-
-/* The next one of a communicator, from that place in the pool on; NULL after the last. */
-static weft_request *next_abandoned(int *index)
-{
-    for (weft_object *object; (object = weft_object_at(WEFT_KIND_REQUEST, (*index)++));) {
-        weft_request *request = (weft_request *)object;
-        if (object->references > 0 && request->callback == end_abandoned && request->owner &&
-            request->owner->kind == WEFT_KIND_COMM)
-            return request;
+    if (request->owner && request->owner->kind == WEFT_KIND_COMM) {
+        abandoned *added = malloc(sizeof *added);
+        if (!added)
+            return weft_out_of_memory();
+        added->request = request;
+        TAILQ_INSERT_TAIL(&all, added, link);
+        weft_table_add(&table, &added->by_request, (uintptr_t)request, BY_REQUEST);
+        weft_table_add(&table, &added->by_comm, (uintptr_t)request->owner, BY_COMM);
+        weft_table_add(&table, &added->by_session, (uintptr_t)session, BY_SESSION);
     }
-    return NULL;
+    weft_request_then(request, end_abandoned);
+    return WEFT_SUCCESS;
 }
 
 /* A receive that has matched must go on, since its sender waits for it. */
-static void finish(weft_request *request)
+static void finish(weft_request *request, bool cancel_receive)
 {
     weft_retain(&request->object);
-    if (weft_request_is_receive(request)) {
+    if (cancel_receive && weft_request_is_receive(request)) {
         while (!request->done && weft_progress()) {
         }
         weft_pml_cancel(request);
@@ -40,19 +69,22 @@ static void finish(weft_request *request)
     weft_request_drop(request);
 }
 
-void weft_finish_abandoned(bool (*is_chosen)(const weft_object *comm, void *context), void *context)
+void weft_finish_abandoned(const struct weft_session *session)
 {
-    weft_request *request;
-    for (int index = WEFT_FIRST_INDEX; (request = next_abandoned(&index));)
-        if (is_chosen(request->owner, context))
-            finish(request);
+    for (weft_table_entry *entry; (entry = oldest(session, BY_SESSION));)
+        finish(WEFT_CONTAINER(entry, abandoned, by_session)->request, true);
+}
+
+void weft_await_abandoned(const weft_comm *comm)
+{
+    for (weft_table_entry *entry; (entry = oldest(comm, BY_COMM));)
+        finish(WEFT_CONTAINER(entry, abandoned, by_comm)->request, false);
 }
 
 void weft_describe_unattended(weft_report *report)
 {
-    weft_request *request;
-    for (int index = WEFT_FIRST_INDEX; (request = next_abandoned(&index));)
-        request->ops->describe(request, report);
+    for (abandoned *each = TAILQ_FIRST(&all); each; each = TAILQ_NEXT(each, link))
+        each->request->ops->describe(each->request, report);
     if (report->count == 0)
         weft_report_add(report, -1, "the receivers of messages that it has sent");
 }

@@ -48,12 +48,18 @@ void weft_transfer_describe(const weft_transfer *transfer, const char *what, wef
 
 bool weft_request_is_receive(const weft_request *request);
 
-/* Takes over a reference to a started request, and drops it when the request has ended. */
-void weft_request_abandon(weft_request *request);
+struct weft_session;
 
-/* Waits for the abandoned requests of some communicators. Unmatched receives are cancelled. */
-void weft_finish_abandoned(bool (*is_chosen)(const weft_object *comm, void *context),
-                           void *context);
+/* Takes over a reference to a started request, and drops it when the request has ended. `session`
+   is that of the request's owner. After an error the reference is still the caller's. */
+int weft_request_abandon(weft_request *request, const struct weft_session *session);
+
+/* Waits for the abandoned requests on a session's communicators; NULL is the world model.
+   Unmatched receives are cancelled. */
+void weft_finish_abandoned(const struct weft_session *session);
+
+/* Waits for those on one communicator, and cancels none. */
+void weft_await_abandoned(const weft_comm *comm);
 
 /* For a wait until the sends that nobody attends to have ended. */
 void weft_describe_unattended(weft_report *report);

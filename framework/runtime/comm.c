@@ -7,7 +7,6 @@
 #include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_HOOKS = 8 };
 
@@ -82,12 +81,21 @@ static void return_context(listed_comm *listed)
     contexts_in_use--;
 }
 
-/* Ranks that have made fewer communicators catch up, so that the next one's ids are equal. A peer
-   that seems far ahead has only not wrapped around yet. */
-static void catch_up_with(uint32_t context)
+uint32_t weft_comm_next_context(void)
 {
-    if (context >= next_context && context - next_context < context_limit / 16)
-        move_to(context + 1);
+    return next_context;
+}
+
+/* An id behind the next one may have been in use lately, so it is not taken. One that seems far
+   ahead comes from a process that has not wrapped around yet. */
+void weft_comm_move_context(weft_comm *comm, uint32_t context)
+{
+    if (comm->context == context)
+        return;
+    return_context((listed_comm *)comm);
+    if (context >= next_context && context - next_context < context_limit / 2)
+        move_to(context);
+    take_context((listed_comm *)comm);
 }
 
 static void destroy(weft_object *object)
@@ -123,26 +131,8 @@ int weft_comm_new(weft_comm **comm)
     return WEFT_SUCCESS;
 }
 
-int weft_comm_set_contexts(weft_comm *comm, const uint32_t *contexts)
-{
-    int count = comm->peer_count;
-    uint32_t differences = 0, highest = 0;
-    for (int peer = 0; peer < count; peer++) {
-        differences |= contexts[peer] ^ comm->context;
-        highest = contexts[peer] > highest ? contexts[peer] : highest;
-    }
-    if (!differences)
-        return WEFT_SUCCESS;
-    comm->peer_contexts = malloc((size_t)count * sizeof *contexts);
-    if (!comm->peer_contexts)
-        return weft_out_of_memory();
-    memcpy(comm->peer_contexts, contexts, (size_t)count * sizeof *contexts);
-    catch_up_with(highest);
-    return WEFT_SUCCESS;
-}
-
 int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
-                          const uint32_t *contexts)
+                          uint32_t *contexts)
 {
     if (group->size > rank_limit || peers->size > rank_limit)
         return weft_error(WEFT_ERR_OTHER, "the pml allows at most %d ranks in a communicator",
@@ -154,7 +144,8 @@ int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
     comm->rank = group->rank;
     comm->size = group->size;
     comm->peer_count = peers->size;
-    return contexts ? weft_comm_set_contexts(comm, contexts) : WEFT_SUCCESS;
+    comm->peer_contexts = contexts;
+    return WEFT_SUCCESS;
 }
 
 weft_comm *weft_comm_after(const weft_comm *comm)

@@ -6,7 +6,7 @@
 
 /* Ids that are the same in every process. */
 enum {
-    WEFT_CONTEXT_MEETING, /* for processes that have no communicator in common yet */
+    WEFT_CONTEXT_BOOTSTRAP, /* for processes that have no communicator in common yet */
     WEFT_CONTEXT_WORLD,
     WEFT_CONTEXT_SELF,
     WEFT_FIRST_CONTEXT,
@@ -18,21 +18,29 @@ int weft_group_new_strided(weft_proc first, int stride, int size, weft_group **g
 /* Copies the list, or keeps only a stride where that says the same. */
 int weft_group_new(const weft_proc *procs, int size, weft_group **group);
 
-/* The rank of a process, or WEFT_UNDEFINED. */
+/* Makes a group in two steps, of which only the first can fail. In between, the caller writes at
+   least one and at most `capacity` members to its `procs`. */
+int weft_group_reserve(int capacity, weft_group **group);
+void weft_group_finish(weft_group *group, int size);
+
+/* The rank of a process, or WEFT_UNDEFINED. Takes at most logarithmic time. */
 int weft_group_find(const weft_group *group, weft_proc proc);
 
-/* Makes a communicator with a context id that is free here, and no members yet: a constructor
-   sends that id along with what else the ranks must exchange. Ids are given in a cycle through all
-   that the pml allows, so a late message for a freed communicator meets no new one. */
+/* Makes a communicator with a context id that is free here, and no members yet. Ids are given in a
+   cycle through all that the pml allows, so a late message for a freed communicator matches no
+   receive on a new one. */
 int weft_comm_new(weft_comm **comm);
 
-/* Gives it its groups, which it retains, and each peer's id, which it copies unless all are ours.
-   `contexts` may be NULL if they are known to be. */
-int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
-                          const uint32_t *contexts);
+/* The id that the next new communicator gets, if that is free. */
+uint32_t weft_comm_next_context(void);
 
-/* Gives it those ids later, if they were not known when it got its groups. */
-int weft_comm_set_contexts(weft_comm *comm, const uint32_t *contexts);
+/* Gives a communicator that is not in use yet this id if that is available, and else a new one. */
+void weft_comm_move_context(weft_comm *comm, uint32_t context);
+
+/* Gives it its groups, which it retains. On success it takes over `contexts`, which holds each
+   peer's id, or is NULL where all have ours. */
+int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
+                          uint32_t *contexts);
 
 /* The communicator with the next higher id, or with NULL the first. MPI_COMM_WORLD and
    MPI_COMM_SELF are not among them. */

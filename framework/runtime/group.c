@@ -12,15 +12,24 @@ __attribute__((constructor)) static void predefine(void)
     weft_object_predefine(&empty.object, WEFT_KIND_GROUP, WEFT_ID_GROUP_EMPTY);
 }
 
+/* A list of members that is longer than this gets an index at its first search. */
+enum { SHORT_LIST = 16 };
+
+typedef struct indexed_group {
+    weft_group group;
+    int *ranks_by_proc; /* sorted; may be NULL */
+} indexed_group;
+
 static void destroy(weft_object *object)
 {
     free(((weft_group *)object)->procs);
+    free(((indexed_group *)object)->ranks_by_proc);
 }
 
 static weft_pool pool = {
-    .kind = WEFT_KIND_GROUP, .object_bytes = sizeof(weft_group), .destroy = destroy};
+    .kind = WEFT_KIND_GROUP, .object_bytes = sizeof(indexed_group), .destroy = destroy};
 
-int weft_group_find(const weft_group *group, weft_proc proc)
+static int find_unindexed(const weft_group *group, weft_proc proc)
 {
     if (group->procs) {
         for (int rank = 0; rank < group->size; rank++)
@@ -32,42 +41,100 @@ int weft_group_find(const weft_group *group, weft_proc proc)
     return offset % group->stride == 0 && rank >= 0 && rank < group->size ? rank : WEFT_UNDEFINED;
 }
 
-/* Takes over `procs`. */
-static int make(weft_proc *procs, weft_proc first, int stride, int size, weft_group **group)
+static int by_proc(const void *left, const void *right, void *procs)
 {
-    weft_group *made = weft_pool_take(&pool);
-    if (!made) {
-        free(procs);
-        return WEFT_ERR_NO_MEM;
+    return ((weft_proc *)procs)[*(const int *)left] - ((weft_proc *)procs)[*(const int *)right];
+}
+
+/* NULL where memory has run out. */
+static const int *index_of(indexed_group *self)
+{
+    size_t size = (size_t)self->group.size;
+    if (!self->ranks_by_proc && (self->ranks_by_proc = malloc(size * sizeof(int)))) {
+        for (int rank = 0; rank < self->group.size; rank++)
+            self->ranks_by_proc[rank] = rank;
+        qsort_r(self->ranks_by_proc, size, sizeof(int), by_proc, self->group.procs);
     }
-    made->size = size;
-    made->procs = procs;
-    made->first = first;
-    made->stride = stride;
-    made->rank = weft_group_find(made, weft_our_job->rank);
-    *group = made;
-    return WEFT_SUCCESS;
+    return self->ranks_by_proc;
+}
+
+int weft_group_find(const weft_group *group, weft_proc proc)
+{
+    const int *ranks =
+        group->procs && group->size > SHORT_LIST ? index_of((indexed_group *)group) : NULL;
+    if (!ranks)
+        return find_unindexed(group, proc);
+    int low = 0, high = group->size - 1;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (group->procs[ranks[middle]] < proc)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return group->procs[ranks[low]] == proc ? ranks[low] : WEFT_UNDEFINED;
+}
+
+static void set_stride(weft_group *group, weft_proc first, int stride, int size)
+{
+    group->size = size;
+    group->first = first;
+    group->stride = size > 1 ? stride : 1;
+    group->rank = find_unindexed(group, weft_our_job->rank);
 }
 
 int weft_group_new_strided(weft_proc first, int stride, int size, weft_group **group)
 {
-    if (size > 0)
-        return make(NULL, first, size > 1 ? stride : 1, size, group);
-    weft_retain(&empty.object);
-    *group = &empty;
+    if (size <= 0) {
+        weft_retain(&empty.object);
+        *group = &empty;
+        return WEFT_SUCCESS;
+    }
+    *group = weft_object_new(&pool);
+    if (!*group)
+        return WEFT_ERR_NO_MEM;
+    set_stride(*group, first, stride, size);
     return WEFT_SUCCESS;
+}
+
+int weft_group_reserve(int capacity, weft_group **group)
+{
+    weft_group *made = weft_object_new(&pool);
+    if (!made)
+        return WEFT_ERR_NO_MEM;
+    made->procs = malloc((size_t)capacity * sizeof *made->procs);
+    if (!made->procs) {
+        weft_release(&made->object);
+        return weft_out_of_memory();
+    }
+    *group = made;
+    return WEFT_SUCCESS;
+}
+
+void weft_group_finish(weft_group *group, int size)
+{
+    weft_proc *procs = group->procs, first = procs[0];
+    int stride = size > 1 ? procs[1] - first : 1, regular = 1;
+    while (regular < size && procs[regular] - procs[regular - 1] == stride)
+        regular++;
+    if (regular >= size) {
+        free(procs);
+        group->procs = NULL;
+        set_stride(group, first, stride, size);
+        return;
+    }
+    weft_proc *shrunk = realloc(procs, (size_t)size * sizeof *procs);
+    if (shrunk)
+        group->procs = shrunk;
+    set_stride(group, 0, 1, size);
 }
 
 int weft_group_new(const weft_proc *procs, int size, weft_group **group)
 {
-    int stride = size > 1 ? procs[1] - procs[0] : 1, regular = 1;
-    while (regular < size && procs[regular] - procs[regular - 1] == stride)
-        regular++;
-    if (regular >= size)
-        return weft_group_new_strided(size > 0 ? procs[0] : 0, stride, size, group);
-    weft_proc *copy = malloc((size_t)size * sizeof *copy);
-    if (!copy)
-        return weft_out_of_memory();
-    memcpy(copy, procs, (size_t)size * sizeof *copy);
-    return make(copy, 0, 1, size, group);
+    if (size == 0)
+        return weft_group_new_strided(0, 1, 0, group);
+    WEFT_TRY(weft_group_reserve(size, group));
+    memcpy((*group)->procs, procs, (size_t)size * sizeof *procs);
+    weft_group_finish(*group, size);
+    return WEFT_SUCCESS;
 }

@@ -35,10 +35,10 @@ typedef struct weft_comm {
     weft_object object;
     int rank, size;          /* in `group` */
     int peer_count;          /* the size of `peers` */
-    uint32_t context;        /* the id that we picked, and that messages to us carry */
+    uint32_t context;        /* the id that messages to us carry */
     weft_group *group;       /* the local group */
     weft_group *peers;       /* whom ranks in messages name: the remote group, or else `group` */
-    uint32_t *peer_contexts; /* each peer's own id; NULL where all picked ours */
+    uint32_t *peer_contexts; /* each peer's own id; NULL where all agreed on ours */
     struct weft_comm *local; /* only in an intercommunicator: one over its local group */
     struct weft_coll_state *coll;   /* the core's, like the next */
     struct weft_topology *topology; /* NULL if it has none */

@@ -1,6 +1,8 @@
 OBJECT_TESTS = \
     %D%/attributes \
     %D%/communicators \
+    %D%/context_ids \
+    %D%/costs \
     %D%/departure \
     %D%/errors \
     %D%/groups \
@@ -15,3 +17,4 @@ check_PROGRAMS += $(OBJECT_TESTS)
 TESTS += $(OBJECT_TESTS)
 EXTRA_DIST += %D%/members.h
 TOOL_TESTS += %D%/singleton.sh
+%C%_context_ids_LDADD = $(LDADD) libweft.la
