@@ -11,9 +11,10 @@ PROGRAM_LINKS += mpifort:mpicc mpif90:mpicc mpif77:mpicc
 MODULES = modules/mpi.mod modules/mpi_f08.mod modules/weft_mpi_base.mod
 nodist_include_HEADERS = generated/fortran/mpif.h $(MODULES)
 DISTCLEANFILES = fortran-include/ISO_Fortran_binding.h
-CLEANFILES += $(MODULES) modules/base.lo modules/.libs/base.o
+CLEANFILES += $(MODULES) modules/base.lo modules/.libs/base.o modules/weft_default_kinds.mod
 
-lib_LTLIBRARIES += libweft_fortran.la
+lib_LTLIBRARIES += libweft_fortran.la libweft_sentinels.la
+libweft_sentinels_la_SOURCES = %D%/forward.c
 libweft_fortran_la_SOURCES = \
     bindings/c/arrays.c \
     bindings/c/checks.c \
@@ -21,11 +22,12 @@ libweft_fortran_la_SOURCES = \
     %D%/own.c %D%/own.h \
     %D%/predefined.c \
     %D%/sections.c %D%/sections.h \
+    %D%/sentinels.c %D%/sentinels.h \
     %D%/staging.c \
     %D%/thunk.c %D%/thunk.h
 libweft_fortran_la_CPPFLAGS = -I$(srcdir)/%D% $(libmpi_abi_la_CPPFLAGS) -isystem fortran-include
 libweft_fortran_la_LIBADD = modules/base.lo libmpi_abi.la libweft.la
-libweft_fortran_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
+libweft_fortran_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1 -Wl,-z,nodelete
 generated/fortran/%.lo: override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))
 
 # Only the base has code. gfortran leaves a module's file alone if its text is the same.

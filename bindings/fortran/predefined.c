@@ -1,13 +1,6 @@
-/* What only Fortran has: the sentinels' memory, the predefined callbacks and a few procedures. */
+/* What only Fortran has: the predefined callbacks and a few procedures. */
 #include "sections.h"
 #include "thunk.h"
-
-/* gfortran aligns a common block for the widest vectors. */
-#define COMMON_BLOCK __attribute__((aligned(64)))
-
-COMMON_BLOCK struct fortran_sentinels weft_sentinels_;
-COMMON_BLOCK MPI_Status weft_no_status_[2], weft_no_f08_status_[2];
-COMMON_BLOCK char weft_no_arguments_[2];
 
 #define DUP_FUNCTION(name, type)                                                                   \
     void name(int *handle, int *keyval, type *state, type *value, type *copy, int *keep,           \
