@@ -57,6 +57,8 @@ static int locate(const weft_file_call *call, weft_cursor *place)
     if (call->form & WEFT_IO_SHARED && etypes)
         WEFT_TRY(weft_pointer_advance(&file->shared, etypes, &offset));
     WEFT_TRY(weft_view_locate(&file->view, offset, bytes, place));
+    if (call->form & WEFT_IO_WRITE && place->type)
+        WEFT_TRY(weft_view_check_write(&file->view, place));
     if (call->form & WEFT_IO_INDIVIDUAL)
         file->position += etypes;
     return WEFT_SUCCESS;

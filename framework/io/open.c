@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 
 #include "io/calls.h"
 #include "io/exchange.h"
@@ -87,6 +88,12 @@ static int flags_of(int mode, bool makes)
     return flags | O_CLOEXEC | O_NOCTTY;
 }
 
+static int open_path(const weft_file *file, int flags)
+{
+    return weft_descriptor(
+        (int)TEMP_FAILURE_RETRY(open(file->path, flags, (mode_t)file->hints.permissions)));
+}
+
 static int open_descriptor(weft_file *file, struct stat *facts)
 {
     bool leads = file->comm->rank == 0;
@@ -95,8 +102,7 @@ static int open_descriptor(weft_file *file, struct stat *facts)
         errno = S_ISDIR(facts->st_mode) ? EISDIR : ESPIPE;
         return weft_posix_error("open", file->path);
     }
-    file->descriptor = (int)TEMP_FAILURE_RETRY(
-        open(file->path, flags_of(file->mode, leads), (mode_t)file->hints.permissions));
+    file->descriptor = open_path(file, flags_of(file->mode, leads));
     if (file->descriptor < 0 || fstat(file->descriptor, facts) != 0)
         return weft_posix_error("open", file->path);
     file->may_be_stale =
@@ -149,8 +155,7 @@ static int open_second(weft_file *file, const news *found)
 static int write_through(weft_file *file)
 {
     weft_unlock();
-    int descriptor =
-        (int)TEMP_FAILURE_RETRY(open(file->path, flags_of(file->mode, false) | O_DSYNC));
+    int descriptor = open_path(file, flags_of(file->mode, false) | O_DSYNC);
     int result = descriptor < 0 ? weft_posix_error("open", file->path) : WEFT_SUCCESS;
     close(file->descriptor);
     file->descriptor = descriptor;
@@ -180,8 +185,7 @@ static int open_together(weft_file *file, const weft_info *info)
     file->position = file->shared.origin = found.size;
     file->shared.open = (weft_sharedfp){
         .comm = comm, .path = file->path, .descriptor = file->descriptor, .id = found.id};
-    weft_pointer_attach(&file->shared);
-    return WEFT_SUCCESS;
+    return weft_pointer_attach(&file->shared);
 }
 
 /* The object itself lasts while a request refers to it. */
@@ -196,6 +200,18 @@ static void dismantle(weft_file *file)
     free(file->bids);
     pthread_mutex_destroy(&file->turn);
     weft_release(&file->comm->object);
+}
+
+/* The program need not have closed its files, nor have kept the requests of their transfers. */
+static void finish_transfers_of(const weft_session *session)
+{
+    weft_object *object;
+    for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_FILE, index)); index++)
+        if (object->live && weft_session_of(object) == session) {
+            weft_retain(object);
+            weft_file_settle(WEFT_CONTAINER(object, weft_file, object));
+            weft_release(object);
+        }
 }
 
 int weft_fail_open(weft_comm *comm, int error)
@@ -224,6 +240,7 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     if (result == WEFT_SUCCESS)
         result = open_together(file, info);
     if (result == WEFT_SUCCESS) {
+        weft_finish_files_hook = finish_transfers_of;
         *opened = file;
     } else {
         dismantle(file);

@@ -52,6 +52,17 @@ static void award_all(const weft_file *file, int64_t award)
         awards_of(file)[rank] = award;
 }
 
+/* The ranks' parts make one write, which must not touch a byte twice. */
+static int check_joint_write(const weft_view *view, int64_t offset, int64_t etypes)
+{
+    int64_t bytes;
+    weft_cursor place;
+    if (__builtin_mul_overflow(etypes, view->etype_bytes, &bytes))
+        return weft_error(WEFT_ERR_COUNT, "the ranks' counts add up to more than a file holds");
+    WEFT_TRY(weft_view_locate(view, offset, bytes, &place));
+    return weft_view_check_write(view, &place);
+}
+
 static int judge_bids(const weft_file_call *call)
 {
     weft_file *file = call->file;
@@ -75,6 +86,8 @@ static int judge_bids(const weft_file_call *call)
         award_all(file, WRITTEN);
         return write_records(file, offset);
     }
+    if (call->form & WEFT_IO_WRITE)
+        WEFT_TRY(check_joint_write(&file->view, offset, etypes));
     for (int rank = 0; rank < file->comm->size; rank++)
         awards[rank] += offset;
     return WEFT_SUCCESS;

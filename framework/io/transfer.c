@@ -10,7 +10,7 @@ enum {
     STEP_BYTES = 1 << 20, /* of data that must be packed or converted */
     SIEVE_BYTES = 256 << 10,
     LARGEST_HOLE = 8 << 10, /* to copy more costs as much as another system call */
-    BATCH = 1024,
+    BATCH = 256,            /* runs on the stack */
 };
 
 bool weft_transfer_note(weft_file_transfer *transfer, int result)

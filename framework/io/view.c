@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "datatype/layout.h"
+#include "io/room.h"
 
 enum { BATCH = 256 };
 
@@ -150,6 +151,52 @@ bool weft_view_ascends(const weft_view *view, const weft_cursor *place)
     return !place->type ||
            (view->tile_ascends && (tile->extent >= tile->true_extent ||
                                    place->position / tile->size == (place->end - 1) / tile->size));
+}
+
+static int compare_runs(const void *one, const void *other)
+{
+    int64_t first = weft_segment_offset(one), second = weft_segment_offset(other);
+    return (first > second) - (first < second);
+}
+
+static int check_disjoint(weft_cursor place, weft_room *list)
+{
+    size_t count = 0;
+    while (weft_cursor_left(&place) > 0) {
+        size_t more = count + BATCH;
+        WEFT_TRY(weft_room_reserve(list, (int64_t)((count + more) * sizeof(struct iovec))));
+        count +=
+            weft_cursor_segments(&place, (struct iovec *)list->memory + count, more, INT64_MAX);
+    }
+    struct iovec *runs = list->memory;
+    if (count > 1)
+        qsort(runs, count, sizeof *runs, compare_runs);
+    for (size_t next = 1; next < count; next++) {
+        int64_t offset = weft_segment_offset(&runs[next]);
+        if (offset - weft_segment_offset(&runs[next - 1]) < (int64_t)runs[next - 1].iov_len)
+            return weft_error(WEFT_ERR_TYPE,
+                              "the write would touch byte %" PRId64 " of the file twice, because "
+                              "copies of the view's filetype overlap",
+                              offset);
+    }
+    return WEFT_SUCCESS;
+}
+
+/* Tiles may interleave and still share no byte. Their pattern repeats, so it is enough to look as
+   far as the first whole tile reaches. */
+int weft_view_check_write(const weft_view *view, const weft_cursor *place)
+{
+    if (WEFT_LIKELY(weft_view_ascends(view, place)))
+        return WEFT_SUCCESS;
+    const weft_datatype *tile = view->tile;
+    int64_t reach = tile->extent ? (tile->true_extent - 1) / tile->extent : 1;
+    weft_cursor start = *place;
+    if (weft_cursor_left(place) / tile->size - 2 > reach)
+        start.end = start.position + (reach + 2) * tile->size;
+    weft_room list = {0};
+    int result = check_disjoint(start, &list);
+    free(list.memory);
+    return result;
 }
 
 int64_t weft_place_offset(const weft_cursor *place, int64_t position)

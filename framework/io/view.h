@@ -27,6 +27,9 @@ int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_
 /* Whether each byte of the place lies further on in the file than the one before. */
 bool weft_view_ascends(const weft_view *view, const weft_cursor *place);
 
+/* An error if a write to the place would touch a byte twice. */
+int weft_view_check_write(const weft_view *view, const weft_cursor *place);
+
 /* The offset in the file of the etype at `offset`. */
 int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte);
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <weft/descriptor.h>
 
 enum { MOST_WORKERS = 4 };
 
@@ -103,7 +104,7 @@ static bool hand_to_a_worker(weft_errand *errand)
 bool weft_errand_start(weft_errand *errand)
 {
     if (alarm_descriptor < 0)
-        alarm_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        alarm_descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (alarm_descriptor < 0 || !(errand->waits ? spawn(errand) : hand_to_a_worker(errand)))
         return false;
     if (outstanding++ == 0)

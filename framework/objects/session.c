@@ -103,8 +103,12 @@ int weft_session_init(const weft_info *info, weft_errhandler *errhandler, weft_s
     return result;
 }
 
+void (*weft_finish_files_hook)(const weft_session *session);
+
 void weft_finish_messages_of(weft_session *session)
 {
+    if (weft_finish_files_hook)
+        weft_finish_files_hook(session);
     weft_finish_abandoned(session);
     weft_buffer_close_on_comms(session);
     weft_buffer_close(session ? &session->object : NULL);

@@ -17,6 +17,10 @@ int weft_use_begin(void);
 void weft_use_will_end(weft_comm *world); /* NULL for a session; for checks and profiles */
 void weft_use_end(void);
 
+/* Set by MPI-IO: waits for the transfers of the files that a session, or the world model, has left
+   open when it ends. */
+extern void (*weft_finish_files_hook)(const weft_session *session);
+
 /* The session that an object derives from; NULL in the world model. */
 static inline weft_session *weft_session_of(const weft_object *object)
 {

@@ -7,28 +7,43 @@
 
 WEFT_FRAMEWORK(sharedfp, "The shared file pointer")
 
+typedef struct selection {
+    weft_sharedfp *open;
+    int result; /* of the latest step */
+} selection;
+
 static int ask(const weft_candidate *candidate, void *context)
 {
-    weft_sharedfp *open = context;
+    selection *state = context;
+    weft_sharedfp *open = state->open;
     const weft_sharedfp_ops *ops = candidate->ops;
     open->state = NULL;
-    bool serves =
-        weft_agree(ops->query ? ops->query(open) : WEFT_SUCCESS, open->comm) == WEFT_SUCCESS &&
-        ops->attach(open) == WEFT_SUCCESS;
-    return serves ? WEFT_SUCCESS : WEFT_DECLINED;
+    state->result = weft_agree(ops->query ? ops->query(open) : WEFT_SUCCESS, open->comm);
+    if (state->result == WEFT_SUCCESS)
+        state->result = ops->attach(open);
+    return state->result == WEFT_SUCCESS ? WEFT_SUCCESS : WEFT_DECLINED;
 }
 
-void weft_pointer_attach(weft_pointer *pointer)
+int weft_pointer_attach(weft_pointer *pointer)
 {
     weft_framework *framework = &weft_sharedfp_framework;
+    weft_comm *comm = pointer->open.comm;
     const weft_candidate *chosen;
-    if (weft_framework_open_together(framework, pointer->open.comm, &chosen) != WEFT_SUCCESS ||
-        weft_framework_select(framework, "a file", ask, &pointer->open, &chosen) != WEFT_SUCCESS) {
-        pointer->refusal = strdup(weft_message());
-        return;
+    selection state = {&pointer->open, weft_framework_open_together(framework, comm, &chosen)};
+    if (state.result == WEFT_SUCCESS &&
+        weft_framework_select(framework, "a file", ask, &state, &chosen) == WEFT_SUCCESS) {
+        pointer->component = chosen->component;
+        pointer->ops = chosen->ops;
+        return WEFT_SUCCESS;
     }
-    pointer->component = chosen->component;
-    pointer->ops = chosen->ops;
+    char *refusal = strdup(weft_message());
+    bool lacks_memory = state.result == WEFT_ERR_NO_MEM || !refusal;
+    int result = weft_agree(lacks_memory ? WEFT_ERR_NO_MEM : WEFT_SUCCESS, comm);
+    if (result == WEFT_SUCCESS)
+        pointer->refusal = refusal;
+    else
+        free(refusal);
+    return result;
 }
 
 int weft_pointer_detach(weft_pointer *pointer)
@@ -61,8 +76,7 @@ int weft_pointer_advance(weft_pointer *pointer, int64_t etypes, int64_t *before)
     static const weft_condition turn = {take_turn, describe_turn};
     if (!pointer->ops)
         return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION, "%s has no shared file pointer: %s",
-                          weft_path_label(pointer->open.path),
-                          pointer->refusal ? pointer->refusal : "out of memory");
+                          weft_path_label(pointer->open.path), pointer->refusal);
     if (!take_turn(pointer))
         weft_wait(&turn, pointer);
     pointer->touched = true;

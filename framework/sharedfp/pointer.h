@@ -14,8 +14,9 @@ typedef struct weft_pointer {
     bool busy;                    /* a thread is inside the component */
 } weft_pointer;
 
-/* Collective, once `open` is filled. If no component serves, that is an error only on use. */
-void weft_pointer_attach(weft_pointer *pointer);
+/* Collective, once `open` is filled. If no component serves, that is an error only on use, unless
+   the cause is a lack of memory. */
+int weft_pointer_attach(weft_pointer *pointer);
 
 /* Collective, once every rank has finished with the pointer. */
 int weft_pointer_detach(weft_pointer *pointer);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 #include <weft/sharedfp.h>
 
 #include "base/text.h"
@@ -143,7 +144,7 @@ int weft_posix_open_folder(const char *path)
     char *copy = strdup(path);
     if (!copy)
         return -1;
-    int folder = open(dirname(copy), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int folder = weft_descriptor(open(dirname(copy), O_PATH | O_DIRECTORY | O_CLOEXEC));
     free(copy);
     return folder;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <weft/descriptor.h>
 #include <weft/sharedfp.h>
 
 typedef struct side_file {
@@ -50,8 +51,8 @@ static int update(const weft_sharedfp *pointer, int64_t etypes, int64_t *before)
 {
     side_file *side = pointer->state;
     if (side->descriptor < 0)
-        side->descriptor =
-            openat(side->folder, side->name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        side->descriptor = weft_descriptor(
+            openat(side->folder, side->name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     if (side->descriptor < 0)
         return side_error(side, "make", pointer);
     if (!weft_posix_lock(side->descriptor, F_WRLCK, 0, sizeof(uint64_t)))
