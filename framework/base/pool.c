@@ -8,8 +8,8 @@
 #include "base/text.h"
 
 enum {
-    MOST_OBJECTS = 1 << 26, /* an index fits the 26 bits that MPICH's handles have for it */
-    FOR_GOOD = 1 << 30,     /* a count that never reaches 0 */
+    MAX_OBJECTS = 1 << 26, /* an index fits the 26 bits that MPICH's handles have for it */
+    PERMANENT = 1 << 30,     /* a count that never reaches 0 */
     CHUNK_ALIGNMENT = 64,
 };
 
@@ -34,7 +34,7 @@ static bool add_chunk(weft_pool *pool)
 bool weft_pool_grow(weft_pool *pool)
 {
     int first = pool->chunk_count * WEFT_CHUNK_OBJECTS;
-    if (WEFT_FIRST_INDEX + first >= MOST_OBJECTS || !add_chunk(pool)) {
+    if (WEFT_FIRST_INDEX + first >= MAX_OBJECTS || !add_chunk(pool)) {
         weft_set_message("out of memory for another %s: there are %d", weft_kind_name(pool->kind), first);
         return false;
     }
@@ -69,7 +69,7 @@ void weft_object_predefine(weft_object *object, weft_kind kind, int id)
 {
     object->kind = object->live = (uint8_t)kind;
     object->index = id;
-    object->references = object->handles = FOR_GOOD;
+    object->references = object->handles = PERMANENT;
     weft_predefined[id] = object;
 }
 

@@ -5,6 +5,8 @@ libweft_la_SOURCES += \
     %D%/engine.c \
     %D%/explain.c \
     %D%/levels.c \
+    %D%/message.c \
+    %D%/message.h \
     %D%/movement.c \
     %D%/neighbours.c \
     %D%/plan.c \

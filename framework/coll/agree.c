@@ -13,14 +13,14 @@ int weft_agree(int result, weft_comm *comm)
         snprintf(outcome.message, sizeof outcome.message, "%s", weft_message());
     }
 
-    /* The gravest result wins, and among equals that of the lowest rank. */
-    int64_t gravity = result == WEFT_SUCCESS ? 0 : result == WEFT_DECLINED ? 1 : 2;
-    int64_t last = comm->size - 1, claim = gravity * comm->size + last - comm->rank;
+    /* The most severe result wins, and among equals that of the lowest rank. */
+    int64_t severity = result == WEFT_SUCCESS ? 0 : result == WEFT_DECLINED ? 1 : 2;
+    int64_t last = comm->size - 1, priority = severity * comm->size + last - comm->rank;
     WEFT_TRY(
-        weft_allreduce(WEFT_IN_PLACE, &claim, 1, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
-    if (claim <= last)
+        weft_allreduce(WEFT_IN_PLACE, &priority, 1, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
+    if (priority <= last)
         return WEFT_SUCCESS;
-    int speaker = (int)(last - claim % comm->size);
-    WEFT_TRY(weft_bcast(&outcome, sizeof outcome, WEFT_TYPE(BYTE), speaker, comm, NULL));
+    int root = (int)(last - priority % comm->size);
+    WEFT_TRY(weft_bcast(&outcome, sizeof outcome, WEFT_TYPE(BYTE), root, comm, NULL));
     return weft_error(outcome.result, "%s", outcome.message);
 }

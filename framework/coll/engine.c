@@ -2,6 +2,7 @@
    goes on to the last step, so that no other rank is left waiting. But it sends messages of a wrong
    length, so that none takes an incomplete result for a right one. */
 #include "base/log.h"
+#include "coll/message.h"
 #include "coll/plan.h"
 #include <weft/pml.h>
 
@@ -32,9 +33,9 @@ static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int res
 static void copy(weft_plan *plan, const weft_step *step)
 {
     weft_cursor to = weft_span_cursor(step->data), from = weft_span_cursor(step->from);
-    int64_t room = weft_cursor_left(&to), bytes = weft_cursor_left(&from);
-    note(plan, check_length(plan, plan->rank, bytes, room));
-    weft_cursor_copy(&to, &from, bytes < room ? bytes : room);
+    int64_t capacity = weft_cursor_left(&to), bytes = weft_cursor_left(&from);
+    note(plan, check_length(plan, plan->rank, bytes, capacity));
+    weft_cursor_copy(&to, &from, bytes < capacity ? bytes : capacity);
 }
 
 static bool is_spoiled(const weft_plan *plan)
@@ -84,9 +85,9 @@ static void start_message(weft_plan *plan, const weft_step *step)
     fill_transfer(plan, step, &message->transfer);
     message->context = (void *)step;
     if (step->kind == WEFT_STEP_SEND)
-        weft_pml_start_send(message);
+        weft_coll_start_message(weft_pml_start_send, message);
     else
-        weft_pml_start_receive(message);
+        weft_coll_start_message(weft_pml_start_receive, message);
 }
 
 /* The pml's blocking calls are its lightest, and serve for the last message before a wait. */
@@ -94,13 +95,15 @@ static void carry_message(weft_plan *plan, const weft_step *step)
 {
     weft_transfer transfer;
     fill_transfer(plan, step, &transfer);
-    if (step->kind == WEFT_STEP_SEND) {
-        note(plan, weft_pml_send(&transfer));
-        return;
-    }
     weft_status status = {0};
-    int result = weft_pml_receive(&transfer, &status);
-    note_receipt(plan, &transfer, result, status.bytes);
+    bool sends = step->kind == WEFT_STEP_SEND;
+    int result = sends ? weft_pml_send(&transfer) : weft_pml_receive(&transfer, &status);
+    if (WEFT_UNLIKELY(result == WEFT_ERR_NO_MEM))
+        start_message(plan, step);
+    else if (sends)
+        note(plan, result);
+    else
+        note_receipt(plan, &transfer, result, status.bytes);
 }
 
 static void collect_messages(weft_plan *plan)

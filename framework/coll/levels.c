@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 /* Lists of ranks, while they are worked out. */
-typedef struct survey {
+typedef struct node_map {
     int *place_of_node; /* one more than its leader's place; 0 until the node is met */
     int *node_of, *leaders, *neighbours;
     int leader_count, neighbour_count, our_place;
     bool consecutive;
-} survey;
+} node_map;
 
-static bool take_survey(survey *found, const weft_team *team,
+static bool map_ranks(node_map *found, const weft_team *team,
                         int (*node_of_rank)(const weft_comm *comm, int rank))
 {
     int our_node = node_of_rank(team->comm, team->rank);
@@ -41,7 +41,7 @@ static weft_team team_of(weft_comm *comm, const int *ranks, int size, int our_pl
     return team;
 }
 
-/* Keeps only the lists that no rule replaces, so that a regular layout takes constant room. */
+/* Keeps only the lists that no rule replaces, so that a regular layout takes constant memory. */
 static weft_levels *keep(weft_levels draft, int size)
 {
     const int **lists[] = {&draft.node.ranks, &draft.leaders.ranks, &draft.node_of};
@@ -52,11 +52,11 @@ static weft_levels *keep(weft_levels draft, int size)
     weft_levels *levels = malloc(sizeof *levels + total * sizeof(int));
     if (!levels)
         return NULL;
-    int *room = (int *)(levels + 1);
+    int *memory = (int *)(levels + 1);
     for (int i = 0; i < 3; i++) {
         if (*lists[i]) {
-            *lists[i] = memcpy(room, *lists[i], (size_t)lengths[i] * sizeof(int));
-            room += lengths[i];
+            *lists[i] = memcpy(memory, *lists[i], (size_t)lengths[i] * sizeof(int));
+            memory += lengths[i];
         }
     }
     *levels = draft;
@@ -67,16 +67,16 @@ int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *
                     int node_count, weft_levels **levels)
 {
     size_t size = (size_t)team->size;
-    int *room = calloc(3 * size + (size_t)node_count, sizeof *room);
-    if (!room)
+    int *memory = calloc(3 * size + (size_t)node_count, sizeof *memory);
+    if (!memory)
         return weft_out_of_memory();
-    survey found = {.node_of = room,
-                    .leaders = room + size,
-                    .neighbours = room + 2 * size,
-                    .place_of_node = room + 3 * size,
+    node_map found = {.node_of = memory,
+                    .leaders = memory + size,
+                    .neighbours = memory + 2 * size,
+                    .place_of_node = memory + 3 * size,
                     .consecutive = true};
     *levels = NULL;
-    bool two_levels = take_survey(&found, team, node_of_rank);
+    bool two_levels = map_ranks(&found, team, node_of_rank);
     if (two_levels) {
         int as_leader = found.our_place == 0 ? found.node_of[team->rank] : WEFT_UNDEFINED;
         weft_levels draft = {
@@ -85,7 +85,7 @@ int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *
             .node_of = found.consecutive ? NULL : found.node_of};
         *levels = keep(draft, team->size);
     }
-    free(room);
+    free(memory);
     return two_levels && !*levels ? weft_out_of_memory() : WEFT_SUCCESS;
 }
 

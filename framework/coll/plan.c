@@ -26,7 +26,7 @@ static bool goes_straight(const weft_collective *call)
 
 static inline weft_plan *reset(weft_plan *plan, const weft_collective *call)
 {
-    plan->step_count = plan->near_used = 0;
+    plan->step_count = plan->inline_used = 0;
     plan->width = plan->widest = 0;
     plan->scratch_bytes = 0;
     plan->lacks_steps = plan->lacks_scratch = false;
@@ -158,10 +158,10 @@ void weft_plan_reduce(weft_plan *plan, weft_span result, const void *left, const
 static char *allocate(weft_plan *plan, int64_t bytes)
 {
     plan->scratch_bytes += bytes;
-    if (bytes <= (int64_t)(sizeof plan->near - plan->near_used)) {
-        char *room = plan->near + plan->near_used;
-        plan->near_used += ((size_t)bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-        return room;
+    if (bytes <= (int64_t)(sizeof plan->inline_scratch - plan->inline_used)) {
+        char *buffer = plan->inline_scratch + plan->inline_used;
+        plan->inline_used += ((size_t)bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        return buffer;
     }
     weft_scratch *scratch = malloc(sizeof *scratch + (size_t)bytes);
     if (!scratch)
@@ -175,13 +175,13 @@ static char *allocate(weft_plan *plan, int64_t bytes)
    from there. A user's operator may assign whole structs, so padding counts too. */
 static bool measure(int64_t count, const weft_datatype *type, int64_t *lowest, int64_t *bytes)
 {
-    enum { MOST_PADDING = 64 << 10 }; /* more is a stride, and no struct */
+    enum { MAX_PADDING = 64 << 10 }; /* more is a stride, and no struct */
     int64_t reach, low = type->true_lb, high = low + type->true_extent;
     if (__builtin_mul_overflow(count > 0 ? count - 1 : 0, type->extent, &reach))
         return false;
     int64_t before = low - type->lb, after = type->lb + type->extent - high;
-    low -= before > 0 && before <= MOST_PADDING ? before : 0;
-    high += after > 0 && after <= MOST_PADDING ? after : 0;
+    low -= before > 0 && before <= MAX_PADDING ? before : 0;
+    high += after > 0 && after <= MAX_PADDING ? after : 0;
     if (reach < 0 ? __builtin_add_overflow(low, reach, &low)
                   : __builtin_add_overflow(high, reach, &high))
         return false;
@@ -192,12 +192,12 @@ static bool measure(int64_t count, const weft_datatype *type, int64_t *lowest, i
 weft_span weft_plan_scratch(weft_plan *plan, int64_t count, weft_datatype *type)
 {
     int64_t lowest, bytes;
-    char *room = measure(count, type, &lowest, &bytes) ? allocate(plan, bytes) : NULL;
-    if (!room) {
+    char *buffer = measure(count, type, &lowest, &bytes) ? allocate(plan, bytes) : NULL;
+    if (!buffer) {
         plan->lacks_scratch = true;
         return (weft_span){NULL, count, type};
     }
-    return (weft_span){(void *)((uintptr_t)room - (uintptr_t)lowest), count, type};
+    return (weft_span){(void *)((uintptr_t)buffer - (uintptr_t)lowest), count, type};
 }
 
 int weft_plan_out_of_memory(weft_coll_kind kind)

@@ -29,7 +29,7 @@ typedef struct weft_step {
     };
 } weft_step;
 
-enum { WEFT_PLAN_NEAR_BYTES = 1024 };
+enum { WEFT_PLAN_INLINE_BYTES = 1024 };
 
 struct weft_plan {
     weft_step *steps;
@@ -38,8 +38,8 @@ struct weft_plan {
     bool lacks_steps, lacks_scratch; /* memory has run out */
 
     struct weft_scratch *scratch;
-    int64_t scratch_bytes; /* in all, `near` included */
-    size_t near_used;
+    int64_t scratch_bytes; /* in all, `inline_scratch` included */
+    size_t inline_used;
 
     weft_coll_kind kind;
     int tag, rank;
@@ -54,7 +54,7 @@ struct weft_plan {
     size_t next_step;
     struct weft_plan *next_spare;
 
-    _Alignas(max_align_t) char near[WEFT_PLAN_NEAR_BYTES]; /* scratch that needs no allocation */
+    _Alignas(max_align_t) char inline_scratch[WEFT_PLAN_INLINE_BYTES]; /* scratch that needs no allocation */
 };
 
 /* An empty plan for a call. NULL, with the message set, where memory has run out. */

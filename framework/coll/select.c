@@ -25,10 +25,10 @@ WEFT_CORE_PARAMS({"coll_base_attach_after", WEFT_PARAM_INT, "32", &attach_after,
    their tags for long, and an intercommunicator's also use its local communicator. */
 enum { TAG_PERSISTENT = 1, TAG_INTER = 2, TAG_STEP = 4 };
 
-typedef struct server {
+typedef struct module {
     const weft_coll_ops *ops; /* NULL until it is attached */
     void *state;
-} server;
+} module;
 
 typedef struct weft_coll_state {
     weft_team team, remote;
@@ -36,7 +36,7 @@ typedef struct weft_coll_state {
     bool has_teams, has_started;
     int64_t calls_to_attach; /* negative once that is over */
     unsigned next_tag[2];    /* by whether the call is persistent */
-    server servers[];        /* one a candidate */
+    module modules[];        /* one a candidate */
 } weft_coll_state;
 
 static const weft_candidate *ranked;
@@ -48,7 +48,7 @@ static void detach(weft_comm *comm)
     weft_coll_state *state = comm->coll;
     if (!state)
         return;
-    for (server *each = state->servers; each < state->servers + candidate_count; each++)
+    for (module *each = state->modules; each < state->modules + candidate_count; each++)
         if (each->ops && each->ops->attach && each->ops->detach)
             each->ops->detach(each->state);
     free(state->levels);
@@ -82,17 +82,17 @@ int weft_coll_start(void)
 
 int weft_coll_attach(weft_comm *comm)
 {
-    weft_coll_state *state = malloc(sizeof *state + (size_t)candidate_count * sizeof(server));
+    weft_coll_state *state = malloc(sizeof *state + (size_t)candidate_count * sizeof(module));
     if (!state)
         return weft_out_of_memory();
     state->levels = NULL;
     state->has_teams = state->has_started = false;
     state->calls_to_attach = attach_after;
     state->next_tag[0] = state->next_tag[1] = 0;
-    server *next = state->servers;
+    module *next = state->modules;
     for (const weft_candidate *each = ranked; each; each = each->next) {
         const weft_coll_ops *ops = each->ops;
-        *next++ = (server){.ops = ops->attach ? NULL : ops};
+        *next++ = (module){.ops = ops->attach ? NULL : ops};
     }
     comm->coll = state;
     return WEFT_SUCCESS;
@@ -131,7 +131,7 @@ int weft_coll_prepare(weft_comm *comm)
     return WEFT_SUCCESS;
 }
 
-static int attach_candidate(weft_coll_state *state, const weft_candidate *candidate, server *place)
+static int attach_candidate(weft_coll_state *state, const weft_candidate *candidate, module *place)
 {
     const weft_coll_ops *ops = candidate->ops;
     int result =
@@ -155,7 +155,7 @@ static int attach_components(weft_comm *comm)
         weft_allreduce(WEFT_IN_PLACE, bounds, 2, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
     if (bounds[0] != -bounds[1])
         return WEFT_SUCCESS;
-    server *place = comm->coll->servers;
+    module *place = comm->coll->modules;
     for (const weft_candidate *each = ranked; each; each = each->next)
         WEFT_TRY(attach_candidate(comm->coll, each, place++));
     weft_framework_explain(&weft_coll_framework, "a long-lived communicator");
@@ -170,7 +170,7 @@ static int count_call(weft_comm *comm, const weft_call *form)
     return comm->coll->calls_to_attach-- == 0 ? attach_components(comm) : WEFT_SUCCESS;
 }
 
-static inline int build(const server *planner, const weft_collective *call, weft_plan *plan)
+static inline int build(const module *planner, const weft_collective *call, weft_plan *plan)
 {
     WEFT_TRY(planner->ops->plan(planner->state, call, plan));
     return weft_plan_finish(plan);
@@ -178,7 +178,7 @@ static inline int build(const server *planner, const weft_collective *call, weft
 
 /* A rank that left a call without its messages would leave the others waiting. So it carries out
    the reserve plan: whole if the call blocks and has its buffers, and else so that all fail. */
-static __attribute__((cold)) int run_without_memory(const server *planner,
+static __attribute__((cold)) int run_without_memory(const module *planner,
                                                     const weft_collective *call, weft_comm *comm,
                                                     bool blocking)
 {
@@ -201,7 +201,7 @@ static __attribute__((cold)) int run_without_memory(const server *planner,
     return weft_plan_out_of_memory(call->kind);
 }
 
-static int plan_and_execute(const server *planner, const weft_collective *call, weft_comm *comm,
+static int plan_and_execute(const module *planner, const weft_collective *call, weft_comm *comm,
                             weft_call *form)
 {
     weft_plan *plan = weft_plan_new(call);
@@ -226,7 +226,7 @@ static inline void visit_types(const weft_collective *call, void (*visit)(weft_o
         visit(&call->receive.span.type->object);
 }
 
-static inline int run_now(const server *runner, const weft_collective *call)
+static inline int run_now(const module *runner, const weft_collective *call)
 {
     visit_types(call, weft_retain); /* another thread may free them meanwhile */
     int result = runner->ops->run(runner->state, call);
@@ -237,8 +237,8 @@ static inline int run_now(const server *runner, const weft_collective *call)
 static inline int offer(const weft_collective *call, weft_comm *comm, weft_call *form,
                         bool plans_only)
 {
-    const server *servers = comm->coll->servers;
-    for (const server *each = servers; each < servers + candidate_count; each++) {
+    const module *modules = comm->coll->modules;
+    for (const module *each = modules; each < modules + candidate_count; each++) {
         const weft_coll_ops *ops = each->ops;
         int result = WEFT_DECLINED;
         if (!ops)

@@ -127,12 +127,12 @@ int weft_cartdim_get(const weft_comm *comm, int *dimensions)
     return WEFT_SUCCESS;
 }
 
-int weft_cart_coords(const weft_comm *comm, int rank, int room, int *coordinates)
+int weft_cart_coords(const weft_comm *comm, int rank, int capacity, int *coordinates)
 {
     const weft_topology *topology;
     WEFT_TRY(weft_topology_of(comm, WEFT_CART, &topology));
-    if (room < topology->grid.dimensions)
-        return weft_error(WEFT_ERR_ARG, "maxdims is %d, but the grid has %d dimensions", room,
+    if (capacity < topology->grid.dimensions)
+        return weft_error(WEFT_ERR_ARG, "maxdims is %d, but the grid has %d dimensions", capacity,
                           topology->grid.dimensions);
     for (int each = topology->grid.dimensions - 1; each >= 0; each--) {
         coordinates[each] = rank % topology->grid.extents[each];
@@ -141,12 +141,12 @@ int weft_cart_coords(const weft_comm *comm, int rank, int room, int *coordinates
     return WEFT_SUCCESS;
 }
 
-int weft_cart_get(const weft_comm *comm, int room, int *extents, int *periods, int *coordinates)
+int weft_cart_get(const weft_comm *comm, int capacity, int *extents, int *periods, int *coordinates)
 {
-    WEFT_TRY(weft_cart_coords(comm, comm->rank, room, coordinates));
+    WEFT_TRY(weft_cart_coords(comm, comm->rank, capacity, coordinates));
     const weft_topology *topology = comm->topology;
-    weft_copy_numbers(extents, room, topology->grid.extents, topology->grid.dimensions);
-    weft_copy_numbers(periods, room, topology->grid.periods, topology->grid.dimensions);
+    weft_copy_numbers(extents, capacity, topology->grid.extents, topology->grid.dimensions);
+    weft_copy_numbers(periods, capacity, topology->grid.periods, topology->grid.dimensions);
     return WEFT_SUCCESS;
 }
 

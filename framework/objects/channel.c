@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
+#include "coll/message.h"
 #include "pml/transfer.h"
 #include "runtime/comm.h"
 
@@ -63,10 +64,10 @@ void weft_channel_start(const weft_channel *channel, weft_channel_pair *pair, we
         address_in_job(channel, to, true, &pair->send_comm, out);
         address_in_job(channel, from, false, &pair->receive_comm, in);
     }
-    weft_pml_start_send(&pair->send);
+    weft_coll_start_message(weft_pml_start_send, &pair->send);
     if (pair->send.done && pair->send.status.error)
         in->peer = WEFT_PROC_NULL; /* a peer that cannot be reached may never send */
-    weft_pml_start_receive(&pair->receive);
+    weft_coll_start_message(weft_pml_start_receive, &pair->receive);
 }
 
 int weft_channel_wait(weft_channel_pair *pair)

@@ -79,12 +79,12 @@ int weft_comm_connect(const char *port, const weft_info *info, int root, weft_co
     return connect_at(port, weft_port_connect, connect_timeout, info, root, comm, made);
 }
 
-static int greet(int socket)
+static int exchange_magic(int socket)
 {
-    static const char greeting[] = "weft joins 1";
-    char answer[sizeof greeting];
-    WEFT_TRY(weft_socket_swap(socket, greeting, sizeof greeting, answer, sizeof answer));
-    if (memcmp(greeting, answer, sizeof answer) != 0)
+    static const char magic[] = "weft joins 1";
+    char answer[sizeof magic];
+    WEFT_TRY(weft_socket_swap(socket, magic, sizeof magic, answer, sizeof answer));
+    if (memcmp(magic, answer, sizeof answer) != 0)
         return weft_error(WEFT_ERR_OTHER, "the other end of the socket is not in MPI_Comm_join");
     return WEFT_SUCCESS;
 }
@@ -105,7 +105,7 @@ int weft_comm_join(int socket, weft_comm **made)
 {
     if (fcntl(socket, F_GETFD) < 0)
         return weft_error(WEFT_ERR_ARG, "fd is %d, which is not open", socket);
-    WEFT_TRY(greet(socket));
+    WEFT_TRY(exchange_magic(socket));
     weft_comm *alone;
     socket_link link = {{sendrecv}, socket};
     int result = comm_of_self(&alone);

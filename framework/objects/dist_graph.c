@@ -222,19 +222,19 @@ int weft_dist_graph_neighbors_count(const weft_comm *comm, int *indegree, int *o
     return WEFT_SUCCESS;
 }
 
-int weft_dist_graph_neighbors(const weft_comm *comm, int source_room, int *sources,
-                              int *source_weights, int destination_room, int *destinations,
+int weft_dist_graph_neighbors(const weft_comm *comm, int source_capacity, int *sources,
+                              int *source_weights, int destination_capacity, int *destinations,
                               int *destination_weights)
 {
     const weft_topology *topology;
     WEFT_TRY(weft_topology_of(comm, WEFT_DIST_GRAPH, &topology));
     int in = topology->source_count, out = topology->destination_count;
-    weft_copy_numbers(sources, source_room, topology->sources, in);
-    weft_copy_numbers(destinations, destination_room, topology->destinations, out);
+    weft_copy_numbers(sources, source_capacity, topology->sources, in);
+    weft_copy_numbers(destinations, destination_capacity, topology->destinations, out);
     if (topology->weights.given && is_array(source_weights))
-        weft_copy_numbers(source_weights, source_room, topology->weights.sources, in);
+        weft_copy_numbers(source_weights, source_capacity, topology->weights.sources, in);
     if (topology->weights.given && is_array(destination_weights))
-        weft_copy_numbers(destination_weights, destination_room, topology->weights.destinations,
+        weft_copy_numbers(destination_weights, destination_capacity, topology->weights.destinations,
                           out);
     return WEFT_SUCCESS;
 }

@@ -72,12 +72,12 @@ int weft_graphdims_get(const weft_comm *comm, int *nodes, int *edges)
     return WEFT_SUCCESS;
 }
 
-int weft_graph_get(const weft_comm *comm, int index_room, int edge_room, int *index, int *edges)
+int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index, int *edges)
 {
     int nodes, edge_count;
     WEFT_TRY(weft_graphdims_get(comm, &nodes, &edge_count));
-    weft_copy_numbers(index, index_room, comm->topology->graph.index, nodes);
-    weft_copy_numbers(edges, edge_room, comm->topology->graph.edges, edge_count);
+    weft_copy_numbers(index, index_capacity, comm->topology->graph.index, nodes);
+    weft_copy_numbers(edges, edge_capacity, comm->topology->graph.edges, edge_count);
     return WEFT_SUCCESS;
 }
 
@@ -89,12 +89,12 @@ int weft_graph_neighbors_count(const weft_comm *comm, int rank, int *count)
     return WEFT_SUCCESS;
 }
 
-int weft_graph_neighbors(const weft_comm *comm, int rank, int room, int *neighbours)
+int weft_graph_neighbors(const weft_comm *comm, int rank, int capacity, int *neighbours)
 {
     int count;
     WEFT_TRY(weft_graph_neighbors_count(comm, rank, &count));
     const weft_topology *topology = comm->topology;
-    weft_copy_numbers(neighbours, room,
+    weft_copy_numbers(neighbours, capacity,
                       topology->graph.edges + first_edge(topology->graph.index, rank), count);
     return WEFT_SUCCESS;
 }

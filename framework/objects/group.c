@@ -62,12 +62,12 @@ typedef struct choice {
 
 static int choice_start(const weft_group *source, int extra, choice *made)
 {
-    size_t room = (size_t)source->size + (size_t)extra + 1;
+    size_t capacity = (size_t)source->size + (size_t)extra + 1;
     *made = (choice){.session = weft_session_of(&source->object),
-                     .procs = calloc(room, sizeof *made->procs + sizeof *made->named)};
+                     .procs = calloc(capacity, sizeof *made->procs + sizeof *made->named)};
     if (!made->procs)
         return weft_out_of_memory();
-    made->named = (bool *)(made->procs + room);
+    made->named = (bool *)(made->procs + capacity);
     return WEFT_SUCCESS;
 }
 

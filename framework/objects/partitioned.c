@@ -1,4 +1,4 @@
-/* Partitioned messages. The receiver joins its partitions into at most MOST_GROUPS groups, each an
+/* Partitioned messages. The receiver joins its partitions into at most MAX_GROUPS groups, each an
    ordinary message with a tag of its own, and tells the sender this plan once. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "objects/messages.h"
 #include "pml/transfer.h"
 
-enum { MOST_GROUPS = 32 };
+enum { MAX_GROUPS = 32 };
 
 typedef struct plan {
     int64_t first_tag, groups, group_bytes;
@@ -36,7 +36,7 @@ typedef struct partitioned {
     plan plan;        /* no groups until the sender has heard of it */
     pairing *pairing; /* until then */
     int unfinished;   /* groups and, at the sender, partitions */
-    group groups[MOST_GROUPS];
+    group groups[MAX_GROUPS];
     bool ready[];
 } partitioned;
 
@@ -136,7 +136,7 @@ static int start(weft_request *request)
     /* One more stands for the plan while that is awaited, and else for this call. */
     self->unfinished = (int)self->plan.groups + (self->sends ? self->partitions : 0) + 1;
     memset(self->ready, 0, self->sends ? (size_t)self->partitions : 0);
-    for (int index = 0; index < MOST_GROUPS; index++) {
+    for (int index = 0; index < MAX_GROUPS; index++) {
         self->groups[index].started = false;
         self->groups[index].unready = 0;
     }
@@ -210,10 +210,10 @@ static const weft_request_ops ops = {.start = start, .destroy = destroy, .descri
 /* The tags come from the request's index, which no other live request has. */
 static int make_plan(partitioned *self)
 {
-    int64_t first_tag = (int64_t)(self->request->object.index - WEFT_FIRST_INDEX) * MOST_GROUPS;
-    if (first_tag + MOST_GROUPS - 1 > weft_largest_tag)
+    int64_t first_tag = (int64_t)(self->request->object.index - WEFT_FIRST_INDEX) * MAX_GROUPS;
+    if (first_tag + MAX_GROUPS - 1 > weft_largest_tag)
         return weft_error(WEFT_ERR_OTHER, "the pml has too few tags for this many requests");
-    int each = self->partitions_a_group = (self->partitions - 1) / MOST_GROUPS + 1;
+    int each = self->partitions_a_group = (self->partitions - 1) / MAX_GROUPS + 1;
     self->plan = (plan){first_tag, (self->partitions - 1) / each + 1, each * self->partition_bytes};
     self->plan.groups = self->partitions ? self->plan.groups : 1;
     return WEFT_SUCCESS;

@@ -41,9 +41,9 @@ int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topo
                                            : "distributed graph");
 }
 
-void weft_copy_numbers(int *to, int room, const int *from, int count)
+void weft_copy_numbers(int *to, int capacity, const int *from, int count)
 {
-    for (int place = 0; place < room && place < count; place++)
+    for (int place = 0; place < capacity && place < count; place++)
         to[place] = from[place];
 }
 

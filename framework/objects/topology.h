@@ -18,7 +18,7 @@ int weft_comm_finish_prefix(weft_comm *comm, int result, int size, weft_comm **d
 int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topology);
 
 /* Copies as many as there is room for. */
-void weft_copy_numbers(int *to, int room, const int *from, int count);
+void weft_copy_numbers(int *to, int capacity, const int *from, int count);
 
 int weft_topo_test(const weft_comm *comm, int *kind);
 int weft_dims_create(int nodes, int dimensions, int *extents);
@@ -29,8 +29,8 @@ int weft_cart_sub(weft_comm *comm, const int *remaining, weft_comm **made);
 int weft_cart_map(const weft_comm *comm, int dimensions, const int *extents, const int *periods,
                   int *rank);
 int weft_cartdim_get(const weft_comm *comm, int *dimensions);
-int weft_cart_get(const weft_comm *comm, int room, int *extents, int *periods, int *coordinates);
-int weft_cart_coords(const weft_comm *comm, int rank, int room, int *coordinates);
+int weft_cart_get(const weft_comm *comm, int capacity, int *extents, int *periods, int *coordinates);
+int weft_cart_coords(const weft_comm *comm, int rank, int capacity, int *coordinates);
 int weft_cart_rank(const weft_comm *comm, const int *coordinates, int *rank);
 int weft_cart_shift(const weft_comm *comm, int direction, int steps, int *source, int *destination);
 
@@ -38,9 +38,9 @@ int weft_graph_create(weft_comm *comm, int nodes, const int *index, const int *e
                       weft_comm **made);
 int weft_graph_map(const weft_comm *comm, int nodes, const int *index, const int *edges, int *rank);
 int weft_graphdims_get(const weft_comm *comm, int *nodes, int *edges);
-int weft_graph_get(const weft_comm *comm, int index_room, int edge_room, int *index, int *edges);
+int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index, int *edges);
 int weft_graph_neighbors_count(const weft_comm *comm, int rank, int *count);
-int weft_graph_neighbors(const weft_comm *comm, int rank, int room, int *neighbours);
+int weft_graph_neighbors(const weft_comm *comm, int rank, int capacity, int *neighbours);
 
 int weft_dist_graph_create(weft_comm *comm, int count, const int *sources, const int *degrees,
                            const int *destinations, const int *weights, const weft_info *info,
@@ -51,8 +51,8 @@ int weft_dist_graph_create_adjacent(weft_comm *comm, int indegree, const int *so
                                     const weft_info *info, bool reorder, weft_comm **made);
 int weft_dist_graph_neighbors_count(const weft_comm *comm, int *indegree, int *outdegree,
                                     bool *weighted);
-int weft_dist_graph_neighbors(const weft_comm *comm, int source_room, int *sources,
-                              int *source_weights, int destination_room, int *destinations,
+int weft_dist_graph_neighbors(const weft_comm *comm, int source_capacity, int *sources,
+                              int *source_weights, int destination_capacity, int *destinations,
                               int *destination_weights);
 
 #endif

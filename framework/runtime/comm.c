@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { MOST_HOOKS = 8 };
+enum { MAX_HOOKS = 8 };
 
 /* All communicators form a ring in the order of their ids, which `ends` closes. */
 typedef struct listed_comm {
@@ -25,7 +25,7 @@ static bool wrapped;
 static uint32_t context_limit = UINT32_MAX;
 static int rank_limit = INT_MAX;
 
-static void (*destroy_hooks[MOST_HOOKS])(weft_comm *comm);
+static void (*destroy_hooks[MAX_HOOKS])(weft_comm *comm);
 static int hook_count;
 static void (*reuse_hook)(uint32_t context);
 
@@ -37,7 +37,7 @@ void weft_comm_set_limits(uint32_t contexts, int ranks)
 
 void weft_comm_on_destroy(void (*hook)(weft_comm *comm))
 {
-    assert(hook_count < MOST_HOOKS);
+    assert(hook_count < MAX_HOOKS);
     destroy_hooks[hook_count++] = hook;
 }
 

@@ -12,22 +12,45 @@ __attribute__((constructor)) static void predefine(void)
     weft_object_predefine(&empty.object, WEFT_KIND_GROUP, WEFT_ID_GROUP_EMPTY);
 }
 
-/* A list of members that is longer than this gets an index at its first search. */
+/* A list of members that is longer than this is allocated, and gets an index at its first search. */
 enum { SHORT_LIST = 16 };
 
 typedef struct indexed_group {
     weft_group group;
     int *ranks_by_proc; /* sorted; may be NULL */
+    weft_proc short_list[SHORT_LIST];
 } indexed_group;
+
+static bool has_short_list(const weft_group *group)
+{
+    return group->procs == ((const indexed_group *)group)->short_list;
+}
+
+static void drop_list(weft_group *group)
+{
+    if (group->procs && !has_short_list(group))
+        free(group->procs);
+    group->procs = NULL;
+}
 
 static void destroy(weft_object *object)
 {
-    free(((weft_group *)object)->procs);
+    drop_list((weft_group *)object);
     free(((indexed_group *)object)->ranks_by_proc);
 }
 
 static weft_pool pool = {
     .kind = WEFT_KIND_GROUP, .object_bytes = sizeof(indexed_group), .destroy = destroy};
+
+static weft_group *new_group(void)
+{
+    indexed_group *made = weft_pool_take(&pool);
+    if (!made)
+        return NULL;
+    made->group.procs = NULL;
+    made->ranks_by_proc = NULL;
+    return &made->group;
+}
 
 static int find_unindexed(const weft_group *group, weft_proc proc)
 {
@@ -90,7 +113,7 @@ int weft_group_new_strided(weft_proc first, int stride, int size, weft_group **g
         *group = &empty;
         return WEFT_SUCCESS;
     }
-    *group = weft_object_new(&pool);
+    *group = new_group();
     if (!*group)
         return WEFT_ERR_NO_MEM;
     set_stride(*group, first, stride, size);
@@ -99,10 +122,10 @@ int weft_group_new_strided(weft_proc first, int stride, int size, weft_group **g
 
 int weft_group_reserve(int capacity, weft_group **group)
 {
-    weft_group *made = weft_object_new(&pool);
+    weft_group *made = new_group();
     if (!made)
         return WEFT_ERR_NO_MEM;
-    made->procs = malloc((size_t)capacity * sizeof *made->procs);
+    made->procs = capacity <= SHORT_LIST ? ((indexed_group *)made)->short_list : malloc((size_t)capacity * sizeof *made->procs);
     if (!made->procs) {
         weft_release(&made->object);
         return weft_out_of_memory();
@@ -118,12 +141,11 @@ void weft_group_finish(weft_group *group, int size)
     while (regular < size && procs[regular] - procs[regular - 1] == stride)
         regular++;
     if (regular >= size) {
-        free(procs);
-        group->procs = NULL;
+        drop_list(group);
         set_stride(group, first, stride, size);
         return;
     }
-    weft_proc *shrunk = realloc(procs, (size_t)size * sizeof *procs);
+    weft_proc *shrunk = has_short_list(group) ? NULL : realloc(procs, (size_t)size * sizeof *procs);
     if (shrunk)
         group->procs = shrunk;
     set_stride(group, 0, 1, size);

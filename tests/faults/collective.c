@@ -218,6 +218,18 @@ static void refuse_a_copy(int (*call)(MPI_Comm *made))
     refuses_copy = false;
 }
 
+/* The first message to a peer allocates its endpoint. Each rank loses a different allocation. */
+static void refuse_in_first_call(int nth)
+{
+    MPI_Comm made = MPI_COMM_NULL;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    fault_refuse_allocations(nth + rank, nth + rank);
+    int result = MPI_Comm_dup(MPI_COMM_WORLD, &made);
+    fault_end();
+    expect_one_outcome(result, made);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
 static void set_up(void)
 {
     int keyval, order[] = {1, 0, 2, 3};
@@ -251,6 +263,7 @@ int main(int argc, char **argv)
     if (is_checked())
         return 77; /* which ends the job when it has no memory */
     start_test(MPI_THREAD_SINGLE);
+    refuse_in_first_call(argc > 1 ? 9 : 6);
     set_up();
     for (int each = 0; each < LENGTH(calls); each++)
         refuse_each_allocation(calls[each]);
