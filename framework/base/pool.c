@@ -9,7 +9,7 @@
 
 enum {
     MAX_OBJECTS = 1 << 26, /* an index fits the 26 bits that MPICH's handles have for it */
-    PERMANENT = 1 << 30,     /* a count that never reaches 0 */
+    PERMANENT = 1 << 30,   /* a count that never reaches 0 */
     CHUNK_ALIGNMENT = 64,
 };
 
@@ -35,7 +35,8 @@ bool weft_pool_grow(weft_pool *pool)
 {
     int first = pool->chunk_count * WEFT_CHUNK_OBJECTS;
     if (WEFT_FIRST_INDEX + first >= MAX_OBJECTS || !add_chunk(pool)) {
-        weft_set_message("out of memory for another %s: there are %d", weft_kind_name(pool->kind), first);
+        weft_set_message("out of memory for another %s: there are %d", weft_kind_name(pool->kind),
+                         first);
         return false;
     }
     weft_pools[pool->kind] = pool;

@@ -11,7 +11,7 @@ typedef struct node_map {
 } node_map;
 
 static bool map_ranks(node_map *found, const weft_team *team,
-                        int (*node_of_rank)(const weft_comm *comm, int rank))
+                      int (*node_of_rank)(const weft_comm *comm, int rank))
 {
     int our_node = node_of_rank(team->comm, team->rank);
     for (int rank = 0; rank < team->size; rank++) {
@@ -71,10 +71,10 @@ int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *
     if (!memory)
         return weft_out_of_memory();
     node_map found = {.node_of = memory,
-                    .leaders = memory + size,
-                    .neighbours = memory + 2 * size,
-                    .place_of_node = memory + 3 * size,
-                    .consecutive = true};
+                      .leaders = memory + size,
+                      .neighbours = memory + 2 * size,
+                      .place_of_node = memory + 3 * size,
+                      .consecutive = true};
     *levels = NULL;
     bool two_levels = map_ranks(&found, team, node_of_rank);
     if (two_levels) {

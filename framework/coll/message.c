@@ -12,8 +12,9 @@ void weft_coll_retry_message(weft_message_start *start, weft_request *message)
     while (message->done && message->status.error == WEFT_ERR_NO_MEM) {
         weft_request_result(message);
         if (weft_now() > deadline)
-            weft_runtime_abort(WEFT_ERR_NO_MEM,
-                               weft_label("a collective cannot reach another rank: %s", weft_message()));
+            weft_runtime_abort(
+                WEFT_ERR_NO_MEM,
+                weft_label("a collective cannot reach another rank: %s", weft_message()));
         weft_nap(WEFT_MILLISECOND);
         start(message);
     }

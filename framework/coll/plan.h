@@ -54,7 +54,8 @@ struct weft_plan {
     size_t next_step;
     struct weft_plan *next_spare;
 
-    _Alignas(max_align_t) char inline_scratch[WEFT_PLAN_INLINE_BYTES]; /* scratch that needs no allocation */
+    _Alignas(max_align_t) char inline_scratch[WEFT_PLAN_INLINE_BYTES]; /* scratch that needs no
+                                                                          allocation */
 };
 
 /* An empty plan for a call. NULL, with the message set, where memory has run out. */
@@ -63,8 +64,8 @@ weft_plan *weft_plan_new(const weft_collective *call);
 /* An empty plan whose steps lie in static memory. There is one: NULL while it is in use. */
 weft_plan *weft_plan_take_reserve(const weft_collective *call);
 
-/* Turns a plan, which may lack its scratch buffers, into one that touches no data, and whose messages make
-   their receivers fail. Returns false if that cannot be done. */
+/* Turns a plan, which may lack its scratch buffers, into one that touches no data, and whose
+   messages make their receivers fail. Returns false if that cannot be done. */
 bool weft_plan_drop_data(weft_plan *plan);
 
 int weft_plan_out_of_memory(weft_coll_kind kind);

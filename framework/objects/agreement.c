@@ -51,7 +51,8 @@ static weft_comm *subject(const weft_agreement *self)
 /* The members form a ring: the local group, then the remote one. Both groups see the same ring. */
 static int64_t member_count(const weft_agreement *self)
 {
-    return (int64_t)self->group->size + (self->remote && !self->local_stage ? self->remote->size : 0);
+    return (int64_t)self->group->size +
+           (self->remote && !self->local_stage ? self->remote->size : 0);
 }
 
 static weft_proc member_at(const weft_agreement *self, int64_t distance)
@@ -71,7 +72,8 @@ static void begin_vote(weft_agreement *self)
 {
     int64_t context = self->draft ? subject(self)->context : 0;
     int64_t failure = weft_failure_of(self->outcome.result);
-    self->vote = (weft_vote){context, -context, weft_comm_next_context(), failure ? failure : self->vote.failure};
+    self->vote = (weft_vote){context, -context, weft_comm_next_context(),
+                             failure ? failure : self->vote.failure};
     self->votes++;
     self->distance = 1;
 }
@@ -144,8 +146,9 @@ bool weft_agreement_start(weft_agreement *self)
 {
     do {
         if (self->by_allreduce && !is_gathering(self)) {
-            int result = weft_allreduce(WEFT_IN_PLACE, &self->vote, sizeof self->vote / sizeof(int64_t), WEFT_TYPE(INT64_T),
-                                        WEFT_OP(MAX), self->channel.comm, NULL);
+            int result =
+                weft_allreduce(WEFT_IN_PLACE, &self->vote, sizeof self->vote / sizeof(int64_t),
+                               WEFT_TYPE(INT64_T), WEFT_OP(MAX), self->channel.comm, NULL);
             weft_outcome_note(&self->outcome, result);
             if (result != WEFT_SUCCESS)
                 return false;
@@ -212,7 +215,8 @@ void weft_agreement_init(weft_agreement *self, weft_channel channel, const weft_
 void weft_agreement_init_on(weft_agreement *self, weft_comm *comm, weft_comm *draft, int result)
 {
     weft_channel channel = {comm, WEFT_LANE_COLLECTIVE, weft_coll_reserve_tag(comm), NULL};
-    weft_agreement_init(self, channel, comm->group, comm->local ? comm->peers : NULL, draft, result);
+    weft_agreement_init(self, channel, comm->group, comm->local ? comm->peers : NULL, draft,
+                        result);
 }
 
 int weft_comm_agree(weft_comm *comm, weft_comm *draft, int result)

@@ -28,7 +28,7 @@ int weft_outcome_result(const weft_outcome *outcome);
 /* Combined by a maximum of each field. */
 typedef struct weft_vote {
     int64_t highest, negated_lowest; /* context ids */
-    int64_t unused; /* the next id of a rank */
+    int64_t unused;                  /* the next id of a rank */
     int64_t failure;                 /* from weft_failure_of; 0 if no rank has failed */
 } weft_vote;
 

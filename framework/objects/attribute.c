@@ -150,7 +150,8 @@ int weft_attribute_preset(weft_object *object, int keyval, intptr_t value, weft_
     attribute *made = annex ? malloc(sizeof *made) : NULL;
     if (!made)
         return weft_out_of_memory();
-    *made = (attribute){.keyval = keyval, .form = form, .as_int = (int)value, .value = (void *)value};
+    *made =
+        (attribute){.keyval = keyval, .form = form, .as_int = (int)value, .value = (void *)value};
     LIST_INSERT_HEAD(&annex->attributes, made, link);
     weft_table_add(&attributes, &made->entry, (uintptr_t)object, keyval);
     retain_key(keyval);

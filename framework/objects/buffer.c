@@ -29,7 +29,7 @@ typedef struct flush {
 typedef struct weft_send_buffer {
     char *memory; /* or WEFT_BUFFER_AUTOMATIC */
     int64_t bytes, charged;
-    int64_t head, tail; /* the copies in `memory` lie from head to tail, wrapping around */
+    int64_t head, tail;        /* the copies in `memory` lie from head to tail, wrapping around */
     TAILQ_HEAD(, copy) copies; /* the oldest first, like the flushes */
     uint64_t next_number;
     STAILQ_HEAD(, flush) flushes;
@@ -189,8 +189,9 @@ static void start_flush(send_buffer *buffer, weft_request *request)
         weft_request_complete(request);
         return;
     }
-    flush *waiting = memcpy(request->scratch,
-                            &(flush){.request = request, .before = buffer->next_number}, sizeof(flush));
+    flush *waiting =
+        memcpy(request->scratch, &(flush){.request = request, .before = buffer->next_number},
+               sizeof(flush));
     request->context = buffer;
     STAILQ_INSERT_TAIL(&buffer->flushes, waiting, link);
     end_flushes(buffer);

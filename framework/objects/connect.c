@@ -25,12 +25,13 @@ typedef struct socket_link {
 } socket_link;
 
 static int sendrecv(weft_leader_link *link, const void *ours, size_t our_bytes, void *theirs,
-                size_t their_bytes)
+                    size_t their_bytes)
 {
     return weft_socket_swap(((socket_link *)link)->socket, ours, our_bytes, theirs, their_bytes);
 }
 
-int weft_intercomm_over_socket(weft_comm *local, int leader, int result, int socket, weft_comm **made)
+int weft_intercomm_over_socket(weft_comm *local, int leader, int result, int socket,
+                               weft_comm **made)
 {
     bool has_socket = local->rank == leader && result == WEFT_SUCCESS;
     socket_link link = {{sendrecv}, socket};
@@ -54,9 +55,9 @@ int weft_close_port(const char *port)
     return weft_port_close(port);
 }
 
-static int connect_at(const char *port, int (*reach)(const char *name, int64_t seconds, int *socket),
-                   int64_t seconds, const weft_info *info, int root, weft_comm *comm,
-                   weft_comm **made)
+static int connect_at(const char *port,
+                      int (*reach)(const char *name, int64_t seconds, int *socket), int64_t seconds,
+                      const weft_info *info, int root, weft_comm *comm, weft_comm **made)
 {
     WEFT_TRY(weft_require_intra(comm));
     int socket = -1, result = WEFT_SUCCESS;

@@ -120,7 +120,8 @@ int weft_intercomm_create_from_groups(weft_group *local, int leader, const weft_
     WEFT_TRY(check_leader("local_leader", leader, local));
     WEFT_TRY(check_leader("remote_leader", remote_leader, remote));
     WEFT_TRY(check_disjoint(local, remote, WEFT_ERR_GROUP));
-    message_link link = {{sendrecv}, channel_named(stringtag), weft_group_proc(remote, remote_leader)};
+    message_link link = {
+        {sendrecv}, channel_named(stringtag), weft_group_proc(remote, remote_leader)};
     weft_comm *side;
     int result = weft_comm_create_from_group(local, stringtag, NULL, errhandler, &side);
     if (result != WEFT_SUCCESS)

@@ -156,15 +156,16 @@ static int exchange(weft_comm *comm, const edge_list *edges, end_buffer *out, en
     weft_datatype *number = WEFT_TYPE(INT64_T), *byte = WEFT_TYPE(BYTE);
     WEFT_TRY(weft_comm_prepare_collectives(comm, pack_ends(comm, edges, out, in)));
     int result = weft_alltoall(out->counts, 1, number, in->counts, 1, number, comm, NULL);
-    WEFT_TRY(weft_comm_agree(comm, NULL, result == WEFT_SUCCESS ? lay_out(in, comm->size) : result));
+    WEFT_TRY(
+        weft_comm_agree(comm, NULL, result == WEFT_SUCCESS ? lay_out(in, comm->size) : result));
     return weft_alltoallv(out->ends, (weft_integers){out->counts, true},
                           (weft_integers){out->places, true}, byte, in->ends,
                           (weft_integers){in->counts, true}, (weft_integers){in->places, true},
                           byte, comm, NULL);
 }
 
-static int draft_from_ends(weft_comm *comm, const end_buffer *in, bool weighted, const weft_info *info,
-                          weft_comm **made)
+static int draft_from_ends(weft_comm *comm, const end_buffer *in, bool weighted,
+                           const weft_info *info, weft_comm **made)
 {
     int count = (int)((size_t)in->bytes / sizeof(edge_end)), indegree = 0;
     for (int each = 0; each < count; each++)

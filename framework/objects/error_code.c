@@ -183,7 +183,8 @@ static int add(int class, int *code)
         return weft_out_of_memory();
     added = grown;
     *code = FIRST_ADDED + added_count;
-    added[added_count++] = (added_code){.class = class ? class : *code, .lower_class = weft_last_used_code};
+    added[added_count++] =
+        (added_code){.class = class ? class : *code, .lower_class = weft_last_used_code};
     if (find_added(class))
         find_added(class)->code_count++;
     return WEFT_SUCCESS;

@@ -72,7 +72,8 @@ int weft_graphdims_get(const weft_comm *comm, int *nodes, int *edges)
     return WEFT_SUCCESS;
 }
 
-int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index, int *edges)
+int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index,
+                   int *edges)
 {
     int nodes, edge_count;
     WEFT_TRY(weft_graphdims_get(comm, &nodes, &edge_count));

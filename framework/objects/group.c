@@ -84,7 +84,8 @@ static int choice_end(choice *chosen, int result, weft_group **made)
 }
 
 /* Adds the members of `source` that are in `other`, or else those that are not. */
-static void choose_by(choice *chosen, const weft_group *source, const weft_group *other, bool inside)
+static void choose_by(choice *chosen, const weft_group *source, const weft_group *other,
+                      bool inside)
 {
     for (int rank = 0; rank < source->size; rank++) {
         weft_proc proc = weft_group_proc(source, rank);

@@ -176,7 +176,8 @@ int weft_info_set(weft_info *info, const char *key, const char *value)
     stpcpy(stpcpy(added->key, key) + 1, value);
     added->place = old ? old->place : info->count++;
     info->entries[added->place] = added;
-    weft_table_add(&entries, &added->hashed, weft_hash_text(WEFT_HASH_SEED, key), info->object.index);
+    weft_table_add(&entries, &added->hashed, weft_hash_text(WEFT_HASH_SEED, key),
+                   info->object.index);
     if (old)
         drop(old);
     return WEFT_SUCCESS;

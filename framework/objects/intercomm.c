@@ -19,7 +19,7 @@ typedef struct summary {
     weft_outcome outcome;
     int64_t highest, lowest; /* context ids */
     int64_t size;
-    uint64_t job;       /* the leader's */
+    uint64_t job; /* the leader's */
     uint64_t has_other_jobs;
     uint64_t list_bytes; /* of the list of members, once that is packed */
 } summary;
@@ -48,7 +48,8 @@ static int exchange(const handshake *self, const void *ours, size_t our_bytes, v
     int result = self->link ? self->link->sendrecv(self->link, ours, our_bytes, theirs, their_bytes)
                             : WEFT_SUCCESS;
     WEFT_TRY(weft_agree(result, self->local));
-    return weft_bcast(theirs, (int64_t)their_bytes, WEFT_TYPE(BYTE), self->leader, self->local, NULL);
+    return weft_bcast(theirs, (int64_t)their_bytes, WEFT_TYPE(BYTE), self->leader, self->local,
+                      NULL);
 }
 
 /* Fails on all ranks of both groups if `result` is an error on any. */
@@ -108,7 +109,8 @@ static int pack_member(FILE *list, weft_proc proc, bool with_card)
     if (with_card)
         WEFT_TRY(weft_card_export(proc, &card, &bytes));
     member packed = {weft_proc_identify(proc), bytes};
-    bool written = fwrite(&packed, sizeof packed, 1, list) == 1 && fwrite(card, 1, bytes, list) == bytes;
+    bool written =
+        fwrite(&packed, sizeof packed, 1, list) == 1 && fwrite(card, 1, bytes, list) == bytes;
     return written ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
@@ -132,7 +134,8 @@ static int allocate_list(handshake *self)
 {
     int64_t size = self->theirs.size;
     uint64_t bytes = self->theirs.list_bytes;
-    if (size <= 0 || size > INT32_MAX || bytes > INT64_MAX || bytes / sizeof(member) < (uint64_t)size)
+    if (size <= 0 || size > INT32_MAX || bytes > INT64_MAX ||
+        bytes / sizeof(member) < (uint64_t)size)
         return weft_error(WEFT_ERR_OTHER, "the remote leader names %lld processes in %llu bytes",
                           (long long)size, (unsigned long long)bytes);
     self->their_list = malloc(bytes);
@@ -235,7 +238,8 @@ static int agree_on_link(const handshake *self, int result)
 int weft_intercomm_connect(weft_comm *local, int leader, int result, weft_leader_link *link,
                            const weft_info *info, weft_comm **made)
 {
-    handshake self = {.local = local, .leader = leader, .link = local->rank == leader ? link : NULL};
+    handshake self = {
+        .local = local, .leader = leader, .link = local->rank == leader ? link : NULL};
     result = agree_on_link(&self, result);
     if (result == WEFT_SUCCESS)
         result = shake_hands(&self, info);

@@ -104,8 +104,8 @@ int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const 
     WEFT_TRY(weft_comm_prepare_collectives(comm, WEFT_SUCCESS));
     int total = 0, socket = -1, result = WEFT_SUCCESS;
     if (comm->rank == root)
-        result =
-            launch_and_accept(&(spawn_arguments){count, commands, argvs, maxprocs, infos}, &total, &socket);
+        result = launch_and_accept(&(spawn_arguments){count, commands, argvs, maxprocs, infos},
+                                   &total, &socket);
     result = weft_intercomm_over_socket(comm, root, result, socket, made);
     WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
     for (; codes->values && codes->count < total; codes->count++)

@@ -29,7 +29,8 @@ int weft_cart_sub(weft_comm *comm, const int *remaining, weft_comm **made);
 int weft_cart_map(const weft_comm *comm, int dimensions, const int *extents, const int *periods,
                   int *rank);
 int weft_cartdim_get(const weft_comm *comm, int *dimensions);
-int weft_cart_get(const weft_comm *comm, int capacity, int *extents, int *periods, int *coordinates);
+int weft_cart_get(const weft_comm *comm, int capacity, int *extents, int *periods,
+                  int *coordinates);
 int weft_cart_coords(const weft_comm *comm, int rank, int capacity, int *coordinates);
 int weft_cart_rank(const weft_comm *comm, const int *coordinates, int *rank);
 int weft_cart_shift(const weft_comm *comm, int direction, int steps, int *source, int *destination);
@@ -38,7 +39,8 @@ int weft_graph_create(weft_comm *comm, int nodes, const int *index, const int *e
                       weft_comm **made);
 int weft_graph_map(const weft_comm *comm, int nodes, const int *index, const int *edges, int *rank);
 int weft_graphdims_get(const weft_comm *comm, int *nodes, int *edges);
-int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index, int *edges);
+int weft_graph_get(const weft_comm *comm, int index_capacity, int edge_capacity, int *index,
+                   int *edges);
 int weft_graph_neighbors_count(const weft_comm *comm, int rank, int *count);
 int weft_graph_neighbors(const weft_comm *comm, int rank, int capacity, int *neighbours);
 

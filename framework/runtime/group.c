@@ -12,7 +12,8 @@ __attribute__((constructor)) static void predefine(void)
     weft_object_predefine(&empty.object, WEFT_KIND_GROUP, WEFT_ID_GROUP_EMPTY);
 }
 
-/* A list of members that is longer than this is allocated, and gets an index at its first search. */
+/* A list of members that is longer than this is allocated, and gets an index at its first search.
+ */
 enum { SHORT_LIST = 16 };
 
 typedef struct indexed_group {
@@ -125,7 +126,8 @@ int weft_group_reserve(int capacity, weft_group **group)
     weft_group *made = new_group();
     if (!made)
         return WEFT_ERR_NO_MEM;
-    made->procs = capacity <= SHORT_LIST ? ((indexed_group *)made)->short_list : malloc((size_t)capacity * sizeof *made->procs);
+    made->procs = capacity <= SHORT_LIST ? ((indexed_group *)made)->short_list
+                                         : malloc((size_t)capacity * sizeof *made->procs);
     if (!made->procs) {
         weft_release(&made->object);
         return weft_out_of_memory();

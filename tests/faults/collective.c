@@ -254,11 +254,25 @@ static void set_up(void)
 
 int main(int argc, char **argv)
 {
-    static int (*const calls[])(MPI_Comm *) = {
-        duplicate, duplicate_inter, idup,       idup_inter, split,       split_inter,
-        split_type, create,         create_group, from_group, intercomm, from_groups,
-        merge,     cart,            cart_sub,   graph,      dist_graph,  adjacent,
-        connect_or_accept};
+    static int (*const calls[])(MPI_Comm *) = {duplicate,
+                                               duplicate_inter,
+                                               idup,
+                                               idup_inter,
+                                               split,
+                                               split_inter,
+                                               split_type,
+                                               create,
+                                               create_group,
+                                               from_group,
+                                               intercomm,
+                                               from_groups,
+                                               merge,
+                                               cart,
+                                               cart_sub,
+                                               graph,
+                                               dist_graph,
+                                               adjacent,
+                                               connect_or_accept};
     (void)argv;
     if (is_checked())
         return 77; /* which ends the job when it has no memory */

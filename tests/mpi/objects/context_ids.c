@@ -1,4 +1,5 @@
-/* Ranks with different histories agree on one context id, and communicators work where they cannot. */
+/* Ranks with different histories agree on one context id, and communicators work where they cannot.
+ */
 // run: -n 2 -- 100000
 // run: -n 5 -- 50
 // check: --mca check_buffering off
