@@ -44,6 +44,10 @@ static inline bool weft_poll_sources(bool thorough)
 /* Whether the task waits for its turn. It searches them all. */
 bool weft_is_deferred(const weft_task *task);
 
+/* As weft_defer, for a task that never calls the user's code. The library's thread may run it
+   while the program computes, ahead of earlier tasks that wait for the program. */
+void weft_defer_background(weft_task *task);
+
 /* As weft_wait, for the library's one background thread. It runs only background tasks, and polls
    only while no thread of the program waits. */
 void weft_wait_in_background(const weft_condition *condition, void *subject);

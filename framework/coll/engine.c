@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "coll/message.h"
 #include "coll/plan.h"
+#include "pml/request.h"
 #include <weft/pml.h>
 
 static void note(weft_plan *plan, int result)

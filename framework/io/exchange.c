@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "io/round.h"
+#include "pml/request.h"
 
 typedef struct weft_exchange {
     weft_rounds rounds;

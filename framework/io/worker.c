@@ -7,6 +7,8 @@
 #include <sys/eventfd.h>
 #include <weft/descriptor.h>
 
+#include "base/progress.h"
+
 enum { MOST_WORKERS = 4 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two lines */

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/progress.h"
+
 int weft_request_clear(weft_request *request)
 {
     int result = request->ops->destroy ? request->ops->destroy(request) : WEFT_SUCCESS;

@@ -45,10 +45,6 @@ typedef struct weft_task {
 /* The task runs on a thread of the program, inside an MPI call, so it may call the user's code. */
 void weft_defer(weft_task *task);
 
-/* For a task that never calls the user's code. A thread of the library may run it while the
-   program computes, ahead of earlier tasks that wait for the program. */
-void weft_defer_background(weft_task *task);
-
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);
 

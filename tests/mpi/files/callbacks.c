@@ -90,8 +90,8 @@ int main(void)
     int sum = rank + 1;
     MPI_Request requests[3];
     wait_for_rank_0();
-    if (rank == 1)
-        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    MPI_Request unexpected; /* raises the event on rank 0 */
+    MPI_Isend(NULL, 0, MPI_INT, rank == 1 ? 0 : MPI_PROC_NULL, 0, MPI_COMM_WORLD, &unexpected);
     MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, op, MPI_COMM_WORLD, &requests[0]);
     OK(MPI_File_iwrite_all(converted, words, FEW, MPI_INT, &requests[1]));
     OK(MPI_File_iwrite_all(plain, words, WORDS, MPI_INT, &requests[2]));
@@ -107,6 +107,7 @@ int main(void)
         EXPECT(events > 0 || event_count == 0);
         EXPECT(rmdir("started") == 0);
     }
+    MPI_Wait(&unexpected, MPI_STATUS_IGNORE);
     MPI_Allreduce(MPI_IN_PLACE, &sums, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     EXPECT(sums > 0);
 
