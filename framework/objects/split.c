@@ -95,27 +95,47 @@ static void order_groups(const split *self)
         self->entries[place].key = (place < comm->size) != we_lead;
 }
 
-/* The entries hold the first vote of an intracommunicator. */
-static int agree_on_context(const split *self, int tag, weft_comm *draft)
+/* The highest context id of any colour, or 0 if all are equal. A rank with no draft gives 0. */
+static uint32_t highest_if_unequal(const split *self)
 {
-    uint32_t highest = 0, differences = 0;
-    for (int rank = 0; rank < draft->size; rank++) {
-        uint32_t context = self->entries[rank].context;
-        differences |= context ^ draft->context;
+    uint32_t highest = 0, lowest = UINT32_MAX;
+    for (int place = 0; place < self->count; place++) {
+        uint32_t context = self->entries[place].context;
         highest = context > highest ? context : highest;
+        lowest = context && context < lowest ? context : lowest;
     }
-    if (!self->remote) {
-        if (!differences)
-            return WEFT_SUCCESS;
-        weft_comm_move_context(draft, highest);
-    }
-    weft_agreement agreement;
-    weft_channel channel = {self->comm, WEFT_LANE_COLLECTIVE, tag, NULL};
-    weft_agreement_init(&agreement, channel, self->group, self->remote, draft, WEFT_SUCCESS);
-    return weft_agreement_run(&agreement);
+    return lowest < highest ? highest : 0;
 }
 
-static int set_members(const split *self, int64_t color, int tag, weft_comm **draft)
+/* The members of each new communicator agree among themselves, and then all on the result. */
+static int agree_by_color(const split *self, weft_comm *draft, int result)
+{
+    weft_channel channel = {self->comm, WEFT_LANE_COLLECTIVE, weft_coll_reserve_tag(self->comm),
+                            NULL};
+    if (draft) {
+        weft_agreement agreement;
+        weft_agreement_init(&agreement, channel, self->group, self->remote, draft, result);
+        result = weft_agreement_run(&agreement);
+    }
+    return weft_comm_agree(self->comm, NULL, result);
+}
+
+/* All ranks of an intracommunicator first try to take the highest id. */
+static int agree_on_context(const split *self, uint32_t highest, weft_comm *draft, int result)
+{
+    if (self->comm->local)
+        return agree_by_color(self, draft, result);
+    if (!highest)
+        return result;
+    if (draft)
+        weft_comm_move_context(draft, highest);
+    int missed = draft && draft->context != highest;
+    WEFT_TRY(
+        weft_allreduce(WEFT_IN_PLACE, &missed, 1, WEFT_TYPE(INT), WEFT_OP(MAX), self->comm, NULL));
+    return missed ? agree_by_color(self, draft, result) : result;
+}
+
+static int set_members(const split *self, int64_t color, weft_comm **draft)
 {
     const weft_comm *comm = self->comm;
     if (self->merges)
@@ -125,8 +145,7 @@ static int set_members(const split *self, int64_t color, int tag, weft_comm **dr
         weft_comm_keep_if(WEFT_DECLINED, draft);
         return WEFT_SUCCESS;
     }
-    WEFT_TRY(weft_draft_set_groups(*draft, self->group, self->remote));
-    return agree_on_context(self, tag, *draft);
+    return weft_draft_set_groups(*draft, self->group, self->remote);
 }
 
 static void allgather(weft_comm *comm, split_entry ours, split_entry *all, weft_outcome *outcome)
@@ -176,8 +195,9 @@ static int run_split(split *self, int result, int64_t color, int key, weft_comm 
         WEFT_TRY(weft_comm_prepare_collectives(comm, result));
     split_entry ours = {.color = color, .key = key, .context = *draft ? (*draft)->context : 0};
     WEFT_TRY(gather_entries(self, ours, result));
-    int tag = weft_coll_reserve_tag(comm);
-    return *draft ? set_members(self, color, tag, draft) : WEFT_SUCCESS;
+    uint32_t highest = highest_if_unequal(self);
+    result = *draft ? set_members(self, color, draft) : WEFT_SUCCESS;
+    return agree_on_context(self, highest, *draft, result);
 }
 
 static int finish(weft_comm *comm, bool merges, int result, int64_t color, int key,

@@ -55,6 +55,23 @@ static MPI_Comm agree_after_skew(void)
     return inter;
 }
 
+/* The idup takes further ids while the split is agreeing on its own. */
+static void split_beside_idup(void)
+{
+    MPI_Comm other, copy, half;
+    MPI_Request request;
+    MPI_Comm_dup(MPI_COMM_WORLD, &other);
+    for (int round = 0; round < 20; round++) {
+        skew_contexts();
+        MPI_Comm_idup(other, &copy, &request);
+        MPI_Comm_split(MPI_COMM_WORLD, rank == 3 ? MPI_UNDEFINED : rank % 2, 0, &half);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        expect_strided(copy, 0, 1);
+        if (rank % 2 == 0)
+            expect_strided(half, 0, 2);
+    }
+}
+
 /* Half of the ranks start all on one parent first, and half those on the other. So each holds the
    ids that the others propose. Gives how many have an id for each rank. */
 static int cross(MPI_Comm parent, int count, int first, int stride)
@@ -86,6 +103,7 @@ int main(int argc, char **argv)
     start_test(MPI_THREAD_SINGLE);
     EXPECT_EQUAL(argc, 2);
     MPI_Comm inter = agree_after_skew();
+    split_beside_idup();
     int gathered = cross(MPI_COMM_WORLD, (int)strtol(argv[1], NULL, 10), 0, 1);
     gathered += cross(inter, 50, 1 - rank % 2, 2);
     EXPECT(gathered > 0); /* or else this test no longer covers the gather */
