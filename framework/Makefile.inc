@@ -18,6 +18,7 @@ weftinclude_HEADERS = \
     %D%/include/weft/node.h \
     %D%/include/weft/object.h \
     %D%/include/weft/osc.h \
+    %D%/include/weft/peer.h \
     %D%/include/weft/pml.h \
     %D%/include/weft/process.h \
     %D%/include/weft/request.h \

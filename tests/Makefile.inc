@@ -24,7 +24,6 @@ include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
 include tests/builds/Makefile.inc
 include tests/endurance/Makefile.inc
-include tests/frozen/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/mpi/Makefile.inc

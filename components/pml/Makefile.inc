@@ -1,14 +1,14 @@
 component_LTLIBRARIES += components/pml_match.la
 components_pml_match_la_SOURCES = \
-    %D%/match/departure.c \
+    %D%/match/credit.c \
     %D%/match/ids.c \
     %D%/match/match.c \
     %D%/match/match.h \
-    %D%/match/outbox.c \
     %D%/match/peer.c \
+    %D%/match/pending.c \
+    %D%/match/protocol.c \
     %D%/match/queues.c \
     %D%/match/queues.h \
-    %D%/match/race.c \
     %D%/match/receive.c \
     %D%/match/rendezvous.c \
     %D%/match/send.c \
@@ -18,7 +18,8 @@ components_pml_match_la_LIBADD = libweft.la
 
 if HAVE_UCX
 component_LTLIBRARIES += components/pml_ucx.la
-components_pml_ucx_la_SOURCES = %D%/ucx/ucx.c components/support/ucx.c components/support/ucx.h
+components_pml_ucx_la_SOURCES = %D%/ucx/control.c %D%/ucx/datatype.c %D%/ucx/receive.c \
+    %D%/ucx/send.c %D%/ucx/ucx.c %D%/ucx/ucx.h components/support/ucx.c components/support/ucx.h
 components_pml_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
 components_pml_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(UCX_LIBS))
 components_pml_ucx_la_LIBADD = components/libsupport.la libweft.la

@@ -1,174 +1,164 @@
-/* The peers of a transport over a network library, and how to part from them. */
+/* The endpoints of a transport over a network library, and how they are shut down. */
 #include "contacts.h"
 
-#include <time.h>
+#include <support/clock.h>
 
 /* How long an exit waits for peers that have finalized: they need nothing, and may be gone. */
-enum { COURTESY_MS = 1000 };
+static const int64_t COURTESY_NS = 1000000000;
 
-peer_table contacts;
+size_t contacts_offset;
 bool contacts_need_attention, contacts_are_closing;
 
 static const contact_ops *transport;
 
-void contacts_start(const contact_ops *ops)
+static void on_added(weft_peer *peer, void *unused)
 {
-    transport = ops;
+    (void)unused;
+    contact_of(peer)->peer = peer;
 }
 
-contact *contact_of(weft_proc proc)
+/* Nothing more is sent to it, or awaited from it. */
+static void on_ended(weft_peer *peer, void *unused)
 {
-    contact *peer = peer_table_get(&contacts, proc, transport->record_bytes);
-    if (peer)
-        peer->proc = proc;
-    return peer;
+    (void)unused;
+    contact *ended = contact_of(peer);
+    if (ended->heard != GOODBYE || peer->state == WEFT_PEER_LOST)
+        ended->said = ended->heard = GOODBYE;
+}
+
+void contacts_start(const contact_ops *ops)
+{
+    static weft_peer_listener listener = {.added = on_added, .ended = on_ended};
+    transport = ops;
+    contacts_offset = weft_peers_reserve(ops->record_bytes);
+    weft_peers_listen(&listener);
 }
 
 contact *contact_identified(weft_proc_id id)
 {
     weft_proc proc;
-    return weft_proc_find(id, &proc) == WEFT_SUCCESS ? contact_of(proc) : NULL;
+    weft_peer *peer = weft_proc_find(id, &proc) == WEFT_SUCCESS ? weft_peer_get(proc) : NULL;
+    return peer ? contact_of(peer) : NULL;
 }
 
-int contact_reach(contact *peer)
+int contact_reach(contact *to)
 {
-    if (!peer->is_reached)
-        WEFT_TRY(weft_card_fetch(peer->proc));
-    if (!peer->is_reached) /* another thread may have been first */
-        WEFT_TRY(transport->reach(peer));
-    peer->is_reached = true;
+    if (to->is_reached)
+        return WEFT_SUCCESS;
+    WEFT_TRY(weft_card_request(to->peer));
+    WEFT_TRY(transport->reach(to));
+    to->is_reached = true;
     return WEFT_SUCCESS;
 }
 
-static int tell(contact *peer, notice what)
+static int tell(contact *to, notice what)
 {
-    WEFT_TRY(transport->tell(peer, what));
-    if (peer->said != GOODBYE) /* as it is if the peer has just failed */
-        peer->said = what;
+    WEFT_TRY(transport->tell(to, what));
+    if (to->said != GOODBYE) /* as it is if the peer has just failed */
+        to->said = what;
+    /* While this is in flight, so may be the messages before it. */
+    to->peer->packets_sent += what == MAY_END;
     return WEFT_SUCCESS;
 }
 
-int contact_failure(const contact *peer)
+int contact_resume(contact *to)
 {
-    return weft_error(WEFT_ERR_PROC_ABORTED, "%s", peer->failure);
-}
-
-int contact_resume(contact *peer)
-{
-    if (peer->said != GOODBYE && peer->heard != GOODBYE) {
-        WEFT_TRY(contact_reach(peer));
-        WEFT_TRY(tell(peer, TALKING));
+    if (to->said != GOODBYE && to->heard != GOODBYE) {
+        WEFT_TRY(contact_reach(to));
+        WEFT_TRY(tell(to, TALKING));
     }
-    return peer->failure           ? contact_failure(peer)
-           : peer->said == TALKING ? WEFT_SUCCESS
-                                   : WEFT_DECLINED;
+    if (to->peer->state == WEFT_PEER_LOST)
+        return weft_peer_check(to->peer);
+    return to->said == TALKING ? WEFT_SUCCESS : WEFT_DECLINED;
 }
 
-void contact_hear(contact *peer, notice what)
+void contact_hear(contact *from, notice what)
 {
-    if (peer->heard != GOODBYE)
-        peer->heard = what;
+    from->peer->packets_received += what == MAY_END;
+    if (from->heard != GOODBYE)
+        from->heard = what;
+    if (what == GOODBYE)
+        weft_peer_exit(contact_proc(from));
     contacts_need_attention = true;
 }
 
-void contact_fail(contact *peer)
+void contact_fail(contact *failed)
 {
-    static char no_memory[] = "a peer is lost, and memory has run out";
-    if (peer->heard < MAY_END) {
-        char *failure = strdup(weft_message());
-        peer->failure = failure ? failure : no_memory;
-    }
-    peer->said = peer->heard = GOODBYE;
-    contacts_need_attention = true;
+    (failed->heard < MAY_END ? weft_peer_lose : weft_peer_exit)(contact_proc(failed));
+    failed->said = failed->heard = GOODBYE;
 }
 
 /* Tells whether anything was done, and asks for another look where something remains. */
-static bool attend_to(contact *peer)
+static bool attend_to(contact *other)
 {
-    if (peer->failure && !peer->is_reported) {
-        contacts_need_attention |= peer->fetches > 0;
-        if (peer->fetches > 0 || contacts_are_closing)
-            return false;
-        peer->is_reported = true;
-        (void)contact_failure(peer);
-        transport->lost(peer->proc);
-        return true;
-    }
-    /* Only a peer that we have reached is watched by the library, and can be answered. */
-    if (peer->said == GOODBYE || (!peer->said && !peer->heard) ||
-        contact_reach(peer) != WEFT_SUCCESS || (peer->heard != GOODBYE && !contacts_are_closing))
+    if (other->said == GOODBYE || (!other->said && !other->heard && !other->is_watched))
         return false;
-    bool is_told = tell(peer, GOODBYE) == WEFT_SUCCESS;
+    /* Only a peer that we have reached is watched by the library, and can be answered. */
+    int result = contact_reach(other);
+    bool says_goodbye = other->heard == GOODBYE || contacts_are_closing;
+    bool tells = result == WEFT_SUCCESS && (says_goodbye || (other->is_watched && !other->said));
+    if (tells)
+        result = tell(other, says_goodbye ? GOODBYE : TALKING);
     /* A peer that has left without our answer would have us try for ever. */
-    contacts_need_attention |= !is_told && (peer->heard != GOODBYE || contacts_are_closing);
-    return is_told;
+    contacts_need_attention |=
+        result == WEFT_AGAIN && (other->heard != GOODBYE || contacts_are_closing);
+    return tells && result == WEFT_SUCCESS;
 }
 
 bool contacts_attend(void)
 {
     bool worked = false;
     contacts_need_attention = false;
-    FOR_EACH_PEER (contact, peer, &contacts)
-        worked |= attend_to(peer);
+    WEFT_FOR_EACH_PEER (peer)
+        worked |= attend_to(contact_of(peer));
     return worked;
 }
 
-static bool flush(contact *peer)
+static bool flush(contact *to)
 {
-    if (peer->heard == GOODBYE || !peer->is_reached)
+    if (to->heard == GOODBYE || (!to->said && !to->heard))
         return true;
-    if (peer->said < MAY_END && (peer->said || peer->heard) && peer->packets == 0)
-        (void)tell(peer, MAY_END);
-    bool knows = peer->said != TALKING && (peer->said || !peer->heard) && peer->notices == 0;
-    return peer->packets == 0 && (knows || peer->heard >= MAY_END);
+    int reached = contact_reach(to);
+    if (reached != WEFT_SUCCESS)
+        return reached != WEFT_AGAIN;
+    if (to->said < MAY_END && to->packets == 0)
+        (void)tell(to, MAY_END);
+    bool knows = to->said >= MAY_END && to->notices == 0;
+    return to->packets == 0 && (knows || to->heard >= MAY_END);
 }
 
 bool contacts_flush(void)
 {
     bool is_flushed = true;
-    FOR_EACH_PEER (contact, peer, &contacts)
-        is_flushed &= flush(peer);
+    WEFT_FOR_EACH_PEER (peer)
+        is_flushed &= flush(contact_of(peer));
     contacts_need_attention |= !is_flushed;
     return is_flushed;
 }
 
-bool contacts_are_settled(void)
+static bool keeps_us(const contact *other, int64_t deadline)
 {
-    FOR_EACH_PEER (contact, peer, &contacts)
-        if (peer->heard != GOODBYE && (peer->packets || peer->notices || peer->fetches))
-            return false;
-    return true;
-}
-
-static int64_t milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static bool keeps_us(const contact *peer, int64_t deadline)
-{
-    if (peer->failure || !peer->is_reached || (!peer->said && !peer->heard))
+    if (other->peer->state == WEFT_PEER_LOST || !other->is_reached ||
+        (!other->said && !other->heard))
         return false;
-    bool have_parted = peer->said == GOODBYE && peer->heard == GOODBYE && peer->notices == 0;
-    return !have_parted && (peer->heard < MAY_END || milliseconds() < deadline);
+    bool have_parted = other->said == GOODBYE && other->heard == GOODBYE && other->notices == 0;
+    return !have_parted && (other->heard < MAY_END || now() < deadline);
 }
 
 static bool may_leave(void *deadline)
 {
-    FOR_EACH_PEER (contact, peer, &contacts)
-        if (keeps_us(peer, *(int64_t *)deadline))
+    WEFT_FOR_EACH_PEER (peer)
+        if (keeps_us(contact_of(peer), *(int64_t *)deadline))
             return false;
     return true;
 }
 
 static void describe_leaving(void *deadline, weft_report *report)
 {
-    FOR_EACH_PEER (contact, peer, &contacts)
-        if (keeps_us(peer, *(int64_t *)deadline))
-            weft_report_add(report, peer->proc, "%s to answer its goodbye",
-                            weft_proc_label(peer->proc));
+    WEFT_FOR_EACH_PEER (peer)
+        if (keeps_us(contact_of(peer), *(int64_t *)deadline))
+            weft_report_add(report, peer->link.peer, "%s to acknowledge its exit",
+                            weft_proc_label(peer->link.peer));
 }
 
 static int keep_polling(void)
@@ -179,7 +169,7 @@ static int keep_polling(void)
 void contacts_close(void)
 {
     weft_source source = {.poll = transport->poll, .arm = keep_polling};
-    int64_t deadline = milliseconds() + COURTESY_MS;
+    int64_t deadline = now() + COURTESY_NS;
     contacts_are_closing = contacts_need_attention = true;
     weft_source_add(&source);
     weft_progress();

@@ -1,6 +1,8 @@
 /* A btl's packets as datagrams, put back in order. */
 #include "envelopes.h"
 
+#include <stdlib.h>
+
 typedef struct held_packet {
     struct held_packet *next;
     envelope head;
@@ -25,8 +27,12 @@ static bool deliver(correspondent *from, const envelope *head, const void *paylo
 {
     if (head->sequence != from->delivered)
         return false;
-    if (envelopes_user->deliver(from->contact.proc, &head->header, payload, head->bytes) ==
-        WEFT_AGAIN) {
+    contact *sender = &from->contact;
+    if (head->notice) {
+        contact_hear(sender, head->notice);
+    } else if (!contacts_are_closing && sender->peer->state != WEFT_PEER_LOST &&
+               envelopes_user->deliver(contact_proc(sender), &head->header, payload, head->bytes) ==
+                   WEFT_AGAIN) {
         envelopes_are_stalled = true;
         return false;
     }
@@ -49,7 +55,8 @@ static void hold(correspondent *from, const envelope *head, const void *payload)
 {
     held_packet *kept = malloc(sizeof *kept + head->bytes), **place = &from->held;
     if (!kept) {
-        weft_set_message("out of memory for a packet from %s", weft_proc_label(from->contact.proc));
+        weft_set_message("out of memory for a packet from %s",
+                         weft_proc_label(contact_proc(&from->contact)));
         contact_fail(&from->contact);
         return;
     }
@@ -70,11 +77,7 @@ void envelope_open(const void *datagram, size_t bytes)
     correspondent *from = (correspondent *)contact_identified(head.from);
     if (!from || head.bytes > bytes - sizeof head)
         return;
-    if (head.notice)
-        contact_hear(&from->contact, head.notice);
-    else if (contacts_are_closing || from->contact.failure)
-        return;
-    else if (!deliver(from, &head, payload))
+    if (!deliver(from, &head, payload))
         hold(from, &head, payload);
     else if (from->held)
         deliver_held(from);
@@ -83,10 +86,10 @@ void envelope_open(const void *datagram, size_t bytes)
 bool envelopes_attend(void)
 {
     bool worked = false;
-    if (WEFT_UNLIKELY(envelopes_are_stalled) && !contacts_are_closing) {
+    if (WEFT_UNLIKELY(envelopes_are_stalled)) {
         envelopes_are_stalled = false;
-        FOR_EACH_PEER (correspondent, from, &contacts)
-            worked |= deliver_held(from);
+        WEFT_FOR_EACH_PEER (peer)
+            worked |= deliver_held((correspondent *)contact_of(peer));
     }
     return (WEFT_UNLIKELY(contacts_need_attention) && contacts_attend()) || worked;
 }

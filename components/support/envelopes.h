@@ -10,7 +10,7 @@
 typedef struct envelope {
     weft_proc_id from;
     uint32_t sequence;
-    uint32_t bytes : 30, notice : 2; /* a notice has no sequence, header or payload */
+    uint32_t bytes : 30, notice : 2; /* a notice has no header or payload */
     weft_btl_header header;
 } envelope;
 

@@ -4,8 +4,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
-#include <weft/error.h>
+#include <weft/wait.h>
 
 /* A library opens descriptors at any time, also from its own threads. So a closed 0, 1 or 2 gets a
    placeholder, on which reads and writes fail just as they did. */
@@ -37,6 +38,8 @@ void signal_actions_save(signal_actions *saved)
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, NULL, &saved->of[number]);
     sigaltstack(NULL, &saved->stack);
+    prctl(PR_GET_NAME, saved->thread_name);
+    prctl(PR_SET_NAME, WEFT_THREAD_NAME);
 }
 
 void signal_actions_restore(const signal_actions *saved)
@@ -47,4 +50,5 @@ void signal_actions_restore(const signal_actions *saved)
             sigaction(number, &saved->of[number], NULL);
     }
     sigaltstack(&saved->stack, NULL);
+    prctl(PR_SET_NAME, saved->thread_name);
 }

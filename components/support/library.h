@@ -12,10 +12,12 @@
 /* Fills `pointers` for the names, which end in NULL, or declines. The library stays until exit. */
 int library_load(const char *file, const char *const *names, void *pointers);
 
-/* Network libraries take over signals as they load and start, and the program's must stay. */
+/* Network libraries take over signals as they load and start, and the program's must stay. Threads
+   that they start between these two calls inherit the name WEFT_THREAD_NAME. */
 typedef struct signal_actions {
     struct sigaction of[SIGSYS + 1];
     stack_t stack;
+    char thread_name[16];
 } signal_actions;
 
 void signal_actions_save(signal_actions *saved);

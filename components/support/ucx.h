@@ -25,16 +25,29 @@ extern struct ucx_library {
 extern ucp_context_h ucx_context;
 extern ucp_worker_h ucx_worker;
 
-enum { UCX_ENVELOPES = 0 }; /* the id of our active messages */
+enum { UCX_ENVELOPES, UCX_CONTROL }; /* the ids of our active messages */
 
 typedef struct ucx_peer {
     correspondent base;
     ucp_ep_h endpoint;
+
+    /* For pml/ucx. */
+    int blocked_sends;
+    bool has_news;           /* a send to it has started or ended since our latest SUMMARY */
+    struct control *summary; /* its latest one, or NULL */
 } ucx_peer;
 
 /* Starts UCX with these features besides active messages, or declines. */
-int ucx_open(uint64_t features, uint64_t tag_sender_mask, void (*lost)(weft_proc peer));
+int ucx_open(uint64_t features, uint64_t tag_sender_mask);
+
+/* After contacts_close. */
 void ucx_close(void);
+
+/* Has `callback` called for each whole active message with this id. */
+int ucx_listen(unsigned id, ucp_am_recv_callback_t callback);
+
+/* Sends a copy of a short active message. It counts among the peer's notices. */
+int ucx_send(ucx_peer *to, unsigned id, const void *message, size_t bytes);
 
 /* As in weft_source. */
 bool ucx_poll(void);

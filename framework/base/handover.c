@@ -10,9 +10,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 #include <weft/descriptor.h>
-#include <weft/error.h>
+#include <weft/wait.h>
 
 #include "base/abstract.h"
 #include "base/clock.h"
@@ -93,6 +94,7 @@ static int accept_connection(void)
 /* It sleeps in poll, since a sleeping accept would reserve the lowest free descriptor. */
 static void *serve(void *unused)
 {
+    prctl(PR_SET_NAME, WEFT_THREAD_NAME);
     struct pollfd listening = {.fd = server.listener, .events = POLLIN};
     while (TEMP_FAILURE_RETRY(poll(&listening, 1, -1)) == 1 && listening.revents == POLLIN) {
         int connection = accept_connection();

@@ -8,6 +8,9 @@
 
 enum { WEFT_IDLE_PERIOD_MS = 500 };
 
+/* NULL, or called about once a period while progress finds nothing to do. */
+extern void (*weft_idle_check)(void);
+
 /* NULL, or called once a period while the waiting threads have nothing to do. Nothing has happened
    from `since` up to a poll that began after `until`. Both are times of weft_now. */
 extern void (*weft_idle_watcher)(int64_t since, int64_t until);

@@ -100,12 +100,6 @@ int weft_node_join(uint64_t node, int local_rank, int local_size)
     return result;
 }
 
-void weft_node_leave(void)
-{
-    if (weft_node.roster)
-        atomic_store(&weft_node.roster->members[weft_node.rank].left, true);
-}
-
 int weft_node_refusal(void)
 {
     return weft_error(WEFT_ERR_OTHER, "%s", refusal);
@@ -120,11 +114,6 @@ bool weft_node_has_joined(int local_rank)
 {
     return weft_node.roster && local_rank >= 0 &&
            atomic_load(&weft_node.roster->members[local_rank].joined);
-}
-
-bool weft_node_has_left(int local_rank)
-{
-    return atomic_load(&weft_node.roster->members[local_rank].left);
 }
 
 static int count_cores(weft_roster *roster)

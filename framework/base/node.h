@@ -9,7 +9,4 @@
    those that are to share memory, and unlike that of any other job or node on the host. */
 int weft_node_join(uint64_t node, int local_rank, int local_size);
 
-/* At exit. */
-void weft_node_leave(void);
-
 #endif

@@ -133,7 +133,8 @@ static int check_descriptor(const weft_plugin *plugin)
         return weft_error(WEFT_ERR_OTHER, "it holds %s/%s, so its name must be %s_%s.so",
                           found->framework, found->name, found->framework, found->name);
     if (found->framework_version != framework->version)
-        return weft_error(WEFT_ERR_OTHER, "it was built for version %u of %s, and this is %u",
+        return weft_error(WEFT_ERR_OTHER,
+                          "it was built for version %u of %s, and this is %u: rebuild it",
                           found->framework_version, framework->name, framework->version);
     return WEFT_SUCCESS;
 }
@@ -152,7 +153,8 @@ static int load(weft_plugin *plugin)
     if (!found)
         return weft_error(WEFT_ERR_OTHER, "it is no component: it lacks weft_this_component");
     if (found->abi_version != WEFT_COMPONENT_ABI)
-        return weft_error(WEFT_ERR_OTHER, "it was built for component ABI %u, and this is ABI %d",
+        return weft_error(WEFT_ERR_OTHER,
+                          "it was built for component ABI %u, and this is ABI %d: rebuild it",
                           found->abi_version, WEFT_COMPONENT_ABI);
     memcpy(&plugin->descriptor, found, shorter(found->size, sizeof *found));
     WEFT_TRY(check_descriptor(plugin));

@@ -21,7 +21,7 @@ void weft_source_add(weft_source *source)
     while (*place)
         place = &(*place)->next;
     source->next = NULL;
-    source->resting = false;
+    source->is_unused = false;
     *place = source;
 }
 

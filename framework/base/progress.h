@@ -23,17 +23,17 @@ static inline bool weft_is_polling(void)
     return weft_polling;
 }
 
-/* One round of progress, outside every poll. Unless it is thorough, resting sources are left out.
+/* One round of progress, outside every poll. Unless it is thorough, unused sources are left out.
  */
 static inline bool weft_poll_sources(bool thorough)
 {
     bool worked = false;
     weft_polling = true;
     for (weft_source *source = weft_sources; source; source = source->next) {
-        if (thorough || !source->resting)
-            worked |= source->poll();
-        if (thorough && source->rests)
-            source->resting = source->rests();
+        if ((thorough || !source->is_unused) && source->poll()) {
+            source->is_unused = false;
+            worked = true;
+        }
     }
     weft_polling = false;
     if (WEFT_LIKELY(!weft_first_task))
@@ -43,10 +43,6 @@ static inline bool weft_poll_sources(bool thorough)
 
 /* Whether the task waits for its turn. It searches them all. */
 bool weft_is_deferred(const weft_task *task);
-
-/* As weft_defer, for a task that never calls the user's code. The library's thread may run it
-   while the program computes, ahead of earlier tasks that wait for the program. */
-void weft_defer_background(weft_task *task);
 
 /* As weft_wait, for the library's one background thread. It runs only background tasks, and polls
    only while no thread of the program waits. */

@@ -7,6 +7,7 @@
 void weft_report_add(weft_report *report, int process, const char *format, ...)
 {
     report->awaits_outsider |= process == WEFT_OUTSIDER;
+    report->awaits_thread |= process == WEFT_ANOTHER_THREAD;
     int place = report->count++;
     if (place >= WEFT_REPORT_ITEMS)
         return;

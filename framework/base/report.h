@@ -9,10 +9,13 @@ enum { WEFT_REPORT_ITEMS = 8 };
 /* In place of a process: something that MPI does not know, such as a client that may connect. */
 enum { WEFT_OUTSIDER = -2 };
 
+/* In place of a process: another thread of the program, whatever the thread level. */
+enum { WEFT_ANOTHER_THREAD = -3 };
+
 /* Start it zeroed. */
 struct weft_report {
     int count; /* of all that were added; only the first few are kept */
-    bool awaits_outsider;
+    bool awaits_outsider, awaits_thread;
     struct {
         int process;
         char text[256];

@@ -10,7 +10,6 @@ enum { WEFT_NODE_AREAS = 64, WEFT_NODE_HOLES = 32768, WEFT_CPU_WORDS = CPU_SETSI
 
 typedef struct weft_member {
     atomic_bool joined; /* set last */
-    atomic_bool left;
     pid_t pid;
     const uint64_t *proof; /* holds the token plus the local rank; NULL if it allows no copies */
 } weft_member;

@@ -8,6 +8,7 @@
 
 #include "base/param.h"
 #include "base/roster.h"
+#include "base/valgrind.h"
 
 static bool enabled;
 
@@ -15,16 +16,10 @@ WEFT_CORE_PARAMS({"single_copy", WEFT_PARAM_BOOL, "true", &enabled,
                   .help = "Copy straight between the ranks of a node, where the kernel allows it"})
 
 /* Valgrind would take what another process writes into this one for uninitialised. */
-static bool is_under_valgrind(void)
-{
-    const char *preloaded = getenv("LD_PRELOAD");
-    return preloaded && strstr(preloaded, "vgpreload");
-}
-
 void weft_single_copy_allow(weft_member *self, uint64_t proof)
 {
     static uint64_t kept;
-    if (!enabled || is_under_valgrind())
+    if (!enabled || weft_is_under_valgrind())
         return;
     kept = proof;
     self->pid = getpid();

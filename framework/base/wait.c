@@ -39,6 +39,7 @@ typedef struct waiter {
     struct waiter *next;
 } waiter;
 
+void (*weft_idle_check)(void);
 void (*weft_idle_watcher)(int64_t since, int64_t until);
 
 static waiter *poller, *followers;
@@ -84,7 +85,7 @@ static bool spin(waiter *self)
 {
     if (weft_node_is_crowded())
         return false;
-    static unsigned turn; /* it goes on from wait to wait, so that resting sources never starve */
+    static unsigned turn; /* it goes on from wait to wait, so that unused sources never starve */
     for (int64_t end = 0;;) {
         while (++turn % POLLS_A_CLOCK_READING) {
             if (poll_for_all(self, false))
@@ -175,8 +176,9 @@ static bool arm_and_sleep(waiter *self)
 
     bool stirred = poll_once(self) || set.busy ||
                    sleep_on(&set, (int)(WEFT_STORES_LAND_NS / WEFT_MILLISECOND));
+    int period = weft_idle_check || weft_idle_watcher ? WEFT_IDLE_PERIOD_MS : -1;
     if (!stirred && !set.must_poll)
-        stirred = poll_once(self) || sleep_on(&set, weft_idle_watcher ? WEFT_IDLE_PERIOD_MS : -1);
+        stirred = poll_once(self) || sleep_on(&set, period);
     weft_doorbell_disarm();
     return stirred;
 }
@@ -186,12 +188,15 @@ static __attribute__((noinline)) void doze(waiter *self)
 {
     for (int64_t since = weft_now(), told = since; !arm_and_sleep(self);) {
         int64_t now = weft_now();
-        if (weft_idle_watcher && !weft_in_background &&
-            now - told >= WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND) {
-            if (poll_once(self))
-                return;
-            weft_idle_watcher(since, told = now);
-        }
+        if (now - told < WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND)
+            continue;
+        told = now;
+        if (weft_idle_check)
+            weft_idle_check();
+        if (poll_once(self))
+            return;
+        if (weft_idle_watcher && !weft_in_background)
+            weft_idle_watcher(since, now);
     }
 }
 
@@ -278,10 +283,23 @@ void weft_wait_in_background(const weft_condition *condition, void *subject)
         weft_wait(&done_or_relieved, &wait);
 }
 
+/* A program that waits by calling MPI_Test never sleeps in here. */
+static __attribute__((noinline)) void check_if_due(void)
+{
+    static int64_t due;
+    if (!weft_idle_check || weft_now() < due)
+        return;
+    due = weft_now() + WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND;
+    weft_idle_check();
+}
+
 void weft_progress_or_yield(void)
 {
+    static unsigned idle_calls;
     if (weft_progress())
         return;
+    if (WEFT_UNLIKELY(++idle_calls % POLLS_A_CLOCK_READING == 0))
+        check_if_due();
     if (weft_node_is_crowded())
         yield();
     else

@@ -1,1 +1,1 @@
-libweft_la_SOURCES += %D%/select.c
+libweft_la_SOURCES += %D%/select.c %D%/select.h

@@ -1,113 +1,121 @@
 /* Opens every btl that will serve, and gives each peer the best that reaches it. */
+#include "btl/select.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <weft/btl.h>
+#include <weft/peer.h>
 
 #include "base/loader.h"
 #include "base/text.h"
 
 WEFT_FRAMEWORK(btl, "Transports between two processes")
 
-typedef struct open_btl {
+typedef struct btl {
     const weft_candidate *candidate;
-    const weft_btl_ops *ops;
+    const weft_btl_ops *ops; /* NULL if it declined to open */
+    char *refusal;           /* then why: it may explain why no btl reaches a peer */
     weft_source source;
-    struct open_btl *next; /* in falling priority */
-} open_btl;
+} btl;
 
-/* Why a btl declined to open, which may be why no other reaches a peer. */
-typedef struct refusal {
-    const weft_candidate *candidate;
-    struct refusal *next;
-    char reason[];
-} refusal;
+static btl *btls; /* in falling priority */
+static size_t btl_count;
+static weft_btl_user user = {.lost = weft_peer_lose};
 
-static open_btl *opened;
-static refusal *refusals;
-
-static void note_refusal(const weft_candidate *candidate)
+static bool is_always_settled(void)
 {
-    size_t bytes = strlen(weft_message()) + 1;
-    refusal *noted = malloc(sizeof *noted + bytes);
-    weft_candidate_declined(candidate);
-    if (!noted)
-        return;
-    *noted = (refusal){candidate, refusals};
-    memcpy(noted->reason, weft_message(), bytes);
-    refusals = noted;
+    return true;
 }
 
-static int open_one(const weft_candidate *candidate, const weft_btl_user *user, open_btl **place)
+static int open_one(btl *self)
 {
-    const weft_btl_ops *ops = candidate->ops;
-    open_btl *btl = malloc(sizeof *btl);
-    int result = btl ? ops->open(user) : weft_out_of_memory();
-    if (result != WEFT_SUCCESS) {
-        free(btl);
-        return result;
+    const weft_btl_ops *ops = self->candidate->ops;
+    int result = ops->open(&user);
+    if (result == WEFT_DECLINED) {
+        self->refusal = strdup(weft_message());
+        weft_candidate_declined(self->candidate);
     }
-    weft_source source = {.poll = ops->poll, .arm = ops->arm, .rests = ops->rests};
-    source.settled = ops->settled ? ops->settled : ops->flushed;
-    *btl = (open_btl){candidate, ops, source, *place};
+    WEFT_TRY(result);
+    weft_candidate_chosen(self->candidate);
+    self->ops = ops;
+    self->source = (weft_source){.poll = ops->poll,
+                                 .arm = ops->arm,
+                                 .settled = ops->settled ? ops->settled : is_always_settled};
     if (ops->poll)
-        weft_source_add(&btl->source);
-    *place = btl;
+        weft_source_add(&self->source);
+    self->source.is_unused = true;
     return WEFT_SUCCESS;
 }
 
-int weft_btl_open_all(const weft_btl_user *user)
+int weft_btls_open(weft_btl_deliver *deliver)
 {
-    const weft_candidate *candidate;
-    WEFT_TRY(weft_framework_open(&weft_btl_framework, &candidate));
-    for (open_btl **place = &opened; candidate; candidate = candidate->next) {
-        int result = open_one(candidate, user, place);
-        if (result == WEFT_DECLINED) {
-            note_refusal(candidate);
-            continue;
-        }
-        WEFT_TRY(result);
-        weft_candidate_chosen(candidate);
-        place = &(*place)->next;
+    const weft_candidate *candidates;
+    WEFT_TRY(weft_framework_open(&weft_btl_framework, &candidates));
+    size_t count = 1, opened = 0;
+    for (const weft_candidate *each = candidates; each; each = each->next)
+        count++;
+    if (!(btls = calloc(count, sizeof *btls)))
+        return weft_out_of_memory();
+    user.deliver = deliver;
+    for (const weft_candidate *each = candidates; each; each = each->next) {
+        btls[btl_count].candidate = each;
+        int result = open_one(&btls[btl_count++]);
+        if (result > 0)
+            return result;
+        opened += result == WEFT_SUCCESS;
     }
-    if (!opened)
+    if (opened == 0)
         return weft_framework_none(&weft_btl_framework, NULL);
     weft_framework_explain(&weft_btl_framework, NULL);
     return WEFT_SUCCESS;
 }
 
-void weft_btl_close_all(void)
+void weft_btls_close(void)
 {
-    for (open_btl *btl = opened; btl; btl = btl->next) {
-        weft_source_remove(&btl->source);
-        if (btl->ops->close)
-            btl->ops->close();
+    for (btl *each = btls; each < btls + btl_count; each++) {
+        weft_source_remove(&each->source);
+        if (each->ops && each->ops->close)
+            each->ops->close();
     }
 }
 
-bool weft_btl_all_flushed(void)
+bool weft_btls_are_flushed(void)
 {
-    for (const open_btl *btl = opened; btl; btl = btl->next)
-        if (btl->ops->flushed && !btl->ops->flushed())
-            return false;
-    return true;
+    bool flushed = true;
+    for (const btl *each = btls; each < btls + btl_count; each++)
+        flushed &= !each->ops || !each->ops->flushed || each->ops->flushed();
+    return flushed;
 }
 
-int weft_btl_connect(weft_btl_link *link, const weft_component **chosen, const weft_btl_ops **ops)
+static int connect_through(btl *self, weft_peer *peer)
 {
-    for (const open_btl *btl = opened; btl; btl = btl->next) {
-        int result = btl->ops->connect(link);
-        if (result != WEFT_DECLINED) {
-            weft_candidate_carries(btl->candidate);
-            *chosen = btl->candidate->component;
-            *ops = btl->ops;
-            return result;
-        }
-        weft_candidate_declined(btl->candidate);
+    int result = self->ops ? self->ops->connect(&peer->link)
+                           : weft_decline("%s", self->refusal ? self->refusal : "it did not open");
+    if (result == WEFT_DECLINED) {
+        weft_candidate_declined(self->candidate);
+        return result;
     }
-    for (const refusal *each = refusals; each; each = each->next) {
-        weft_set_message("%s", each->reason);
-        weft_candidate_declined(each->candidate);
-    }
-    return weft_framework_none(&weft_btl_framework,
-                               weft_label("messages to %s", weft_proc_label(link->peer)));
+    weft_candidate_carries(self->candidate);
+    WEFT_TRY(result);
+    self->source.is_unused = false;
+    peer->btl = self->ops;
+    peer->btl_component = self->candidate->component;
+    return WEFT_SUCCESS;
+}
+
+int weft_peer_connect(weft_peer *peer)
+{
+    WEFT_TRY(weft_peer_check(peer));
+    if (peer->btl)
+        return WEFT_SUCCESS;
+    WEFT_TRY(weft_card_request(peer));
+    int result = WEFT_DECLINED;
+    for (btl *each = btls; each < btls + btl_count && result == WEFT_DECLINED; each++)
+        result = connect_through(each, peer);
+    if (result == WEFT_DECLINED)
+        result = weft_framework_none(
+            &weft_btl_framework, weft_label("messages to %s", weft_proc_label(peer->link.peer)));
+    /* A peer that we cannot reach cannot answer either, so no receive may wait for it. */
+    if (result != WEFT_SUCCESS && result != WEFT_ERR_NO_MEM)
+        weft_peer_lose(peer->link.peer);
+    return result;
 }

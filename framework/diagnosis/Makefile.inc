@@ -10,4 +10,4 @@ libweft_la_SOURCES += \
     %D%/profile_gather.c \
     %D%/profile_page.c \
     %D%/profile_record.c \
-    %D%/profile_text.c
+    %D%/profile_text.c %D%/threads.c %D%/threads.h

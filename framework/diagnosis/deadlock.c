@@ -7,27 +7,31 @@
 #include "base/param.h"
 #include "base/progress.h"
 #include "base/report.h"
+#include "diagnosis/threads.h"
+#include "pml/select.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+#include <weft/peer.h>
 
 enum { MOST_THREADS_SHOWN = 8 };
 
 const char *(*weft_deadlock_remark)(void);
 
 static bool is_enabled, expects_threads;
+static int64_t warn_after;
 
 WEFT_CORE_PARAMS({"deadlock", WEFT_PARAM_BOOL, "true", &is_enabled,
-                  .help = "Under Weft's mpiexec, end a job that is stuck, and say why"})
+                  .help = "Under Weft's mpiexec, end a job that is stuck, and say why"},
+                 {"deadlock_warn_after", WEFT_PARAM_INT, "60", &warn_after,
+                  "Seconds after which a job that only seems stuck is described once, and goes on",
+                  .least = 1, .most = INT32_MAX})
 
 typedef struct census {
     weft_record *record;
     int waiters;
-    bool awaits_outsider;
+    bool awaits_outsider, awaits_thread;
 } census;
 
 static void add_process(weft_record *record, weft_proc process)
@@ -45,6 +49,7 @@ static void add_waiter(const weft_call_site *call, const weft_condition *conditi
     if (condition->describe)
         condition->describe(subject, &report);
     all->awaits_outsider |= report.awaits_outsider;
+    all->awaits_thread |= report.awaits_thread;
     if (all->waiters++ >= MOST_THREADS_SHOWN)
         return;
     int kept = report.count < WEFT_REPORT_ITEMS ? report.count : WEFT_REPORT_ITEMS;
@@ -58,32 +63,49 @@ static void add_waiter(const weft_call_site *call, const weft_condition *conditi
     }
 }
 
-/* A number in /proc/self/status, or -1. */
-static long read_status(const char *key)
+/* Why the wait will probably end though no other rank acts, or "". It asks every source, since
+   one may need the question to send what the others count. */
+static const char *find_activity(const census *all)
 {
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!status)
-        return -1;
-    char line[128];
-    long number = -1;
-    while (number < 0 && fgets(line, sizeof line, status))
-        if (strncmp(line, key, strlen(key)) == 0)
-            number = strtol(line + strlen(key), NULL, 10);
-    fclose(status);
-    return number;
-}
-
-/* Why the wait might end though no other rank acts, or "". */
-static const char *find_hope(const census *all)
-{
+    bool is_settled = true;
     for (const weft_source *source = weft_sources; source; source = source->next)
-        if (source->settled && !source->settled())
-            return "data is in flight";
+        is_settled &= !source->settled || source->settled();
+    WEFT_FOR_EACH_PEER (peer)
+        is_settled &= peer->fetches == 0;
+    if (!is_settled)
+        return "data is in flight";
     if (all->awaits_outsider)
         return "a process outside the job may act";
-    if ((expects_threads || weft_lock_bias.mutex_held) && read_status("Threads:") != all->waiters)
+    return weft_debugger_is_attached() ? "a debugger is attached" : "";
+}
+
+/* Why we cannot prove that the wait will not end, or "". */
+static const char *find_doubt(const census *all)
+{
+    bool threads_count = expects_threads || weft_lock_bias.mutex_held || all->awaits_thread;
+    if (threads_count && weft_other_threads_may_act(all->waiters))
         return "other threads are outside MPI";
-    return read_status("TracerPid:") > 0 ? "a debugger is attached" : "";
+    bool is_opaque = !weft_pml_get_limits()->counts_packets;
+    for (const weft_source *source = weft_sources; source; source = source->next)
+        is_opaque |= source->arm && !source->settled;
+    return is_opaque ? "a component does not tell what it has in flight" : "";
+}
+
+/* The packets that we have received in all, and those that we have sent to each peer. */
+static void add_packet_counts(weft_record *record)
+{
+    int64_t received = 0, receivers = 0;
+    WEFT_FOR_EACH_PEER (peer) {
+        received += peer->packets_received;
+        receivers += peer->packets_sent > 0;
+    }
+    weft_record_add(record, "%" PRId64, received);
+    weft_record_add(record, "%" PRId64, receivers);
+    WEFT_FOR_EACH_PEER (peer)
+        if (peer->packets_sent > 0) {
+            add_process(record, peer->link.peer);
+            weft_record_add(record, "%" PRId64, peer->packets_sent);
+        }
 }
 
 /* The words are in the order in which tools/mpiexec/standstill.c reads them. */
@@ -96,7 +118,10 @@ static void tell_idleness(int64_t since, int64_t until)
     weft_record_add(&record, "%" PRId64, until);
     weft_waiters_visit(add_waiter, &all);
     weft_record_add(&record, "%s", "");
-    weft_record_add(&record, "%s", find_hope(&all));
+    weft_record_add(&record, "%s", find_activity(&all));
+    weft_record_add(&record, "%s", find_doubt(&all));
+    weft_record_add(&record, "%" PRId64, warn_after);
+    add_packet_counts(&record);
     const char *remark = weft_deadlock_remark ? weft_deadlock_remark() : NULL;
     weft_record_add(&record, "%s", remark ? remark : "");
     uint64_t job;
@@ -119,6 +144,16 @@ void weft_deadlock_start(void)
     weft_mpiexec_tell(&record);
     if (is_enabled)
         weft_idle_watcher = tell_idleness;
+}
+
+void weft_deadlock_note_finalized(void)
+{
+    if (!weft_idle_watcher)
+        return;
+    weft_record record;
+    weft_record_start(&record, "packets");
+    add_packet_counts(&record);
+    weft_mpiexec_tell(&record);
 }
 
 void weft_deadlock_expect_threads(void)

@@ -5,6 +5,9 @@
 /* Does nothing under another launcher. */
 void weft_deadlock_start(void);
 
+/* At the end of the last session, when all has been sent. */
+void weft_deadlock_note_finalized(void);
+
 /* From now on, a thread that is outside MPI may call it while another waits. */
 void weft_deadlock_expect_threads(void);
 

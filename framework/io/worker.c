@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <weft/descriptor.h>
 
 #include "base/progress.h"
@@ -33,6 +34,7 @@ static weft_errand *take_or_retire(void)
 
 static void *work(void *first)
 {
+    prctl(PR_SET_NAME, WEFT_THREAD_NAME);
     for (weft_errand *errand = first; errand;) {
         bool alone = errand->waits;
         errand->run(errand);

@@ -29,6 +29,8 @@ libweft_la_SOURCES += \
     %D%/errhandler.h \
     %D%/error_code.c \
     %D%/error_code.h \
+    %D%/finalize.c \
+    %D%/finalize.h \
     %D%/graph.c \
     %D%/grequest.c \
     %D%/group.c \

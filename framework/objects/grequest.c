@@ -1,4 +1,5 @@
 /* Generalized requests: operations that the program carries out itself. */
+#include "base/report.h"
 #include "objects/requests.h"
 #include "pml/request.h"
 
@@ -46,7 +47,8 @@ static int cancel(weft_request *request)
 
 static void describe(weft_request *request, weft_report *report)
 {
-    weft_report_add(report, -1, "MPI_Grequest_complete on %s", weft_object_label(&request->object));
+    weft_report_add(report, WEFT_ANOTHER_THREAD, "MPI_Grequest_complete on %s",
+                    weft_object_label(&request->object));
 }
 
 static const weft_request_ops ops = {

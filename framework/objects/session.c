@@ -7,6 +7,7 @@
 #include "diagnosis/deadlock.h"
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
+#include "objects/finalize.h"
 #include "objects/info.h"
 #include "pml/transfer.h"
 #include "runtime/comm.h"
@@ -109,7 +110,7 @@ void weft_finish_messages_of(weft_session *session)
 {
     if (weft_finish_files_hook)
         weft_finish_files_hook(session);
-    weft_finish_abandoned(session);
+    weft_finish_abandoned(session, false);
     weft_buffer_close_on_comms(session);
     weft_buffer_close(session ? &session->object : NULL);
 }
@@ -117,11 +118,11 @@ void weft_finish_messages_of(weft_session *session)
 int weft_session_finalize(weft_session **session)
 {
     weft_use_will_end(NULL);
-    weft_finish_messages_of(*session);
+    int result = weft_finalize_collectively(*session);
     weft_use_end();
     weft_object_free(&(*session)->object);
     *session = NULL;
-    return WEFT_SUCCESS;
+    return result;
 }
 
 int weft_session_get_info(const weft_session *session, weft_info **used)

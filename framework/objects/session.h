@@ -41,7 +41,7 @@ int weft_describe_memory_kinds(const weft_session *session, weft_info *info);
 /* "MPI_THREAD_SINGLE" and so on; NULL for a number that is no level. */
 const char *weft_thread_level_name(int level);
 
-/* Waits for the buffered sends and freed requests of a session. NULL is the world model. */
+/* Waits for a session's file accesses, buffered sends and freed sends. NULL is the world model. */
 void weft_finish_messages_of(weft_session *session);
 
 bool weft_world_is_active(void);

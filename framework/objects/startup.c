@@ -112,8 +112,10 @@ void weft_use_will_end(weft_comm *world)
 
 void weft_use_end(void)
 {
-    if (uses == 1)
+    if (uses == 1) {
         weft_pml_drain();
+        weft_deadlock_note_finalized();
+    }
     if (--uses > 0)
         return;
     weft_mpi_is_active = false;

@@ -5,6 +5,7 @@
 #include "objects/attribute.h"
 #include "objects/buffer.h"
 #include "objects/errhandler.h"
+#include "objects/finalize.h"
 #include "objects/processes.h"
 #include "objects/session.h"
 #include "runtime/comm.h"
@@ -90,7 +91,6 @@ int weft_init(int *argc, char ***argv)
     return weft_init_thread(argc, argv, WEFT_THREAD_SINGLE, &(int){0});
 }
 
-/* No barrier is needed: what has been sent arrives without us. */
 int weft_finalize(void)
 {
     if (phase != ACTIVE)
@@ -105,11 +105,11 @@ int weft_finalize(void)
         return result;
     }
     weft_use_will_end(&world);
-    weft_finish_messages_of(NULL);
     weft_buffer_close(&world.object);
     weft_buffer_close(&self.object);
+    result = weft_finalize_collectively(NULL);
     end();
-    return WEFT_SUCCESS;
+    return result;
 }
 
 int weft_initialized(bool *flag)

@@ -6,6 +6,7 @@
 
 #include "objects/attribute.h"
 #include "objects/construct.h"
+#include "objects/session.h"
 
 int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
                                  const weft_candidate **ranked)
@@ -25,6 +26,8 @@ int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
 static int clone_as(weft_comm *comm, const char *name, weft_comm **clone)
 {
     WEFT_TRY(weft_comm_clone(comm, clone));
+    (*clone)->is_private = true;
+    WEFT_TRY(weft_object_set_session(&(*clone)->object, weft_session_of(&comm->object)));
     return weft_object_set_name(*clone, name);
 }
 

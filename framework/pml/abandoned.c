@@ -14,7 +14,7 @@ typedef struct abandoned {
     weft_table_entry by_request, by_comm, by_session;
 } abandoned;
 
-enum { BY_REQUEST, BY_COMM, BY_SESSION }; /* subkeys */
+enum { BY_REQUEST, BY_COMM, RECEIVES_BY_SESSION, OTHERS_BY_SESSION }; /* subkeys */
 
 static TAILQ_HEAD(, abandoned) all = TAILQ_HEAD_INITIALIZER(all);
 static weft_table table = WEFT_TABLE_INIT(table);
@@ -50,7 +50,8 @@ int weft_request_abandon(weft_request *request, const struct weft_session *sessi
         TAILQ_INSERT_TAIL(&all, added, link);
         weft_table_add(&table, &added->by_request, (uintptr_t)request, BY_REQUEST);
         weft_table_add(&table, &added->by_comm, (uintptr_t)request->owner, BY_COMM);
-        weft_table_add(&table, &added->by_session, (uintptr_t)session, BY_SESSION);
+        weft_table_add(&table, &added->by_session, (uintptr_t)session,
+                       weft_request_is_receive(request) ? RECEIVES_BY_SESSION : OTHERS_BY_SESSION);
     }
     weft_request_then(request, end_abandoned);
     return WEFT_SUCCESS;
@@ -69,9 +70,10 @@ static void finish(weft_request *request, bool cancel_receive)
     weft_request_drop(request);
 }
 
-void weft_finish_abandoned(const struct weft_session *session)
+void weft_finish_abandoned(const struct weft_session *session, bool receives)
 {
-    for (weft_table_entry *entry; (entry = oldest(session, BY_SESSION));)
+    int subkey = receives ? RECEIVES_BY_SESSION : OTHERS_BY_SESSION;
+    for (weft_table_entry *entry; (entry = oldest(session, subkey));)
         finish(WEFT_CONTAINER(entry, abandoned, by_session)->request, true);
 }
 

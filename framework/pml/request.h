@@ -10,10 +10,6 @@ extern weft_pool weft_request_pool;
 
 #define WEFT_EMPTY_STATUS ((weft_status){.source = WEFT_ANY_SOURCE, .tag = WEFT_ANY_TAG})
 
-/* As weft_request_then, for a callback that never calls the user's code, so that the library's
-   thread may run it. */
-void weft_request_then_background(weft_request *request, void (*callback)(weft_request *request));
-
 /* As weft_request_new. */
 static inline weft_request *weft_request_take(const weft_request_ops *ops, weft_object *owner)
 {

@@ -2,6 +2,7 @@
 #include "pml/select.h"
 
 #include "base/loader.h"
+#include "btl/select.h"
 #include "pml/transfer.h"
 #include "runtime/comm.h"
 #include "runtime/runtime.h"
@@ -101,7 +102,7 @@ const weft_pml_limits *weft_pml_get_limits(void)
 static bool is_drained(void *unused)
 {
     (void)unused;
-    return weft_buffered_sends == 0 && weft_pml.flushed();
+    return weft_buffered_sends == 0 && weft_pml.flushed() && weft_btls_are_flushed();
 }
 
 static void describe_drain(void *unused, weft_report *report)
@@ -118,4 +119,5 @@ void weft_pml_drain(void)
 void weft_pml_stop(void)
 {
     weft_pml.close();
+    weft_btls_close();
 }

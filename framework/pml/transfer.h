@@ -54,9 +54,9 @@ struct weft_session;
    is that of the request's owner. After an error the reference is still the caller's. */
 int weft_request_abandon(weft_request *request, const struct weft_session *session);
 
-/* Waits for the abandoned requests on a session's communicators; NULL is the world model.
-   Unmatched receives are cancelled. */
-void weft_finish_abandoned(const struct weft_session *session);
+/* Waits for the abandoned receives, or else for the other abandoned requests, on a session's
+   communicators. NULL is the world model. Unmatched receives are cancelled. */
+void weft_finish_abandoned(const struct weft_session *session, bool receives);
 
 /* Waits for those on one communicator, and cancels none. */
 void weft_await_abandoned(const weft_comm *comm);

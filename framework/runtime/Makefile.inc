@@ -1,12 +1,15 @@
 libweft_la_SOURCES += \
     %D%/abort.c \
     %D%/card.c \
+    %D%/card_lookup.c \
     %D%/comm.c \
     %D%/comm.h \
     %D%/crash.c \
     %D%/dynamic.c \
     %D%/group.c \
+    %D%/local_peer.c \
     %D%/mpiexec.c \
+    %D%/peer.c \
     %D%/port.c \
     %D%/port.h \
     %D%/private.h \

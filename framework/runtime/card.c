@@ -1,10 +1,8 @@
 /* Cards: the named addresses that each process publishes, checked on first contact. */
-#include "base/progress.h"
 #include "runtime/private.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <weft/wait.h>
 
 enum { ALIGNMENT = 8, MOST_CARD_BYTES = 1 << 20 };
 
@@ -20,8 +18,6 @@ typedef struct card {
 } card;
 
 static card ours;
-static card *fetched; /* by process */
-static size_t fetched_room;
 
 static uint64_t padded(uint64_t bytes)
 {
@@ -87,6 +83,7 @@ int weft_card_publish(const char *pml, uint32_t wire_version)
     WEFT_TRY(weft_card_add(".host", host, strlen(host) + 1));
     WEFT_TRY(weft_card_add(".pml", pml, strlen(pml) + 1));
     WEFT_TRY(weft_card_add(".wire", &wire_version, sizeof wire_version));
+    weft_local_card_publish(ours.entries, ours.bytes);
     return weft_store_publish("card", ours.entries, ours.bytes);
 }
 
@@ -122,57 +119,8 @@ static card card_of(weft_proc proc)
 {
     if (proc == weft_our_job->rank)
         return ours;
-    return (size_t)proc < fetched_room ? fetched[proc] : (card){0};
-}
-
-static int make_room(weft_proc proc)
-{
-    if ((size_t)proc < fetched_room)
-        return WEFT_SUCCESS;
-    size_t room = 2 * (size_t)proc + 1;
-    card *grown = reallocarray(fetched, room, sizeof *grown);
-    if (!grown)
-        return weft_out_of_memory();
-    memset(grown + fetched_room, 0, (room - fetched_room) * sizeof *grown);
-    fetched = grown;
-    fetched_room = room;
-    return WEFT_SUCCESS;
-}
-
-static int ask_launcher(int rank, card *theirs)
-{
-    bool others_may_run = !weft_is_polling();
-    void *entries = NULL;
-    if (others_may_run)
-        weft_unlock();
-    int result = weft_store_get(rank, "card", &entries, &theirs->bytes);
-    if (others_may_run)
-        weft_lock();
-    theirs->entries = entries;
-    return result;
-}
-
-/* Takes over the card's memory. */
-static int keep(weft_proc proc, card theirs)
-{
-    int result = check_agreement(proc, theirs);
-    if (result == WEFT_SUCCESS && !fetched[proc].entries) /* another thread may have been first */
-        fetched[proc] = theirs;
-    else
-        free(theirs.entries);
-    return result;
-}
-
-int weft_card_fetch(weft_proc proc)
-{
-    if (card_of(proc).entries)
-        return WEFT_SUCCESS;
-    if (proc >= weft_our_job->size)
-        return weft_error(WEFT_ERR_OTHER, "%s is not connected to this job", weft_proc_label(proc));
-    WEFT_TRY(make_room(proc));
-    card theirs;
-    WEFT_TRY(ask_launcher(proc, &theirs));
-    return keep(proc, theirs);
+    const weft_peer *peer = weft_peer_find(proc);
+    return peer ? (card){peer->card, peer->card_bytes} : (card){0};
 }
 
 int weft_card_export(weft_proc proc, const void **entries, size_t *bytes)
@@ -190,11 +138,49 @@ int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes)
     if (bytes == 0 || bytes > MOST_CARD_BYTES)
         return weft_error(WEFT_ERR_OTHER, "the card of %s has %zu bytes, and one holds 1 to %d",
                           weft_proc_label(proc), bytes, MOST_CARD_BYTES);
-    WEFT_TRY(make_room(proc));
-    char *copy = malloc(bytes);
+    weft_peer *peer = weft_peer_get(proc);
+    char *copy = peer ? malloc(bytes) : NULL;
     if (!copy)
         return weft_out_of_memory();
-    return keep(proc, (card){.entries = memcpy(copy, entries, bytes), .bytes = bytes});
+    int result = check_agreement(proc, (card){memcpy(copy, entries, bytes), bytes});
+    if (result == WEFT_SUCCESS) {
+        peer->card = copy;
+        peer->card_bytes = bytes;
+    } else {
+        free(copy);
+    }
+    return result;
+}
+
+typedef struct packed_card {
+    int32_t rank;
+    uint32_t bytes;
+} packed_card;
+
+void weft_cards_pack(int first, int end, void **packed, size_t *bytes)
+{
+    FILE *stream = open_memstream((char **)packed, bytes);
+    for (int rank = first; stream && rank < end; rank++) {
+        if (weft_card_fetch(rank) != WEFT_SUCCESS)
+            continue;
+        card each = card_of(rank);
+        fwrite(&(packed_card){rank, (uint32_t)each.bytes}, sizeof(packed_card), 1, stream);
+        fwrite(each.entries, each.bytes, 1, stream);
+    }
+    bool is_whole = stream && !ferror(stream);
+    if (!stream || fclose(stream) != 0 || !is_whole || !*packed)
+        *bytes = 0;
+}
+
+void weft_cards_unpack(const char *packed, size_t bytes)
+{
+    packed_card head;
+    for (size_t offset = 0; offset + sizeof head <= bytes; offset += sizeof head + head.bytes) {
+        memcpy(&head, packed + offset, sizeof head);
+        if (head.rank >= 0 && head.rank < weft_our_job->size &&
+            head.bytes <= bytes - offset - sizeof head)
+            (void)weft_card_adopt(head.rank, packed + offset + sizeof head, head.bytes);
+    }
 }
 
 const void *weft_card_address(weft_proc proc, const char *name, size_t *bytes)

@@ -33,7 +33,7 @@ static int ask(const question *asked)
     weft_unlock();
     const weft_boot_ops *launcher = weft_launcher_take_turn();
     bool is_ours = weft_mpiexec_is_ours();
-    int result = is_ours ? WEFT_DECLINED : put_to(launcher, asked);
+    int result = is_ours ? WEFT_DECLINED : put_to(launcher ? launcher : &(weft_boot_ops){0}, asked);
     /* A stand-in serves one process, so the other ranks would not find its names. */
     if (result == WEFT_DECLINED && (is_ours || asked->verb == SPAWN || weft_our_job->size == 1))
         result = put_to(&weft_mpiexec_ops, asked);

@@ -4,9 +4,20 @@
 
 #include "runtime/runtime.h"
 
-/* The launcher's store. A get blocks until that rank has published the key. */
+/* The launcher's store. A get gives WEFT_AGAIN until that rank has published the key. */
 int weft_store_publish(const char *key, const void *value, size_t bytes);
-int weft_store_get(int rank, const char *key, void **value, size_t *bytes);
+int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes);
+
+/* Cards in the node's shared memory. Finding one gives WEFT_AGAIN if it may still come there, and
+   WEFT_DECLINED if not. */
+void weft_local_card_publish(const void *card, size_t bytes);
+int weft_local_card_find(const weft_peer *peer, const void **card, size_t *bytes);
+
+/* Tells the node's other processes whether our exit would be a failure to finalize. */
+void weft_local_set_active(bool active);
+
+/* Whether we would notice the peer's end without the help of a transport. */
+bool weft_local_peer_is_watched(const weft_peer *peer);
 
 /* The boot component, or NULL before the start. Only `abort` may be called without the turn. */
 const weft_boot_ops *weft_launcher(void);

@@ -53,15 +53,13 @@ int weft_store_publish(const char *key, const void *value, size_t bytes)
     return result;
 }
 
-int weft_store_get(int rank, const char *key, void **value, size_t *bytes)
+int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes)
 {
-    for (;; weft_nap(WEFT_MILLISECOND)) {
-        pthread_mutex_lock(&turn);
-        int result = boot->get(rank, key, value, bytes);
-        pthread_mutex_unlock(&turn);
-        if (result != WEFT_AGAIN)
-            return result;
-    }
+    pthread_mutex_lock(&turn);
+    int result = boot ? boot->get(rank, key, value, bytes)
+                      : weft_error(WEFT_ERR_OTHER, "the launcher gave no %s of rank %d", key, rank);
+    pthread_mutex_unlock(&turn);
+    return result;
 }
 
 /* Machines may share a name, and containers share a boot id, so a node is known by both. */
@@ -91,7 +89,10 @@ static int ask_for_node(int rank, void **known_marks, int32_t *node)
 {
     void *text;
     size_t bytes;
-    WEFT_TRY(weft_store_get(rank, "node", &text, &bytes));
+    int result;
+    while ((result = weft_store_try_get(rank, "node", &text, &bytes)) == WEFT_AGAIN)
+        weft_nap(WEFT_MILLISECOND);
+    WEFT_TRY(result);
     node_mark *mark = calloc(1, sizeof *mark);
     node_mark **known = NULL;
     if (mark) {
@@ -146,6 +147,7 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     WEFT_TRY(weft_procs_start(place));
     weft_log_identify(job->rank, job->host);
     weft_stdio_prepare();
+    weft_crash_prepare();
     WEFT_TRY(map_nodes());
     /* A launcher may take one host for several nodes. */
     uint64_t node = job->id ^ (uint64_t)weft_proc_node(job->rank) << 32;
@@ -154,12 +156,31 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     return WEFT_SUCCESS;
 }
 
+bool weft_runtime_needs_all_cards(void)
+{
+    return our_place.closes_at_finalize && boot && weft_our_job->node_count > 1;
+}
+
+static void close_launcher(void)
+{
+    if (boot && boot->close)
+        boot->close();
+    boot = NULL;
+}
+
 void weft_runtime_set_active(bool active)
 {
-    if (atomic_exchange(&is_active, active) == active || !boot)
+    if (atomic_exchange(&is_active, active) == active)
         return;
+    weft_local_set_active(active);
+    bool closes = !active && our_place.closes_at_finalize;
+    /* A later session may need any of them. MPI_Finalize has brought them all already. */
+    for (weft_proc proc = 0; closes && boot && proc < our_place.size; proc++)
+        (void)weft_card_fetch(proc);
     pthread_mutex_lock(&turn);
-    if (boot->set_active)
+    if (closes)
+        close_launcher();
+    else if (boot && boot->set_active)
         boot->set_active(active);
     weft_stand_in_set_active(active);
     pthread_mutex_unlock(&turn);
@@ -182,15 +203,12 @@ int weft_runtime_universe_size(void)
 
 void weft_runtime_stop(void)
 {
-    if (!boot || getpid() != our_pid)
+    if (getpid() != our_pid)
         return;
-    weft_node_leave();
     /* Without a farewell, the launcher takes the exit for the failure that it is. */
     if (is_active || pthread_mutex_trylock(&turn) != 0)
         return;
     weft_stand_in_await();
-    if (boot->close)
-        boot->close();
-    boot = NULL;
+    close_launcher();
     pthread_mutex_unlock(&turn);
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 #include <weft/boot.h>
-#include <weft/process.h>
+#include <weft/peer.h>
 
 /* Fills weft_our_job from an opened boot component, tells the log the rank, and joins the node. */
 int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place);
@@ -17,6 +17,14 @@ int weft_card_publish(const char *pml, uint32_t wire_version);
    a process that weft_proc_find has numbered, after which weft_card_fetch succeeds for it. */
 int weft_card_export(weft_proc proc, const void **entries, size_t *bytes);
 int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes);
+
+/* The cards of our job's ranks from `first` to `end` - 1, in memory from malloc. Cards that cannot
+   be packed or unpacked are left out, since they can still be fetched. */
+void weft_cards_pack(int first, int end, void **packed, size_t *bytes);
+void weft_cards_unpack(const char *packed, size_t bytes);
+
+/* Asks the transports to notice if this peer ends, although no message has gone to it. */
+void weft_peer_watch(weft_peer *peer);
 
 /* Starts a new job, or fails with WEFT_ERR_SPAWN. A program's `arguments` and `folder` may be NULL
    here, and relative paths start from our working folder. Other threads run during these four. */
@@ -32,6 +40,10 @@ const char *weft_runtime_parent(void);
 
 /* Tells the launcher whether an exit now would be a failure to finalize. */
 void weft_runtime_set_active(bool active);
+
+/* Whether the launcher's store closes when MPI is finalized, so that the cards of other
+   nodes must be here by then. */
+bool weft_runtime_needs_all_cards(void);
 
 /* The launcher's numbers, or -1 where it gives none. */
 int weft_runtime_appnum(void);
@@ -60,7 +72,7 @@ void weft_mpiexec_tell(weft_record *record);
    message gets "weft: rank 2 on n1: " in front. */
 _Noreturn void weft_runtime_abort(int status, const char *message);
 
-/* At exit: leaves the node, and takes leave of the launcher. Does nothing in a forked child. */
+/* At exit: closes the connection to the launcher. Does nothing in a forked child. */
 void weft_runtime_stop(void);
 
 #endif

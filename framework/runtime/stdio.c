@@ -20,7 +20,6 @@ static bool program_has_set_buffer(const struct stat *file)
    what we printed would die with us. */
 void weft_stdio_prepare(void)
 {
-    weft_crash_prepare();
     struct stat file;
     if (weft_mpiexec_is_ours() && fstat(STDOUT_FILENO, &file) == 0 && S_ISFIFO(file.st_mode) &&
         !program_has_set_buffer(&file)) {

@@ -3,11 +3,13 @@
 // run: -n 1 --mca btl self -- self
 // run: -n 3 --mca btl self,sm -- sm
 // run: -n 3 --mca btl self,tcp -- tcp
-#include <weft/btl.h>
+#include <weft/peer.h>
 
+#include "base/idle.h"
 #include "base/loader.h"
 #include "base/param.h"
 #include "boot/boot.h"
+#include "btl/select.h"
 #include "datatype/types.h"
 #include "rules.h"
 #include "runtime/runtime.h"
@@ -21,7 +23,7 @@ static const char RELIABLE[] = "no packet is lost, however many are sent";
 typedef enum kind { PLAIN, MEETING, PING, TICKET, FETCHED, KINDS } kind;
 
 typedef struct peer {
-    weft_btl_link link;
+    weft_btl_link *link;
     uint64_t sent, heard;
     uint64_t arrived[KINDS], awaited[KINDS];
     int owed_echoes;
@@ -68,7 +70,7 @@ static bool try_cursor(peer *to, kind what, weft_cursor data)
 {
     int64_t before = data.position, bytes = weft_cursor_left(&data);
     weft_btl_header header = {{what | UINT64_C(0xfedcba98) << 32, to->sent, (uint64_t)bytes}};
-    int result = btl->send(&to->link, &header, &data);
+    int result = btl->send(to->link, &header, &data);
     int64_t taken = data.position - before;
     memset(&header, 0, sizeof header);
     if (result == WEFT_AGAIN) {
@@ -152,9 +154,11 @@ static int deliver(weft_proc proc, const weft_btl_header *header, const void *pa
     return WEFT_SUCCESS;
 }
 
-static void lost(weft_proc proc)
+static void on_ended(weft_peer *ended, void *unused)
 {
-    require(false, "rank %d is reported lost: %s", proc, weft_message());
+    (void)unused, (void)weft_peer_check(ended);
+    require(ended->state != WEFT_PEER_LOST || ended->link.peer == rank,
+            "rank %d is reported lost: %s", ended->link.peer, weft_message());
 }
 
 static void send_to(peer *to, kind what, int64_t bytes, int stride)
@@ -179,7 +183,7 @@ static void await_all(kind what, int count)
 /* A btl may hold accepted packets until it is polled. */
 static void flush(void)
 {
-    while (!weft_btl_all_flushed())
+    while (!weft_btls_are_flushed())
         poll_once();
 }
 
@@ -259,11 +263,11 @@ static void wakes_for_a_packet(void)
     static const useconds_t delays[] = {NAP_US, 0, 900, 1100, 2000, 2200, 5000};
     FOR_EACH_PEER (other, peers)
         for (size_t i = 0; i < sizeof delays / sizeof *delays; i++) {
-            if (other->link.peer < rank)
+            if (other->link->peer < rank)
                 sleep_until_packet(other);
             usleep(delays[i]);
             send_to(other, PLAIN, i % 2 ? 8 : 5000, 1);
-            if (other->link.peer >= rank)
+            if (other->link->peer >= rank)
                 sleep_until_packet(other);
         }
 }
@@ -277,11 +281,11 @@ static void wakes_for_room(void)
 {
     enum { PACKETS = 1000 };
     peer *other = peers[0];
-    if (rank == 0 && other->link.peer != 0) {
+    if (rank == 0 && other->link->peer != 0) {
         await(other, MEETING, 1);
         usleep(3 * NAP_US);
         await(other, PLAIN, PACKETS);
-    } else if (rank == 1 && other->link.peer == 0) {
+    } else if (rank == 1 && other->link->peer == 0) {
         send_to(other, MEETING, 0, 1);
         for (int i = 0; i < PACKETS; i++)
             weft_wait(&(const weft_condition){has_sent, describe_nothing}, other);
@@ -318,7 +322,7 @@ static void make_offer(peer *to, transfer *made, int shape)
     write_pattern(memory, bytes, stride, (uint64_t)shape);
     *made = (transfer){{cursor_over(memory, bytes, stride), on_done, {0}}, .memory = memory};
     weft_btl_ticket ticket;
-    int result = btl->offer(&to->link, &made->bulk, &ticket);
+    int result = btl->offer(to->link, &made->bulk, &ticket);
     made->is_started = result != WEFT_DECLINED;
     require_success(made->is_started ? result : WEFT_SUCCESS, "offer");
     size_t ticket_bytes = made->is_started ? ticket.bytes : 0;
@@ -337,7 +341,7 @@ static void start_fetch(peer *from, transfer *made, int shape)
     if (from->tickets[shape].bytes == 0 || shapes[shape].wanted == 0)
         return;
     is_fetching = true;
-    int result = btl->fetch(&from->link, &made->bulk, &from->tickets[shape]);
+    int result = btl->fetch(from->link, &made->bulk, &from->tickets[shape]);
     is_fetching = false;
     made->is_started = result != WEFT_DECLINED;
     require_success(made->is_started ? result : WEFT_SUCCESS, "fetch");
@@ -364,12 +368,12 @@ static void end_offer(peer *to, transfer *offered)
         poll_once();
     bool was_fetched = to->arrived[FETCHED] > to->awaited[FETCHED];
     to->awaited[was_fetched ? FETCHED : PLAIN]++;
-    while (was_fetched && to->link.finishes_offers && !offered->is_done)
+    while (was_fetched && to->link->finishes_offers && !offered->is_done)
         poll_once();
-    require(!offered->is_done || (was_fetched && to->link.finishes_offers),
+    require(!offered->is_done || (was_fetched && to->link->finishes_offers),
             "the sender's done is called, although finishes_offers or the fetch is lacking");
     if (offered->is_started && !offered->is_done)
-        btl->withdraw(&to->link, &offered->bulk);
+        btl->withdraw(to->link, &offered->bulk);
     free(offered->memory);
 }
 
@@ -415,7 +419,7 @@ static void parts(void)
     }
     flush();
     weft_runtime_set_active(false);
-    weft_btl_close_all();
+    weft_btls_close();
 }
 
 static const rule contract[] = {
@@ -432,7 +436,7 @@ static const rule contract[] = {
 
 static void start(void)
 {
-    static const weft_btl_user user = {deliver, lost};
+    static weft_peer_listener listener = {.ended = on_ended};
     static weft_source counter = {.poll = count_round};
     hold_to("it opens, and connects ranks");
     require_success(weft_params_load(), "reading the parameters");
@@ -443,8 +447,10 @@ static void start(void)
     weft_runtime_set_active(true);
     require_success(weft_settings_check(), "checking the parameters");
     weft_source_add(&counter);
-    require_success(weft_btl_open_all(&user), "open");
+    require_success(weft_btls_open(deliver), "open");
+    weft_peers_listen(&listener);
     require_success(weft_card_publish("contract", 1), "publishing the card");
+    weft_idle_check = NULL; /* its timer would hide a lost wake-up */
     require_success(weft_type_create_resized(WEFT_TYPE(BYTE), 0, 2, &every_second_byte, false),
                     "making a datatype");
     require_success(weft_type_commit(every_second_byte), "making a datatype");
@@ -455,14 +461,13 @@ static void connect_peers(void)
     by_rank = (peer *)new_zeroes(size * (int64_t)sizeof *by_rank);
     peers = (peer **)new_zeroes((size + 1) * (int64_t)sizeof *peers);
     for (int other = 0; other < size; other++) {
-        const weft_component *chosen;
-        const weft_btl_ops *ops;
-        by_rank[other].link.peer = other;
         require_success(weft_card_fetch(other), "fetching a card");
-        int result = weft_btl_connect(&by_rank[other].link, &chosen, &ops);
+        weft_peer *entry = weft_peer_find(other);
+        by_rank[other].link = &entry->link;
+        int result = weft_peer_connect(entry);
         require_success(other == rank ? WEFT_SUCCESS : result, "connect");
-        if (result == WEFT_SUCCESS && strcmp(chosen->name, component) == 0) {
-            btl = ops;
+        if (result == WEFT_SUCCESS && strcmp(entry->btl_component->name, component) == 0) {
+            btl = entry->btl;
             peers[peer_count++] = &by_rank[other];
         }
     }

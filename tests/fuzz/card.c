@@ -2,7 +2,7 @@
    btl/tcp; the rest of it is ours, unless the input starts with "!". */
 #include <errno.h>
 #include <sys/socket.h>
-#include <weft/btl.h>
+#include <weft/peer.h>
 
 #include "stranger.h"
 
@@ -32,16 +32,14 @@ static bool adopt(weft_proc proc, const char *input, size_t bytes)
 static bool accepts(char *input, size_t bytes)
 {
     start_once("self,tcp");
-    weft_btl_link link = {.peer = new_stranger()};
-    if (!adopt(link.peer, input, bytes))
+    weft_proc proc = new_stranger();
+    if (!adopt(proc, input, bytes))
         return false;
     const void *card;
     size_t card_bytes, address_bytes;
-    REQUIRE(weft_card_export(link.peer, &card, &card_bytes) == WEFT_SUCCESS);
-    const char *address = weft_card_address(link.peer, "match", &address_bytes);
+    REQUIRE(weft_card_export(proc, &card, &card_bytes) == WEFT_SUCCESS);
+    const char *address = weft_card_address(proc, "match", &address_bytes);
     REQUIRE(!address || ((uintptr_t)address % 8 == 0 &&
                          address + address_bytes <= (const char *)card + card_bytes));
-    const weft_component *chosen;
-    const weft_btl_ops *ops;
-    return succeeded(weft_btl_connect(&link, &chosen, &ops));
+    return succeeded(weft_peer_connect(weft_peer_find(proc)));
 }

@@ -70,10 +70,8 @@ static tcp_peer *connect_peer(int socket)
         start_once("self");
         tcp_params = (tcp_settings){.if_include = "", .if_exclude = "", .timeout = 3600};
         REQUIRE(((const weft_btl_ops *)weft_this_component.ops)->open(&user) == WEFT_SUCCESS);
-        peer = tcp_peer_of(new_stranger());
     }
-    free(peer->failure);
-    *peer = (tcp_peer){.proc = peer->proc};
+    peer = tcp_peer_of(new_stranger());
     REQUIRE(tcp_stream_open(peer, socket) == WEFT_SUCCESS);
     return peer;
 }
@@ -100,6 +98,8 @@ static bool accepts(char *input, size_t bytes)
     while (peer->stream)
         ops->poll();
     REQUIRE(fetch_result != WEFT_AGAIN);
+    if (offered.done)
+        ops->withdraw(&link, &offered);
     close(ends[0]);
     free(offered.data.base);
     free(fetched.data.base);

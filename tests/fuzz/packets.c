@@ -19,7 +19,7 @@ static void arrive(const weft_btl_user *user, weft_proc from, char **input)
     for (int each = 0; each < 6; each++)
         numbers[each] = next_number(input);
     packet_kind kind = (packet_kind)(numbers[0] & 255);
-    uint64_t origin = kind == CLEAR ? (uint64_t)numbers[2] : origin_of(CONTEXT, 0, (int)numbers[2]);
+    uint64_t origin = kind == CTS ? (uint64_t)numbers[2] : origin_of(CONTEXT, 0, (int)numbers[2]);
     weft_btl_header header =
         header_of(kind, numbers[1], origin, (int)numbers[3], (uint32_t)numbers[4]);
     size_t bytes = (uint64_t)numbers[5] % MOST_BYTES;
@@ -86,6 +86,7 @@ static bool accepts(char *input, size_t bytes)
         take_step(user, &comm, &input);
     weft_set_message("the input has ended");
     user->lost(peers.first);
+    weft_progress();
     weft_pml.forget(CONTEXT);
     return end_requests();
 }

@@ -23,4 +23,16 @@ listeners_of() {
 
 # Keeps the launcher from learning of a rank's death, so that a transport has to tell.
 # shellcheck disable=SC2016,SC2034
-hiding_deaths=(sh -c '"$0" "$@"; [ $? = 137 ] || exit 1; exec sleep 60')
+hiding_deaths=(sh -c '"$0" "$@"; status=$?; [ $status = 137 ] || exit $status; exec sleep 60')
+
+# finalizes_well COMMAND...: the end of a job of four ranks, which that command starts.
+finalizes_well() {
+    local name cancel=must
+    [[ ${WEFT_MCA_pml:-} != ucx ]] || cancel=may
+    use_program finalize
+    for name in abrupt_exit abrupt_exit_after_a_session open_window open_window_of_a_session \
+        unwanted_sends cancel_after_an_exit later_sessions sessions_in_any_order; do
+        succeeds "$@" ./finalize $name $cancel
+        expect_equal "$out/$err" $'done\ndone\ndone\ndone/'
+    done
+}

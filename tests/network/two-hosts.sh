@@ -84,6 +84,7 @@ passes() {
 
 passes_the_mpi_tests() {
     expect_two_and_two "${launch[@]}"
+    finalizes_well on ash timeout 60 "${launch[@]}"
     passes contract/pml "${WEFT_MCA_pml:-match}"
     expect_contains "$out" "ok a message outlives"
     passes mpi/messages/modes

@@ -53,11 +53,16 @@ test_ranks_in_one_state_share_a_line() {
         "other ranks of MPI_COMM_WORLD" "rank 2: MPI_Recv" "from any rank" "no cycle"
 }
 
+test_a_wait_for_a_rank_that_is_finalizing() {
+    is_stuck 2 finalized
+    expect_contains "$err" "rank 0: MPI_Waitall" "rank 1: MPI_Finalize" \
+        "a receive from rank 1 with any tag on %s?rank 9, a send to rank 1 with tag 3" \
+        "cycle: rank 0 -> rank 1 -> rank 0"
+}
+
 test_a_wait_for_a_rank_that_has_ended() {
     is_stuck 2 ended
-    expect_contains "$err" "rank 0: MPI_Waitall" "rank 1: ended" \
-        "a receive from rank 1 with any tag on %s?rank 9, a send to rank 1 with tag 3" \
-        "rank 0 waits for rank 1, which has ended"
+    expect_contains "$err" "rank 1: ended" "rank 0 waits for rank 1, which has ended"
 }
 
 test_finalize() {
@@ -91,6 +96,31 @@ test_over_tcp() {
     expect_contains "$err" "cycle: rank 0 -> rank 1 -> rank 0"
 }
 
+test_unreceived_messages_are_not_in_flight() {
+    is_stuck 2 wrong_tags
+    WEFT_MCA_btl=self,tcp is_stuck 2 wrong_tags
+}
+
+# UCX has a thread of its own, which prevents no verdict.
+test_over_ucx() {
+    [[ -f $STAGE_LIB/weft/pml_ucx.so ]] || skip "pml/ucx is not built"
+    WEFT_MCA_pml=ucx is_stuck 2 wrong_tags multiple
+}
+
+test_idle_openmp_threads_do_not_count() {
+    mpicc -fopenmp -pthread -o stuck "$SOURCE_TREE/tests/tools/fixtures/stuck.c" || skip "no OpenMP"
+    ldd stuck | grep -q libgomp || skip "this is not GCC's OpenMP"
+    expect_status 1 mpiexec --timeout 30 -n 2 ./stuck openmp_pool multiple
+    expect_contains "$err" "deadlock: "
+}
+
+test_without_proof_the_picture_shows_once_and_the_job_goes_on() {
+    use_program stuck
+    succeeds mpiexec --timeout 30 --mca deadlock_warn_after 1 -n 2 ./stuck late_thread multiple
+    expect_equal "$(grep -c "there is no proof" <<<"$err")" 1
+    expect_contains "$err" "(other threads are outside MPI)"
+}
+
 test_every_thread_waits() {
     is_stuck 2 threads multiple
     expect_contains "$err" "MPI_Probe at" "MPI_Recv at" "in another thread"
@@ -119,14 +149,40 @@ test_no_alarm_for_a_rank_that_computes() {
     is_not_stuck computer
 }
 
-# The loopback of a new network namespace lets 2 kB through each second.
-test_no_alarm_for_bytes_in_a_socket() {
+# is_slow_but_not_stuck MPIEXEC-OPTION...: a new network namespace lets 2 kB through each second.
+is_slow_but_not_stuck() {
     local slowly=(unshare --map-root-user --net sh -c 'ip link set lo up mtu 1500 &&
         tc qdisc add dev lo root tbf rate 16kbit burst 2k latency 60s && exec "$@"' sh)
     "${slowly[@]}" true || skip "a slow network cannot be made here"
     use_program stuck
-    succeeds "${slowly[@]}" mpiexec --timeout 60 -n 2 --mca btl self,tcp ./stuck slow_message
+    succeeds "${slowly[@]}" mpiexec --timeout 60 -n 2 "$@" ./stuck slow_message
     expect_equal "$out/$err" "slow/"
+}
+
+test_no_alarm_for_bytes_in_a_socket() {
+    is_slow_but_not_stuck --mca btl self,tcp
+}
+
+test_no_alarm_for_a_slow_message_of_ucx() {
+    [[ -f $STAGE_LIB/weft/pml_ucx.so ]] || skip "pml/ucx is not built"
+    UCX_TLS=tcp,self is_slow_but_not_stuck --mca pml ucx
+}
+
+test_no_alarm_for_a_slow_rendezvous_of_ucx() {
+    [[ -f $STAGE_LIB/weft/pml_ucx.so ]] || skip "pml/ucx is not built"
+    UCX_TLS=tcp,self UCX_RNDV_THRESH=1000 is_slow_but_not_stuck --mca pml ucx
+}
+
+test_no_alarm_while_connections_are_made() {
+    local crowded=(unshare --map-root-user --net sh -c 'ip link set lo up &&
+        echo 1 >/proc/sys/net/core/somaxconn && exec "$@"' sh)
+    "${crowded[@]}" true || skip "a network namespace cannot be made here"
+    use_program stuck
+    succeeds "${crowded[@]}" mpiexec --timeout 60 -n 8 --mca btl self,tcp ./stuck slow_connection
+}
+
+test_no_alarm_for_a_generalized_request() {
+    is_not_stuck late_completion
 }
 
 test_no_alarm_for_a_thread_outside_mpi() {

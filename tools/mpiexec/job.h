@@ -29,10 +29,6 @@ typedef struct rank {
     bool is_active;   /* between the start of MPI and its end */
     char *held_abort; /* the message of one that waits for its cause to show, or NULL */
     bool in_barrier;
-    char *awaited_key;
-    struct rank *awaited;     /* who is to put that key */
-    struct rank *next_waiter; /* for the same rank's put */
-    struct rank *waiters;
 
     struct testimony *testimony;             /* NULL until it has started MPI */
     enum { UNSEEN, ON_PATH, SEARCHED } mark; /* in the search for a cycle of waits */

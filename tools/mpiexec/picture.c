@@ -93,8 +93,8 @@ static char *state_of(const rank *asked)
             add(&line, "%s", thread ? "; in another thread, " : "");
             add_wait(&line, &said->threads[thread], process_of(said));
         }
-        if (said->hope)
-            add(&line, " (%s)", said->hope);
+        if (said->activity || said->doubt)
+            add(&line, " (%s)", said->activity ? said->activity : said->doubt);
     }
     return finish(&line);
 }

@@ -67,67 +67,27 @@ static const char *look_up(const job *owner, const char *key)
     return found ? (*found)->value : NULL;
 }
 
-static void end_get(rank *client)
-{
-    free(client->awaited_key);
-    client->awaited_key = NULL;
-}
-
-/* Answers the rank's get, unless the key may still come from `source`, which may be NULL. */
-static bool settle_get(rank *client, const rank *source)
-{
-    const char *value = look_up(client->job, client->awaited_key);
-    if (value)
-        pmi_answer(client, "cmd=get_result rc=0 value=%s", value);
-    else if (!source || source->has_ended)
-        pmi_answer(client, "cmd=get_result rc=-1 msg=%s",
-                   source ? "rank_has_ended" : "no_such_key");
-    else
-        return false;
-    end_get(client);
-    return true;
-}
-
-static void settle_waiters(rank *source)
-{
-    for (rank **link = &source->waiters; *link;)
-        if (settle_get(*link, source))
-            *link = (*link)->next_waiter;
-        else
-            link = &(*link)->next_waiter;
-}
-
 static void serve_get(rank *client, const pmi_line *request)
 {
     const char *key = pmi_value(request, "key");
     int from = -1;
     pmi_parse_int(pmi_value(request, "weft_from"), &from);
-    if (!key || from >= client->job->size || client->awaited_key) {
+    if (!key || from >= client->job->size) {
         refuse(client, "sent a faulty get");
-    } else if (strcmp(key, "PMI_process_mapping") == 0) {
-        pmi_answer(client, "cmd=get_result rc=0 value=(vector,(0,1,%d))", client->job->size);
-    } else {
-        rank *source = from >= 0 ? &client->job->ranks[from] : NULL;
-        client->awaited_key = full_key(client, key);
-        if (!settle_get(client, source) && source) {
-            client->awaited = source;
-            client->next_waiter = source->waiters;
-            source->waiters = client;
-        }
+        return;
     }
-}
-
-static void serve_give_up(rank *client, const pmi_line *request)
-{
-    (void)request;
-    if (!client->awaited_key)
-        return; /* the answer is on its way */
-    rank **link = &client->awaited->waiters;
-    while (*link != client)
-        link = &(*link)->next_waiter;
-    *link = client->next_waiter;
-    end_get(client);
-    pmi_answer(client, "cmd=get_result rc=-1 msg=not_yet");
+    char *whole_key = full_key(client, key);
+    const char *value = look_up(client->job, whole_key);
+    free(whole_key);
+    if (strcmp(key, "PMI_process_mapping") == 0)
+        pmi_answer(client, "cmd=get_result rc=0 value=(vector,(0,1,%d))", client->job->size);
+    else if (value)
+        pmi_answer(client, "cmd=get_result rc=0 value=%s", value);
+    else
+        pmi_answer(client, "cmd=get_result rc=-1 msg=%s",
+                   from < 0                             ? "no_such_key"
+                   : client->job->ranks[from].has_ended ? "rank_has_ended"
+                                                        : "not_yet");
 }
 
 static void serve_put(rank *client, const pmi_line *request)
@@ -149,7 +109,6 @@ static void serve_put(rank *client, const pmi_line *request)
     free((*stored)->value);
     (*stored)->value = formatted("%s", value);
     pmi_answer(client, "cmd=put_result rc=0");
-    settle_waiters(client);
 }
 
 static void serve_barrier(rank *client, const pmi_line *request)
@@ -307,7 +266,6 @@ static const struct {
     {"get_my_kvsname", serve_job_name},
     {"finalize", serve_finalize},
     {"abort", serve_abort},
-    {"weft_give_up", serve_give_up},
     {"weft_active", serve_active},
     {"weft_cannot_run", serve_cannot_run},
     {"weft_service", announce_record},
@@ -415,5 +373,4 @@ void pmi_close(rank *client)
     serve_pending(client);
     client->has_ended = true;
     client->ended_at = loop_now();
-    settle_waiters(client);
 }

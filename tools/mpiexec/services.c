@@ -115,8 +115,8 @@ static char *spawn(reader *request, bool *keeps_record)
 /* These get no answer. Takes over the record if it is one of them. */
 static bool take_notice(rank *client, const char *verb, reader *notice, char *record)
 {
-    if (strcmp(verb, "idle") == 0) {
-        standstill_take_idleness(client, notice, record);
+    if (strcmp(verb, "idle") == 0 || strcmp(verb, "packets") == 0) {
+        standstill_take_state(client, notice, record, *verb == 'i');
         return true;
     }
     if (strcmp(verb, "identity") != 0)

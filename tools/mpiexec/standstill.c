@@ -1,5 +1,5 @@
-/* Finds a deadlock: a stretch of time in which every rank was idle, and after which each looked for
-   work in vain. Whatever was sent before that stretch would have been found. */
+/* Finds a deadlock: a stretch of time in which every rank was idle, after which each looked for
+   work in vain, and during which every packet that had been sent had also been received. */
 #include "standstill.h"
 
 #include "base/idle.h"
@@ -20,7 +20,7 @@ void standstill_take_identity(rank *witness, reader *from)
         witness->testimony = allocate(1, sizeof *witness->testimony);
     testimony *said = witness->testimony;
     free(said->record);
-    said->record = NULL;
+    *said = (testimony){0};
     said->job = read_wide(from);
     said->rank = read_number(from);
     said->pid = read_number(from);
@@ -58,7 +58,7 @@ static bool knows_only_our_jobs(const testimony *said)
 static bool is_stuck(const rank *asked, double *since, double *until)
 {
     const testimony *said = asked->testimony;
-    if (!asked->has_ended && (!rank_is_idle(asked) || said->hope || !knows_only_our_jobs(said)))
+    if (!asked->has_ended && (!rank_is_idle(asked) || said->activity || !knows_only_our_jobs(said)))
         return false;
     double start = asked->has_ended ? asked->ended_at : said->since;
     *since = start > *since ? start : *since;
@@ -67,18 +67,80 @@ static bool is_stuck(const rank *asked, double *since, double *until)
     return true;
 }
 
+#define FOR_EACH_RANK(name)                                                                        \
+    for (job *name##_job = jobs; name##_job; name##_job = name##_job->next)                        \
+        for (rank *name = name##_job->ranks; name < name##_job->ranks + name##_job->size; name++)
+
+static void add_packets_due(const testimony *sender)
+{
+    reader counts = sender->packets_sent;
+    for (int left = sender->receiver_count; left > 0; left--) {
+        uint64_t id = read_wide(&counts);
+        const rank *receiver = rank_known_as(id, read_number(&counts));
+        uint64_t packets = read_wide(&counts);
+        if (receiver)
+            receiver->testimony->packets_due += packets;
+    }
+}
+
+/* Packets to a rank that has ended do not matter. */
+static bool has_packets_in_flight(void)
+{
+    bool any = false;
+    FOR_EACH_RANK(each)
+    if (each->testimony)
+        each->testimony->packets_due = 0;
+    FOR_EACH_RANK(each)
+    if (each->testimony && each->testimony->record)
+        add_packets_due(each->testimony);
+    FOR_EACH_RANK(each)
+    any |= !each->has_ended && each->testimony->packets_due != each->testimony->packets_received;
+    return any;
+}
+
+static void warn_once(double seconds)
+{
+    static bool has_warned;
+    if (has_warned)
+        return;
+    has_warned = true;
+    char *title = formatted("mpiexec: every rank has waited in MPI for %d seconds. This may be a "
+                            "deadlock, but there is no proof, so the job goes on",
+                            (int)seconds);
+    picture_show(title, false);
+    free(title);
+}
+
 static void judge(void *unused)
 {
     (void)unused;
     double since = 0, until = loop_now();
-    for (const job *each = jobs; each; each = each->next)
-        for (int number = 0; number < each->size; number++)
-            if (!is_stuck(&each->ranks[number], &since, &until))
-                return;
-    if (until - since < QUIET_SECONDS || ranks_living() == 0 || job_is_ending())
+    const testimony *doubter = NULL;
+    FOR_EACH_RANK(each)
+    {
+        if (!is_stuck(each, &since, &until))
+            return;
+        if (!each->has_ended && each->testimony->doubt)
+            doubter = each->testimony;
+    }
+    if (until - since < (doubter ? doubter->warn_after : QUIET_SECONDS) || ranks_living() == 0 ||
+        job_is_ending() || has_packets_in_flight())
         return;
+    if (doubter) {
+        warn_once(until - since);
+        return;
+    }
     picture_show("deadlock: every rank waits in MPI or has ended, and nothing is in flight", true);
     end_job(STATUS_FAILED);
+}
+
+static void read_packet_counts(reader *from, testimony *said)
+{
+    said->packets_received = read_wide(from);
+    said->receiver_count = read_number(from);
+    said->packets_sent = *from;
+    for (int64_t word = 0; word < 3 * (int64_t)said->receiver_count && !from->is_faulty; word++)
+        read_wide(from);
 }
 
 static void read_thread(reader *from, waiting_thread *thread)
@@ -108,21 +170,27 @@ static void read_idleness(reader *from, testimony *said)
         thread->function = function;
         read_thread(from, thread);
     }
-    said->hope = read_optional(from);
+    said->activity = read_optional(from);
+    said->doubt = read_optional(from);
+    said->warn_after = read_number(from);
+    read_packet_counts(from, said);
     said->remark = read_optional(from);
     said->other_jobs = *from;
 }
 
-void standstill_take_idleness(rank *witness, reader *from, char *record)
+void standstill_take_state(rank *witness, reader *from, char *record, bool is_idle)
 {
     testimony *said = witness->testimony;
     if (said) {
-        read_idleness(from, said);
+        said->until = 0;
+        (is_idle ? read_idleness : read_packet_counts)(from, said);
         free(said->record);
         said->record = from->is_faulty ? NULL : record;
     }
     if (!said || from->is_faulty)
         free(record);
+    if (!is_idle)
+        return;
     if (!next_verdict.expired) {
         next_verdict.expired = judge;
         loop_add(&next_verdict);

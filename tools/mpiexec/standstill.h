@@ -29,19 +29,28 @@ typedef struct testimony {
     pid_t pid;
     uintptr_t job_address, call_address; /* of its weft_job and its weft_call_site */
 
-    char *record;        /* of its latest idle spell, which holds the texts below; or NULL */
-    double since, until; /* nothing happened between these times */
-    const char *hope;    /* why the wait might end though no other rank acts, or NULL */
-    const char *remark;  /* or NULL */
-    reader other_jobs;   /* the ids of those that it has met */
+    char *record;         /* its latest, which holds the texts below; or NULL */
+    double since, until;  /* nothing happened between these times */
+    const char *activity; /* why the wait will probably end though no other rank acts, or NULL */
+    const char *doubt;    /* why it cannot be proved that the wait will not end, or NULL */
+    int warn_after;       /* seconds */
+    const char *remark;   /* or NULL */
+    reader other_jobs;    /* the ids of those that it has met */
     int thread_count;
     waiting_thread threads[MOST_THREADS];
+
+    /* As of its latest record. */
+    uint64_t packets_received;
+    int receiver_count;
+    reader packets_sent;  /* each receiver's job and rank, and the count */
+    uint64_t packets_due; /* what the other ranks say that they have sent to it */
 } testimony;
 
 void standstill_take_identity(rank *witness, reader *from);
 
-/* Takes over `record`, which `from` reads. */
-void standstill_take_idleness(rank *witness, reader *from, char *record);
+/* Takes over `record`, which `from` reads. It holds the counts of packets, and if the rank is idle,
+   also its waits. */
+void standstill_take_state(rank *witness, reader *from, char *record, bool is_idle);
 
 /* Whether the rank was idle when it last should have said so. */
 bool rank_is_idle(const rank *asked);

@@ -1,13 +1,12 @@
 /* PMI-1 over an inherited socket: our mpiexec, Hydra, and srun --mpi=pmi2.
 
    Our mpiexec extends it. Its answer to init has weft=1 and all that we would ask next, a get with
-   weft_from=RANK waits for that rank's put or for our weft_give_up, and weft_active stands in for
-   finalize. Those two have no answer. */
+   weft_from=RANK says whether that rank may still put the key, and weft_active, which has no
+   answer, stands in for finalize. */
 #include "wire.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +19,6 @@ enum {
     NAME_BYTES = 257,
     MOST_PIECE_BYTES = 320, /* Slurm reads requests of 1,024 bytes, job name and key included */
     PIECE_COUNT_BYTES = 12, /* "TOTAL:" in front of each piece */
-    PATIENCE_MS = 100,
 };
 
 static int launcher = -1;
@@ -88,8 +86,6 @@ WEFT_PRINTF(2, 3) static int ask(const char *expected, const char *format, ...)
     int result = send_line(format, arguments);
     va_end(arguments);
     WEFT_TRY(result);
-    if (launcher_is_ours && poll(&(struct pollfd){launcher, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
-        WEFT_TRY(tell("cmd=weft_give_up"));
     WEFT_TRY(receive_answer());
     if (!pmi_value_is(&answer, "cmd", expected))
         return weft_error(WEFT_ERR_OTHER, "the launcher did not answer with cmd=%s", expected);
@@ -170,6 +166,7 @@ static int open_launcher(weft_boot_place *place)
     place->rank = our_rank;
     place->size = job_size;
     place->gets_wait = launcher_is_ours;
+    place->closes_at_finalize = !launcher_is_ours;
     return note_job_name();
 }
 
@@ -217,11 +214,11 @@ static int fence(void)
 
 static int ask_for_piece(int rank, const char *key, size_t offset)
 {
-    char wait[32] = "";
+    char owner[32] = "";
     if (launcher_is_ours)
-        snprintf(wait, sizeof wait, " weft_from=%d", rank);
+        snprintf(owner, sizeof owner, " weft_from=%d", rank);
     int result =
-        ask("get_result", "cmd=get kvsname=%s key=%s-%d-%zu%s", job_name, key, rank, offset, wait);
+        ask("get_result", "cmd=get kvsname=%s key=%s-%d-%zu%s", job_name, key, rank, offset, owner);
     if (pmi_value_is(&answer, "msg", "not_yet"))
         return WEFT_AGAIN;
     if (pmi_value_is(&answer, "msg", "rank_has_ended"))

@@ -1,14 +1,17 @@
 /* PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun. The library is loaded only under those.
    Its macros for values became functions in version 5, so none of them is used here. */
 #include <pmix.h>
-#include <poll.h>
+#include <stdatomic.h>
+#include <support/clock.h>
 #include <support/library.h>
 #include <weft/boot.h>
+#include <weft/table.h>
 
 /* clang-format off */
 #define PMIX_FUNCTIONS(X) \
     X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Abort) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence) \
-    X(PMIx_Get) X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
+    X(PMIx_Get) X(PMIx_Get_nb) \
+   X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
 /* clang-format on */
 
 #define PMIX_TRY(function, ...)                                                                    \
@@ -24,6 +27,7 @@ static struct {
 
 static pmix_proc_t us;
 static int job_size;
+static bool is_connected;
 
 static int failure(int class, const char *what, pmix_status_t status)
 {
@@ -72,6 +76,7 @@ static int open_launcher(weft_boot_place *place)
                           "PMIX_NAMESPACE is set, but PMIx_Init fails: %s. A program that a rank "
                           "starts needs WEFT_MCA_boot=singleton",
                           pmix.PMIx_Error_string(status));
+    is_connected = true;
     if ((job_size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)) < 1)
         return weft_error(WEFT_ERR_OTHER, "the PMIx launcher gives no size for the job");
     *place = (weft_boot_place){.job_name = us.nspace,
@@ -127,44 +132,99 @@ static int fence(void)
     return WEFT_SUCCESS;
 }
 
-/* A server gives up after a while, but a rank may take any time to start MPI. Slurm's has also
-   denied the value of a rank that was only just starting. */
-static pmix_status_t await_value(const pmix_proc_t *owner, const char *key, pmix_value_t **value)
+/* A get that PMIx completes on its own thread. */
+typedef struct lookup {
+    weft_table_entry entry; /* by rank */
+    pmix_proc_t owner;
+    pmix_key_t key;
+    int64_t first_asked, last_asked;
+    atomic_bool is_done;
+    pmix_status_t status;
+    void *bytes;
+    size_t count;
+} lookup;
+
+static weft_table lookups = WEFT_TABLE_INIT(lookups);
+
+/* The value stays PMIx's. */
+static void on_value(pmix_status_t status, pmix_value_t *value, void *subject)
 {
-    enum { PAUSE_MS = 10, MOST_DENIALS = 3000 };
-    for (int denials = 0;; poll(NULL, 0, PAUSE_MS)) {
-        pmix_status_t status = pmix.PMIx_Get(owner, key, NULL, 0, value);
-        if (status == PMIX_ERR_NOT_FOUND ? ++denials > MOST_DENIALS : status != PMIX_ERR_TIMEOUT)
-            return status;
-    }
+    lookup *self = subject;
+    if (status == PMIX_SUCCESS && (!value || value->type != PMIX_BYTE_OBJECT))
+        status = PMIX_ERR_TYPE_MISMATCH;
+    else if (status == PMIX_SUCCESS && !(self->bytes = malloc(value->data.bo.size + 1)))
+        status = PMIX_ERR_NOMEM;
+    else if (status == PMIX_SUCCESS)
+        memcpy(self->bytes, value->data.bo.bytes, self->count = value->data.bo.size);
+    self->status = status;
+    atomic_store(&self->is_done, true);
 }
 
+static void ask(lookup *self)
+{
+    self->last_asked = now();
+    atomic_store(&self->is_done, false);
+    pmix_status_t status = pmix.PMIx_Get_nb(&self->owner, self->key, NULL, 0, on_value, self);
+    if (status != PMIX_SUCCESS)
+        on_value(status, NULL, self);
+}
+
+/* A server gives up after a while, but a rank may take any time to start MPI. Slurm's says so with
+   a plain error, and has also denied the value of a rank that was only just starting. */
+static bool is_worth_repeating(const lookup *self)
+{
+    return self->status == PMIX_ERR_TIMEOUT ||
+           (self->status == PMIX_ERROR && now() - self->last_asked > SECOND) ||
+           (self->status == PMIX_ERR_NOT_FOUND && now() - self->first_asked < 30 * SECOND);
+}
+
+/* The core finishes its gets of one key before it starts those of another. */
 static int get(int rank, const char *key, void **bytes, size_t *count)
 {
-    pmix_key_t whole;
-    pmix_proc_t owner = us;
-    pmix_value_t *value;
-    snprintf(whole, sizeof whole, "weft.%s", key);
-    owner.rank = (pmix_rank_t)rank;
-    pmix_status_t status = await_value(&owner, whole, &value);
+    lookup *self = (lookup *)weft_table_find(&lookups, (uint64_t)rank, 0);
+    if (!self) {
+        if (!(self = calloc(1, sizeof *self)))
+            return weft_out_of_memory();
+        self->owner = us;
+        self->owner.rank = (pmix_rank_t)rank;
+        self->first_asked = now();
+        snprintf(self->key, sizeof self->key, "weft.%s", key);
+        weft_table_add(&lookups, &self->entry, (uint64_t)rank, 0);
+        ask(self);
+    }
+    if (!atomic_load(&self->is_done))
+        return WEFT_AGAIN;
+    if (is_worth_repeating(self)) {
+        ask(self);
+        return WEFT_AGAIN;
+    }
+    pmix_status_t status = self->status;
+    *bytes = self->bytes;
+    *count = self->count;
+    weft_table_remove(&lookups, &self->entry);
+    free(self);
     if (status != PMIX_SUCCESS)
         return weft_error(WEFT_ERR_OTHER, "cannot get the %s of rank %d through PMIx: %s", key,
                           rank, pmix.PMIx_Error_string(status));
-    bool is_ours = value->type == PMIX_BYTE_OBJECT;
-    *bytes = value->data.bo.bytes;
-    *count = value->data.bo.size;
-    free(value);
-    return is_ours ? WEFT_SUCCESS : weft_error(WEFT_ERR_OTHER, "PMIx returned a damaged value");
+    return WEFT_SUCCESS;
+}
+
+/* Only PMIx_Finalize tells the launcher that we may exit, and a later session connects again. Gets
+   that were under way are forgotten, but not freed, since PMIx may still answer them. */
+static void set_active(bool active)
+{
+    if (active == is_connected)
+        return;
+    is_connected = active && pmix.PMIx_Init(&(pmix_proc_t){0}, NULL, 0) == PMIX_SUCCESS;
+    if (!active) {
+        pmix.PMIx_Finalize(NULL, 0);
+        weft_table_reset(&lookups);
+    }
 }
 
 static void abort_job(int status)
 {
     pmix.PMIx_Abort(status, "MPI_Abort", NULL, 0);
-}
-
-static void close_launcher(void)
-{
-    pmix.PMIx_Finalize(NULL, 0);
 }
 
 static int name_key(const char *service, pmix_key_t key, int class)
@@ -225,7 +285,7 @@ static const weft_boot_ops ops = {.open = open_launcher,
                                   .fence = fence,
                                   .get = get,
                                   .abort = abort_job,
-                                  .close = close_launcher,
+                                  .set_active = set_active,
                                   .publish = publish,
                                   .unpublish = unpublish,
                                   .look_up = look_up};

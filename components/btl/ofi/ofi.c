@@ -6,6 +6,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <support/envelopes.h>
 #include <support/hardware.h>
 
@@ -76,7 +77,7 @@ static int new_buffer(int kind, operation **made)
 
 static int explain(const ofi_peer *peer, const char *cause)
 {
-    weft_proc proc = peer->base.contact.proc;
+    weft_proc proc = contact_proc(&peer->base.contact);
     const ofi_card *card = weft_card_address(proc, "ofi", NULL);
     char address[TEXT_BYTES] = "";
     fi_av_straddr(ofi.addresses, card->name, address, &(size_t){sizeof address - 1});
@@ -100,7 +101,6 @@ static void finish(operation *item, const char *cause)
         weft_btl_bulk *bulk = item->read.bulk;
         fi_close(&item->region->fid);
         free(item);
-        peer->fetches--;
         bulk->done(bulk, result);
     }
 }
@@ -146,7 +146,7 @@ static int send_datagram(ofi_peer *peer, notice what, const weft_btl_header *hea
     }
     *payload = rest;
     ++*(what ? &peer->base.contact.notices : &peer->base.contact.packets);
-    peer->base.sent += !what;
+    peer->base.sent++;
     if (error)
         finish(item, ofi_error_text(error));
     return WEFT_SUCCESS;
@@ -234,16 +234,16 @@ static int arm(void)
 static int reach(contact *subject)
 {
     ofi_peer *peer = (ofi_peer *)subject;
-    const char *label = weft_proc_label(subject->proc);
+    const char *label = weft_proc_label(contact_proc(subject));
     size_t bytes;
-    const ofi_card *theirs = weft_card_address(subject->proc, "ofi", &bytes);
+    const ofi_card *theirs = weft_card_address(contact_proc(subject), "ofi", &bytes);
     if (!theirs || bytes <= offsetof(ofi_card, name))
         return weft_decline("%s does not use libfabric", label);
     if (memcmp(theirs->provider, ours.provider, sizeof ours.provider) != 0)
         return weft_decline("%s uses the provider %.31s, and we use %s: set FI_PROVIDER", label,
                             theirs->provider, ours.provider);
-    if (!ofi.reaches_other_nodes && weft_proc_node(subject->proc) >= 0 &&
-        weft_proc_local_rank(subject->proc) < 0)
+    if (!ofi.reaches_other_nodes && weft_proc_node(contact_proc(subject)) >= 0 &&
+        weft_proc_local_rank(contact_proc(subject)) < 0)
         return weft_decline("the provider %s on %s reaches no other node", ours.provider,
                             ofi.info->domain_attr->name);
     if (fi_av_insert(ofi.addresses, theirs->name, 1, &peer->address, 0, NULL) != 1)
@@ -257,8 +257,7 @@ static int connect_link(weft_btl_link *link)
 {
     if (link->peer == weft_our_job->rank)
         return weft_decline("it does not connect a process to itself");
-    if (!(link->state = contact_of(link->peer)))
-        return weft_out_of_memory();
+    link->state = contact_of(weft_peer_find(link->peer));
     link->eager_limit = eager_limit;
     return contact_reach(link->state);
 }
@@ -298,7 +297,6 @@ static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket
         free(item);
         return WEFT_DECLINED;
     }
-    item->peer->base.contact.fetches++;
     post(item);
     return WEFT_SUCCESS;
 }
@@ -313,13 +311,12 @@ static int64_t providers_packet_size(void)
 
 static int open_ofi(const weft_btl_user *user)
 {
-    static contact_ops ops = {sizeof(ofi_peer), reach, tell, .poll = poll_ofi};
+    static const contact_ops ops = {sizeof(ofi_peer), reach, tell, poll_ofi};
     wishes.needs_hardware = !weft_component_requested(&weft_this_component);
     if (wishes.needs_hardware)
         WEFT_TRY(rdma_hardware_check(FABRIC_RDMA));
     WEFT_TRY(ofi_open(&wishes));
     envelopes_user = user;
-    ops.lost = user->lost;
     contacts_start(&ops);
     snprintf(ours.provider, sizeof ours.provider, "%s", ofi.info->fabric_attr->prov_name);
     ours.packet_size = packet_size >= WEFT_BTL_WHOLE ? packet_size
@@ -362,8 +359,6 @@ static const weft_btl_ops ops = {.open = open_ofi,
                                  .poll = poll_ofi,
                                  .arm = arm,
                                  .flushed = contacts_flush,
-                                 .settled = contacts_are_settled,
-                                 .has_left = contact_has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

@@ -2,6 +2,8 @@
    MPI copies from the back at the same time. */
 #include "sm.h"
 
+#include <weft/peer.h>
+
 enum { PAGE = 4096, MOST_CHUNK = 1 << 20 };
 
 static bool poll_copies(void);
@@ -28,7 +30,7 @@ static int read_range(const neighbour *sender, char *to, char *from, int64_t byt
 {
     int result = weft_node_read(sender->local_rank, &(struct iovec){to, (size_t)bytes}, 1,
                                 &(struct iovec){from, (size_t)bytes}, 1);
-    return result && !weft_node_has_left(sender->local_rank) ? WEFT_DECLINED : result;
+    return result ? WEFT_DECLINED : result;
 }
 
 static int copy_chunk(const neighbour *other, const job *task, uint32_t chunk, bool we_send)
@@ -75,12 +77,17 @@ static bool reap(neighbour *sender)
     for (int place = 0; place < JOBS; place++) {
         weft_btl_bulk *bulk = sender->fetches[place];
         job *task = &sender->in.shared->jobs[place];
-        if (!bulk || atomic_load(&task->helped) != bulk->scratch[0])
+        if (!bulk)
             continue;
+        int result = WEFT_SUCCESS;
+        if (atomic_load(&task->helped) != bulk->scratch[0]) {
+            if (!(result = weft_peer_check(weft_peer_find(sender->proc))))
+                continue;
+        } else if (atomic_load(&task->spoiled)) {
+            result = read_range(sender, task->to, task->from, task->bytes);
+        }
         sender->fetches[place] = NULL;
-        bulk->done(bulk, atomic_load(&task->spoiled)
-                             ? read_range(sender, task->to, task->from, task->bytes)
-                             : WEFT_SUCCESS);
+        bulk->done(bulk, result);
         worked = true;
     }
     return worked;

@@ -118,9 +118,3 @@ int sm_arm(void)
     was_refused = false;
     return must_retry ? WEFT_ARM_POLL_ME : WEFT_ARM_DOORBELL;
 }
-
-bool sm_has_left(const weft_btl_link *link)
-{
-    const neighbour *other = link->state;
-    return weft_node_has_left(other->local_rank) && !has_packet(other);
-}

@@ -52,7 +52,6 @@ static const weft_btl_ops ops = {.open = open_sm,
                                  .send = sm_send,
                                  .poll = sm_poll,
                                  .arm = sm_arm,
-                                 .has_left = sm_has_left,
                                  .offer = sm_offer,
                                  .fetch = sm_fetch,
                                  .withdraw = sm_withdraw};

@@ -106,7 +106,6 @@ int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *pay
 int poll_open(const weft_btl_user *user);
 bool sm_poll(void);
 int sm_arm(void);
-bool sm_has_left(const weft_btl_link *link);
 
 /* bulk.c */
 

@@ -185,7 +185,7 @@ static bool on_dial_timer(watched *timer, uint32_t events)
 {
     (void)events;
     bool dialled = false;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+    FOR_EACH_TCP_PEER (peer)
         dialled |= dial_next(peer);
     tcp_set_timer(timer, dialled ? NEXT_ADDRESS_MS : 0);
     return false;

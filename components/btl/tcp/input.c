@@ -129,7 +129,7 @@ bool tcp_retry_deliveries(void)
 {
     bool worked = false;
     tcp_delivery_stalled = false;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+    FOR_EACH_TCP_PEER (peer)
         worked |= peer->stream && held(&peer->stream->inbox) && tcp_read_on(peer->stream);
     return worked;
 }

@@ -13,6 +13,9 @@ enum {
 
 bool tcp_has_bursts;
 
+/* The offers that have not been fetched, by their address and their peer. */
+static weft_table offers = WEFT_TABLE_INIT(offers);
+
 /* A segment costs far more than a write. So after BURST short packets with no poll between them,
    Nagle's algorithm joins the next while an earlier one is unacknowledged. Their receiver
    acknowledges at once, so they arrive even if the program makes no further call. */
@@ -32,7 +35,7 @@ static void end_burst(tcp_stream *stream)
 void tcp_end_bursts(void)
 {
     tcp_has_bursts = false;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+    FOR_EACH_TCP_PEER (peer)
         if (peer->stream)
             end_burst(peer->stream);
 }
@@ -194,9 +197,20 @@ void tcp_write_on(tcp_stream *stream)
     }
 }
 
+/* Removes the offer at that address, if it is there. */
+static weft_btl_bulk *take_offer(const tcp_peer *peer, uint64_t address)
+{
+    weft_table_entry *found = weft_table_find(&offers, address, peer->proc);
+    if (!found)
+        return NULL;
+    weft_table_remove(&offers, found);
+    return WEFT_CONTAINER(found, weft_btl_bulk, scratch);
+}
+
 void tcp_offer(tcp_peer *peer, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 {
-    enqueue(&peer->offered, bulk, bulk->data);
+    _Static_assert(sizeof(weft_table_entry) <= sizeof bulk->scratch, "an entry fits the scratch");
+    weft_table_add(&offers, (weft_table_entry *)bulk->scratch, (uintptr_t)bulk, peer->proc);
     ticket->words[0] = (uintptr_t)bulk;
     ticket->bytes = sizeof ticket->words[0];
 }
@@ -204,7 +218,7 @@ void tcp_offer(tcp_peer *peer, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk)
 {
     tcp_stream *stream = peer->stream;
-    if (!take(&peer->offered, (uintptr_t)bulk) && stream && take(&stream->serving, (uintptr_t)bulk))
+    if (!take_offer(peer, (uintptr_t)bulk) && stream && take(&stream->serving, (uintptr_t)bulk))
         tcp_break_off(stream, ECANCELED); /* the peer counts on that data */
 }
 
@@ -217,7 +231,7 @@ void tcp_stream_fetch(tcp_stream *stream, weft_btl_bulk *bulk, const weft_btl_ti
 
 bool tcp_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes)
 {
-    weft_btl_bulk *bulk = take(&stream->peer->offered, offer);
+    weft_btl_bulk *bulk = take_offer(stream->peer, offer);
     if (!bulk)
         return false;
     weft_cursor wanted = bulk->data;
@@ -228,7 +242,7 @@ bool tcp_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes)
     return true;
 }
 
-bool tcp_stream_is_drained(const tcp_stream *stream)
+static bool is_drained(const tcp_stream *stream)
 {
     int unacknowledged = 0;
     ioctl(stream->socket.descriptor, SIOCOUTQ, &unacknowledged);
@@ -243,5 +257,5 @@ bool tcp_stream_flush(tcp_stream *stream)
     if (!stream->we_may_end)
         write_frame(stream, (frame){.kind = MAY_END});
     stream->we_may_end = true;
-    return tcp_stream_is_drained(stream);
+    return is_drained(stream);
 }

@@ -31,6 +31,8 @@ void tcp_stream_end(tcp_stream *stream, int cause)
     explain_end(stream, was_closed ? 0 : cause);
     if (!stream->peer_may_end || !was_closed)
         tcp_lose(peer);
+    else
+        weft_peer_exit(peer->proc);
     while (stream->fetching.first) {
         explain_end(stream, was_closed ? 0 : cause);
         finish_first(&stream->fetching, WEFT_ERR_PROC_ABORTED);
@@ -58,7 +60,7 @@ static bool on_stream(watched *socket, uint32_t events)
 static bool on_patrol(watched *timer, uint32_t events)
 {
     (void)events;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers) {
+    FOR_EACH_TCP_PEER (peer) {
         tcp_stream *stream = peer->stream;
         struct tcp_info info;
         if (!stream || getsockopt(stream->socket.descriptor, IPPROTO_TCP, TCP_INFO, &info,

@@ -18,7 +18,8 @@ typedef struct frame {
     weft_btl_header header; /* in a FETCH: the offer, and how much of it */
 } frame;
 
-/* A bulk's scratch. */
+/* A bulk's scratch once it is being sent or fetched. Until then, an offer has a table entry there.
+ */
 typedef struct transfer {
     weft_btl_bulk *next;
     weft_cursor rest;

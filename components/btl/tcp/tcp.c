@@ -10,12 +10,12 @@ enum { EVENTS_A_POLL = 32, READS_AN_EPOLL = 8 };
 
 tcp_settings tcp_params;
 const weft_btl_user *tcp_user;
-peer_table tcp_peers;
+size_t tcp_peers_offset;
 int tcp_open_sockets;
 uint64_t tcp_polls;
 
 static int events = -1;
-static bool has_unreported_loss, awaits_acknowledgement;
+static bool awaits_acknowledgement;
 static bool may_have_slept;
 
 int tcp_watch(int operation, watched *subject, uint32_t kinds)
@@ -47,7 +47,8 @@ void tcp_set_timer(watched *timer, int64_t milliseconds)
 
 tcp_peer *tcp_peer_of(weft_proc proc)
 {
-    tcp_peer *peer = peer_table_get(&tcp_peers, proc, sizeof *peer);
+    weft_peer *entry = weft_peer_get(proc);
+    tcp_peer *peer = entry ? weft_peer_data(entry, tcp_peers_offset) : NULL;
     if (peer)
         peer->proc = proc;
     return peer;
@@ -62,31 +63,13 @@ _Noreturn void tcp_end_for_lack_of_memory(void)
 void tcp_lose(tcp_peer *peer)
 {
     peer->state = LOST;
-    peer->failure = strdup(weft_message());
-    has_unreported_loss = true;
-}
-
-static int failure_of(const tcp_peer *peer)
-{
-    return weft_error(WEFT_ERR_PROC_ABORTED, "%s",
-                      peer->failure ? peer->failure : "the TCP connection is lost");
-}
-
-static bool report_losses(void)
-{
-    has_unreported_loss = false;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
-        if (peer->state == LOST && !peer->is_reported) {
-            peer->is_reported = true;
-            (void)failure_of(peer);
-            tcp_user->lost(peer->proc);
-        }
-    return true;
+    tcp_user->lost(peer->proc);
 }
 
 static int open_tcp(const weft_btl_user *user)
 {
     tcp_user = user;
+    tcp_peers_offset = weft_peers_reserve(sizeof(tcp_peer));
     if ((events = weft_descriptor(epoll_create1(EPOLL_CLOEXEC))) < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make an epoll set: %m");
     return tcp_listen();
@@ -113,14 +96,9 @@ static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_
     if (WEFT_LIKELY(peer->stream))
         return tcp_stream_send(peer->stream, header, payload);
     if (peer->state != ENDED)
-        return peer->state == LOST ? failure_of(peer) : WEFT_AGAIN;
+        return peer->state == LOST ? weft_peer_check(weft_peer_find(peer->proc)) : WEFT_AGAIN;
     payload->position = payload->end; /* it needs nothing more */
     return WEFT_SUCCESS;
-}
-
-static bool has_left(const weft_btl_link *link)
-{
-    return ((const tcp_peer *)link->state)->state == ENDED;
 }
 
 static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
@@ -187,14 +165,7 @@ static bool poll_tcp(void)
     may_have_slept = false;
     if (WEFT_UNLIKELY(tcp_delivery_stalled))
         worked |= tcp_retry_deliveries();
-    if (WEFT_UNLIKELY(has_unreported_loss))
-        worked |= report_losses();
     return worked;
-}
-
-static bool rests(void)
-{
-    return tcp_open_sockets == 0;
 }
 
 static int arm(void)
@@ -208,17 +179,9 @@ static int arm(void)
 static bool flushed(void)
 {
     awaits_acknowledgement = false;
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
+    FOR_EACH_TCP_PEER (peer)
         awaits_acknowledgement |= peer->stream && !tcp_stream_flush(peer->stream);
     return !awaits_acknowledgement;
-}
-
-static bool settled(void)
-{
-    FOR_EACH_PEER (tcp_peer, peer, &tcp_peers)
-        if (peer->stream && !tcp_stream_is_drained(peer->stream))
-            return false;
-    return true;
 }
 
 static const weft_param params[] = {
@@ -243,10 +206,7 @@ static const weft_btl_ops ops = {.open = open_tcp,
                                  .send = send_packet,
                                  .poll = poll_tcp,
                                  .arm = arm,
-                                 .rests = rests,
                                  .flushed = flushed,
-                                 .settled = settled,
-                                 .has_left = has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

@@ -2,9 +2,10 @@
 #ifndef TCP_TCP_H
 #define TCP_TCP_H
 
-#include <support/peers.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
-#include <weft/btl.h>
+#include <weft/peer.h>
+#include <weft/table.h>
 
 typedef struct tcp_settings {
     const char *if_include, *if_exclude;
@@ -40,17 +41,18 @@ typedef struct tcp_peer {
     enum { UNTRIED, CALLING, CONNECTED, ENDED, LOST } state;
     struct tcp_dialling *dialling; /* while we try its addresses */
     struct tcp_stream *stream;     /* while it is connected */
-    bulk_queue offered;
-    char *failure; /* why it is lost */
-    bool is_reported;
 } tcp_peer;
 
-extern peer_table tcp_peers;
+extern size_t tcp_peers_offset;
+
+#define FOR_EACH_TCP_PEER(name)                                                                    \
+    WEFT_FOR_EACH_PEER (name##_entry)                                                              \
+        for (tcp_peer *name = weft_peer_data(name##_entry, tcp_peers_offset); name; name = NULL)
 
 /* NULL where memory has run out. */
 tcp_peer *tcp_peer_of(weft_proc proc);
 
-/* Gives a peer up, for the reason in this thread's message. The layer above hears in a poll. */
+/* Gives a peer up, for the reason in this thread's message. */
 void tcp_lose(tcp_peer *peer);
 
 /* A connection is made in the background. If it were dropped, its peer might wait for ever, and no
@@ -76,10 +78,7 @@ void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk);
 
 bool tcp_awaits_room(const tcp_stream *stream);
 
-/* Whether the peer's host has all that we sent. */
-bool tcp_stream_is_drained(const tcp_stream *stream);
-
-/* The same, after telling the peer that our exit would be orderly. */
+/* Tells the peer that our exit would be orderly, and whether its host has all that we sent. */
 bool tcp_stream_flush(tcp_stream *stream);
 
 /* Tells whether anything happened, which may be that the stream was freed. */

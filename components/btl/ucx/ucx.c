@@ -1,4 +1,5 @@
 /* The transport over UCX: packets are active messages, and the receiver gets bulk data by RMA. */
+#include <stdlib.h>
 #include <support/hardware.h>
 #include <support/ucx.h>
 
@@ -25,16 +26,21 @@ static int open_ucx(const weft_btl_user *user)
     if (!weft_component_requested(&weft_this_component))
         WEFT_TRY(rdma_hardware_check(VERBS_RDMA));
     envelopes_user = user;
-    WEFT_TRY(ucx_open(UCP_FEATURE_RMA, 0, user->lost));
+    WEFT_TRY(ucx_open(UCP_FEATURE_RMA, 0));
     return rdma_hardware_claim();
+}
+
+static void close_ucx(void)
+{
+    contacts_close();
+    ucx_close();
 }
 
 static int connect_link(weft_btl_link *link)
 {
     if (link->peer == weft_our_job->rank)
         return weft_decline("it does not connect a process to itself");
-    if (!(link->state = contact_of(link->peer)))
-        return weft_out_of_memory();
+    link->state = contact_of(weft_peer_find(link->peer));
     link->eager_limit = eager_limit;
     return contact_reach(link->state);
 }
@@ -45,7 +51,7 @@ static void end_packet(packet *sent, ucs_status_t status)
     sent->next_spare = spares;
     spares = sent;
     if (status != UCS_OK) {
-        (void)ucx_explain(sent->to->proc, status);
+        (void)ucx_explain(contact_proc(sent->to), status);
         contact_fail(sent->to);
     }
 }
@@ -134,8 +140,7 @@ static void end_fetch(weft_btl_bulk *bulk, ucs_status_t status)
 {
     contact *from = transfer_of(bulk)->from;
     ucx.ucp_rkey_destroy(transfer_of(bulk)->key);
-    from->fetches--;
-    bulk->done(bulk, status == UCS_OK ? WEFT_SUCCESS : ucx_explain(from->proc, status));
+    bulk->done(bulk, status == UCS_OK ? WEFT_SUCCESS : ucx_explain(contact_proc(from), status));
 }
 
 static void on_fetched(void *request, ucs_status_t status, void *bulk)
@@ -152,7 +157,6 @@ static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket
         ucx.ucp_ep_rkey_unpack(peer->endpoint, &ticket->words[1], &ours->key) != UCS_OK)
         return WEFT_DECLINED;
     ours->from = &peer->base.contact;
-    ours->from->fetches++;
     ucp_request_param_t param = {.op_attr_mask =
                                      UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
                                  .cb.send = on_fetched,
@@ -173,14 +177,12 @@ static const weft_param params[] = {
     {0}};
 
 static const weft_btl_ops ops = {.open = open_ucx,
-                                 .close = ucx_close,
+                                 .close = close_ucx,
                                  .connect = connect_link,
                                  .send = send_packet,
                                  .poll = ucx_poll,
                                  .arm = ucx_arm,
                                  .flushed = contacts_flush,
-                                 .settled = contacts_are_settled,
-                                 .has_left = contact_has_left,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

@@ -105,7 +105,7 @@ static void start(batch *self, weft_request *message, bool sends)
     if (sends && message->done && message->status.error == WEFT_SUCCESS)
         return;
     self->unfinished++;
-    weft_request_then(message, message_ended);
+    weft_request_then_background(message, message_ended);
 }
 
 static void send_open(channel *to)
@@ -163,7 +163,7 @@ static int open_batch(channel *to, bool is_lock, const char *awaited)
     to->batches++;
     counted += !is_lock;
     if (!sending_is_due)
-        weft_defer(&sender);
+        weft_defer_background(&sender);
     sending_is_due = true;
     return WEFT_SUCCESS;
 }

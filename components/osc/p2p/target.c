@@ -54,7 +54,7 @@ static void answer(job *self)
         bytes_with(self->server->osc, self->origin, self->first_tag + TAG_ANSWER, self->answer,
                    self->answer_bytes);
     weft_pml_start_send(&self->message);
-    weft_request_then(&self->message, end_job);
+    weft_request_then_background(&self->message, end_job);
 }
 
 static void grant_locks(server *self)
@@ -225,7 +225,7 @@ static void start_bulk(job *self, const command *access)
     transfer->type = self->bulk_type = data.type;
     weft_retain(&data.type->object);
     (puts ? weft_pml_start_receive : weft_pml_start_send)(&self->message);
-    weft_request_then(&self->message, end_bulk);
+    weft_request_then_background(&self->message, end_bulk);
 }
 
 static int unlock(const job *self, bool exclusive)
@@ -288,7 +288,7 @@ static void take_batch(weft_request *listener)
     const batch_header *header = (const batch_header *)self->batch;
     job *work = malloc(sizeof *work + header->answer_bytes + sizeof(failure));
     if (!work) {
-        weft_request_then(listener, take_batch); /* answers that leave will make room */
+        weft_request_then_background(listener, take_batch); /* answers that leave will make room */
         return;
     }
     work->server = self;
@@ -307,7 +307,7 @@ static void listen_for_batch(server *self)
     self->listener.transfer =
         bytes_with(self->osc, WEFT_ANY_SOURCE, TAG_BATCH, self->batch, sizeof self->batch);
     weft_pml_start_receive(&self->listener);
-    weft_request_then(&self->listener, take_batch);
+    weft_request_then_background(&self->listener, take_batch);
 }
 
 static void free_server(server *self)

@@ -63,7 +63,7 @@ static inline weft_transfer bytes_with(const weft_osc *osc, int peer, int tag, v
                            .comm = osc->comm,
                            .peer = peer,
                            .tag = tag,
-                           .lane = WEFT_LANE_USER};
+                           .lane = WEFT_LANE_SERVER};
 }
 
 /* Records this thread's message, unless there is a failure already. */

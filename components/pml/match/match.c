@@ -7,13 +7,14 @@ static int64_t budget;
 
 static int open_match(weft_pml_limits *limits)
 {
-    static const weft_btl_user user = {.deliver = match_deliver, .lost = peer_lose};
     *limits = (weft_pml_limits){.contexts = UINT32_C(1) << (32 - LANE_BITS),
                                 .ranks = INT_MAX,
                                 .largest_tag = INT_MAX,
-                                .wire_version = WIRE_VERSION};
-    WEFT_TRY(weft_btl_open_all(&user));
-    WEFT_TRY(peers_open(budget));
+                                .wire_version = WIRE_VERSION,
+                                .counts_packets = true};
+    WEFT_TRY(weft_btls_open(match_deliver));
+    WEFT_TRY(credit_open(budget));
+    peers_open();
     return queues_open();
 }
 
@@ -29,11 +30,6 @@ static void cancel(weft_request *request)
     }
 }
 
-static bool flushed(void)
-{
-    return outbox_is_flushed() && weft_btl_all_flushed();
-}
-
 static const weft_param params[] = {
     {"budget", WEFT_PARAM_SIZE, "64m", &budget,
      "The most payload that a process holds for messages that came before their receives",
@@ -41,7 +37,6 @@ static const weft_param params[] = {
     {0}};
 
 static const weft_pml_ops ops = {.open = open_match,
-                                 .close = weft_btl_close_all,
                                  .send = match_send,
                                  .receive = match_receive,
                                  .start_send = match_start_send,
@@ -50,7 +45,7 @@ static const weft_pml_ops ops = {.open = open_match,
                                  .start_claimed = match_start_claimed,
                                  .cancel = cancel,
                                  .forget = match_forget,
-                                 .flushed = flushed,
+                                 .flushed = pending_is_flushed,
                                  .try_send = match_try_send};
 
 WEFT_COMPONENT(pml, match, .aliases = "ob1", .summary = "Matching by hash, over the btl transports",

@@ -1,109 +1,125 @@
-/* Peers: met on first contact, connected on first use, and perhaps lost. */
+/* Connects peers on first use, and ends the operations of those that have ended. */
 #include <stdlib.h>
 #include <weft/tool.h>
 
 #include "match.h"
 
-peer **peers;
-size_t peer_room;
-bool any_peer_is_lost;
-int64_t allowance;
-
 typedef struct transport {
     const weft_component *btl;
-    traffic sent;
-    struct transport *next;
+    traffic traffic;
+    SLIST_ENTRY(transport) link;
 } transport;
 
-static transport *transports;
+static SLIST_HEAD(, transport) transports;
 
-int peers_open(int64_t budget)
+static int find_traffic(const weft_component *btl, traffic **found)
 {
-    allowance = budget / weft_our_job->size;
-    return weft_card_add("match", &allowance, sizeof allowance);
-}
-
-peer *peer_meet(weft_proc proc)
-{
-    if ((size_t)proc >= peer_room) {
-        size_t room = 2 * (size_t)proc + 2;
-        peer **grown = reallocarray(peers, room, sizeof(peer *));
-        if (!grown)
-            return NULL;
-        memset(grown + peer_room, 0, (room - peer_room) * sizeof(peer *));
-        peers = grown;
-        peer_room = room;
-    }
-    if (!peers[proc] && (peers[proc] = malloc(sizeof(peer))))
-        *peers[proc] = (peer){.credit = -1, .link.peer = proc};
-    return peers[proc];
-}
-
-static int find_traffic(const weft_component *btl, traffic **sent)
-{
-    for (transport *known = transports; known; known = known->next)
-        if (known->btl == btl) {
-            *sent = &known->sent;
+    transport *each;
+    SLIST_FOREACH (each, &transports, link)
+        if (each->btl == btl) {
+            *found = &each->traffic;
             return WEFT_SUCCESS;
         }
-    transport *added = malloc(sizeof *added);
-    if (!added)
+    if (!(each = calloc(1, sizeof *each)))
         return weft_out_of_memory();
-    *added = (transport){.btl = btl, .next = transports};
-    transports = added;
-    *sent = &added->sent;
-    WEFT_TRY(weft_meter_add(btl, "messages", WEFT_METER_COUNT, &added->sent.messages,
+    each->btl = btl;
+    SLIST_INSERT_HEAD(&transports, each, link);
+    *found = &each->traffic;
+    WEFT_TRY(weft_meter_add(btl, "messages", WEFT_METER_COUNT, &each->traffic.messages,
                             "Messages sent through this transport"));
-    return weft_meter_add(btl, "bytes", WEFT_METER_SUM, &added->sent.bytes,
+    return weft_meter_add(btl, "bytes", WEFT_METER_SUM, &each->traffic.bytes,
                           "Bytes of the messages sent through this transport");
 }
 
-static int make_link(peer *other)
+/* The substitutes for a btl's `send`. */
+
+static int connect_and_send(weft_btl_link *link, const weft_btl_header *header,
+                            weft_cursor *payload)
 {
-    size_t bytes;
-    const int64_t *their_allowance = weft_card_address(other->link.peer, "match", &bytes);
-    if (!their_allowance || bytes != sizeof *their_allowance || *their_allowance < 0)
-        return weft_error(WEFT_ERR_OTHER, "the card of %s is not one of pml/match",
-                          weft_proc_label(other->link.peer));
-    const weft_component *chosen;
-    const weft_btl_ops *ops;
-    WEFT_TRY(weft_btl_connect(&other->link, &chosen, &ops));
-    WEFT_TRY(find_traffic(chosen, &other->sent));
-    other->btl = ops;
-    other->mark = mark_of(chosen);
-    other->send = ops->send;
-    other->credit = *their_allowance;
+    peer *to = known_peer(link->peer);
+    int result = peer_connect(to);
+    if (result == WEFT_SUCCESS)
+        return to->send(link, header, payload);
+    return to->base.state == WEFT_PEER_EXITED ? WEFT_AGAIN : result; /* on_ended is about to run */
+}
+
+static int refuse_packet(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
+{
+    (void)header, (void)payload;
+    return weft_peer_check(weft_peer_find(link->peer));
+}
+
+/* A peer that has finalized and exited needs nothing more. */
+static int discard_packet(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
+{
+    (void)link, (void)header;
+    payload->position = payload->end;
     return WEFT_SUCCESS;
 }
 
 int peer_connect(peer *other)
 {
-    if (WEFT_LIKELY(other->credit >= 0))
+    WEFT_TRY(weft_peer_connect(&other->base));
+    if (other->send != connect_and_send)
         return WEFT_SUCCESS;
-    if (!other->failure)
-        WEFT_TRY(weft_card_fetch(other->link.peer));
-    if (other->failure)
-        return weft_error(WEFT_ERR_PROC_ABORTED, "%s", other->failure);
-    return other->btl ? WEFT_SUCCESS : make_link(other); /* another thread may have been first */
+    WEFT_TRY(find_traffic(other->base.btl_component, &other->traffic));
+    WEFT_TRY(credit_connect(other));
+    other->mark = mark_of(other->base.btl_component);
+    other->send = other->base.btl->send;
+    pending_update_ready(other);
+    return WEFT_SUCCESS;
 }
 
-static void fail_operation(operation *op)
+int peer_reject(peer *from)
 {
-    (op->stage == CLEARED ? rendezvous_end : send_end)(op, WEFT_ERR_PROC_ABORTED);
+    weft_proc proc = from->base.link.peer;
+    weft_set_message("%s has sent a packet that pml/match cannot read", weft_proc_label(proc));
+    weft_peer_lose(proc);
+    return WEFT_SUCCESS;
 }
 
-void peer_lose(weft_proc proc)
+static void on_added(weft_peer *entry, void *unused)
 {
-    static char no_memory[] = "a peer is lost, and memory has run out";
-    peer *lost = peer_meet(proc);
-    if (!lost || lost->failure)
-        return;
-    char *failure = strdup(weft_message());
-    lost->failure = failure ? failure : no_memory;
-    lost->credit = -1;
-    any_peer_is_lost = true;
-    sends_cancel_alone(lost);
-    outbox_fail(lost);
-    ids_fail(lost, fail_operation);
-    receives_fail(lost);
+    (void)unused;
+    static traffic unconnected;
+    peer *added = (peer *)entry;
+    added->send = connect_and_send;
+    added->traffic = &unconnected;
+    TAILQ_INIT(&added->pending);
+    TAILQ_INIT(&added->data);
+    TAILQ_INIT(&added->blocked);
+    credit_add_peer(added);
+}
+
+static void end_operation(operation *op)
+{
+    if (op->stage == AWAITS_DATA)
+        rendezvous_end(op, weft_peer_check(&op->peer->base));
+    else
+        send_abandon(op);
+}
+
+static void on_ended(weft_peer *entry, void *unused)
+{
+    (void)unused;
+    peer *ended = (peer *)entry;
+    ended->send = entry->state == WEFT_PEER_LOST ? refuse_packet : discard_packet;
+    ended->is_ready = false;
+    pending_flush(ended);
+    ids_visit(ended, end_operation);
+    receives_fail(ended);
+}
+
+/* A transport watches the peers that it has sent something to. */
+static void on_watch(weft_peer *entry, void *unused)
+{
+    (void)unused;
+    if (entry->packets_sent == 0)
+        (void)credit_request((peer *)entry, 0);
+}
+
+void peers_open(void)
+{
+    static weft_peer_listener listener = {.added = on_added, .ended = on_ended, .watch = on_watch};
+    weft_peers_listen(&listener);
 }

@@ -5,7 +5,9 @@
 #include <weft/tool.h>
 
 posted_receives posted = {.by_pattern = WEFT_TABLE_INIT(posted.by_pattern)};
-unexpected_messages unexpected = {.by_pattern = WEFT_TABLE_INIT(unexpected.by_pattern)};
+unexpected_messages unexpected = {.in_order = TAILQ_HEAD_INITIALIZER(unexpected.in_order),
+                                  .by_pattern = WEFT_TABLE_INIT(unexpected.by_pattern),
+                                  .by_id = WEFT_TABLE_INIT(unexpected.by_id)};
 
 static weft_event arrival = {.name = "unexpected",
                              .help = "A message has arrived before its receive",
@@ -43,25 +45,46 @@ operation *posted_take_among_wild(uint64_t origin, int tag)
     return earliest;
 }
 
-void posted_fail(bool (*is_hopeless)(const weft_transfer *pattern))
+void posted_fail(void)
 {
     for (size_t bucket = 0; bucket < weft_table_bucket_count(&posted.by_pattern); bucket++)
-        for (weft_table_entry **place = &posted.by_pattern.buckets[bucket]; *place;) {
-            operation *op = WEFT_CONTAINER(*place, operation, entry);
-            if (is_hopeless(&request_of(op)->transfer)) {
+        for (weft_table_entry **slot = &posted.by_pattern.buckets[bucket]; *slot;) {
+            operation *op = WEFT_CONTAINER(*slot, operation, entry);
+            int result = weft_peers_check_source(&request_of(op)->transfer);
+            if (result != WEFT_SUCCESS) {
                 posted_remove(op);
-                receive_end(op, WEFT_ERR_PROC_ABORTED);
+                receive_end(op, result);
             } else {
-                place = &(*place)->chain;
+                slot = &(*slot)->chain;
             }
         }
 }
 
-static void index_by(message *item, int shape)
+static weft_table *table_of(int shape)
 {
-    weft_table_add(&unexpected.by_pattern, &item->entries[shape],
-                   shaped_origin(header_origin(&item->header), shape),
-                   shaped_tag(header_tag(&item->header), shape));
+    return shape == BY_ID ? &unexpected.by_id : &unexpected.by_pattern;
+}
+
+static inline void index_by(message *item, int shape)
+{
+    const weft_btl_header *header = &item->header;
+    if (shape == BY_ID)
+        weft_table_add(table_of(shape), &item->entries[shape], (uintptr_t)item->from,
+                       (int)header_id(header));
+    else
+        weft_table_add(table_of(shape), &item->entries[shape],
+                       shaped_origin(header_origin(header), shape),
+                       shaped_tag(header_tag(header), shape));
+}
+
+static void require_index(int shape)
+{
+    if (unexpected.count == 0 || unexpected.indexed & 1U << shape)
+        return;
+    unexpected.indexed |= 1U << shape;
+    message *item;
+    TAILQ_FOREACH (item, &unexpected.in_order, link)
+        index_by(item, shape);
 }
 
 static int64_t payload_of(const weft_btl_header *header)
@@ -72,8 +95,8 @@ static int64_t payload_of(const weft_btl_header *header)
 message *unexpected_add(peer *from, const weft_btl_header *header, const void *payload,
                         size_t bytes)
 {
-    size_t room = header_kind(header) == EAGER ? (size_t)header_length(header) : bytes;
-    message *item = malloc(sizeof *item + room);
+    size_t capacity = header_kind(header) == EAGER ? (size_t)header_length(header) : bytes;
+    message *item = malloc(sizeof *item + capacity);
     if (!item)
         return NULL;
     item->header = *header;
@@ -81,9 +104,7 @@ message *unexpected_add(peer *from, const weft_btl_header *header, const void *p
     item->held = (int64_t)bytes;
     weft_copy(item->payload, payload, item->held);
 
-    item->older = unexpected.newest;
-    item->newer = NULL;
-    *(item->older ? &item->older->newer : &unexpected.oldest) = unexpected.newest = item;
+    TAILQ_INSERT_TAIL(&unexpected.in_order, item, link);
     unexpected.count++;
     unexpected.payload_bytes += payload_of(header);
     index_by(item, EXACT);
@@ -97,11 +118,8 @@ message *unexpected_add(peer *from, const weft_btl_header *header, const void *p
 message *unexpected_find(uint64_t origin, int tag)
 {
     int shape = shape_of(source_in(origin), tag);
-    if (shape != EXACT && unexpected.count && !(unexpected.indexed & 1U << shape)) {
-        unexpected.indexed |= 1U << shape;
-        for (message *item = unexpected.oldest; item; item = item->newer)
-            index_by(item, shape);
-    }
+    if (shape != EXACT)
+        require_index(shape);
     weft_table_entry *found = weft_table_find(&unexpected.by_pattern, origin, tag);
     return found ? WEFT_CONTAINER(found - shape, message, entries) : NULL;
 }
@@ -110,41 +128,39 @@ void unexpected_remove(message *leaving)
 {
     weft_table_remove(&unexpected.by_pattern, &leaving->entries[EXACT]);
     for (unsigned shapes = unexpected.indexed; shapes; shapes &= shapes - 1)
-        weft_table_remove(&unexpected.by_pattern, &leaving->entries[__builtin_ctz(shapes)]);
-    *(leaving->older ? &leaving->older->newer : &unexpected.oldest) = leaving->newer;
-    *(leaving->newer ? &leaving->newer->older : &unexpected.newest) = leaving->older;
+        weft_table_remove(table_of(__builtin_ctz(shapes)),
+                          &leaving->entries[__builtin_ctz(shapes)]);
+    TAILQ_REMOVE(&unexpected.in_order, leaving, link);
     if (--unexpected.count == 0)
         unexpected.indexed = 0;
 }
 
 void message_free(message *used)
 {
-    peer *from = used->from;
-    int64_t payload = payload_of(&used->header);
-    if (from->collecting == used)
-        from->collecting = NULL;
-    unexpected.payload_bytes -= payload;
+    if (used->from->collecting == used)
+        used->from->collecting = NULL;
+    unexpected.payload_bytes -= payload_of(&used->header);
     free(used);
-    return_credit(from, payload);
 }
 
-static void farewell_gone(peer *to, parcel *farewell, int result)
+static void cancelled_sent(peer *to, descriptor *item, int result)
 {
     (void)to, (void)result;
-    message_free(WEFT_CONTAINER(farewell, message, farewell));
+    message_free(WEFT_CONTAINER(item, message, cancelled));
 }
 
 void unexpected_cancel(peer *from, const weft_btl_header *header)
 {
-    static const parcel_ops farewell = {.gone = farewell_gone};
-    message *item = unexpected.newest;
-    while (item && (item->from != from || header_id(&item->header) != header_id(header)))
-        item = item->older;
-    if (!item || peer_connect(from) != WEFT_SUCCESS)
+    static const descriptor_ops ops = {.sent = cancelled_sent};
+    uint32_t id = header_id(header);
+    require_index(BY_ID);
+    weft_table_entry *found = weft_table_find(&unexpected.by_id, (uintptr_t)from, (int)id);
+    if (!found)
         return;
+    message *item = WEFT_CONTAINER(found - BY_ID, message, entries);
     unexpected_remove(item);
-    item->farewell = (parcel){header_of(CANCELLED, 0, 0, 0, header_id(header)), &farewell, NULL};
-    outbox_send(from, &item->farewell);
+    item->cancelled = (descriptor){header_of(CANCELLED, 0, 0, 0, id), &ops, {0}};
+    pending_send(from, &item->cancelled);
 }
 
 void match_forget(uint32_t context)

@@ -10,6 +10,9 @@
 /* The shapes of a pattern are the combinations of these. */
 enum { EXACT = 0, WILD_SOURCE = 1, WILD_TAG = 2, SHAPES = 4 };
 
+/* CANCEL finds its message by the sender and the id, as if that were one more shape. */
+enum { BY_ID = SHAPES };
+
 static inline int shape_of(int source, int tag)
 {
     return (source == WEFT_ANY_SOURCE ? WILD_SOURCE : 0) | (tag == WEFT_ANY_TAG ? WILD_TAG : 0);
@@ -48,17 +51,17 @@ static inline operation *posted_take(uint64_t origin, int tag)
     return WEFT_CONTAINER(found, operation, entry);
 }
 
-/* Takes out every receive for which `is_hopeless` holds, and ends it with this thread's message. */
-void posted_fail(bool (*is_hopeless)(const weft_transfer *pattern));
+/* Ends each receive whose message may have to come from a lost peer. */
+void posted_fail(void);
 
 /* One that came before its receive. */
 typedef struct message {
     union {
-        weft_table_entry entries[SHAPES];
-        parcel farewell; /* once it has been cancelled */
+        weft_table_entry entries[SHAPES + 1];
+        descriptor cancelled;
     };
-    struct message *older, *newer;
-    weft_btl_header header; /* an EAGER or an ANNOUNCE */
+    TAILQ_ENTRY(message) link;
+    weft_btl_header header; /* an EAGER or an RTS */
     peer *from;
     int64_t held; /* bytes of data or of a ticket */
     char payload[];
@@ -66,9 +69,9 @@ typedef struct message {
 
 typedef struct unexpected_messages {
     int64_t count, payload_bytes;
-    unsigned indexed; /* a bit for each wild shape that has been asked for since it was empty */
-    message *oldest, *newest;
-    weft_table by_pattern;
+    unsigned indexed; /* a bit for each other shape that has been asked for since it was empty */
+    TAILQ_HEAD(, message) in_order;
+    weft_table by_pattern, by_id;
 } unexpected_messages;
 
 extern unexpected_messages unexpected;
@@ -79,20 +82,12 @@ message *unexpected_add(peer *from, const weft_btl_header *header, const void *p
 /* The oldest that matches a pattern, or NULL. */
 message *unexpected_find(uint64_t origin, int tag);
 void unexpected_remove(message *leaving);
-/* Frees one that has been removed, and returns its credit. */
+/* Frees one that has been removed. */
 void message_free(message *used);
 
 /* Handles CANCEL. */
 void unexpected_cancel(peer *from, const weft_btl_header *header);
 void match_forget(uint32_t context);
-
-/* The sender may use that many bytes of our budget again. */
-static inline void return_credit(peer *from, int64_t bytes)
-{
-    from->owed += bytes;
-    if (WEFT_UNLIKELY(from->owed > allowance >> 2))
-        outbox_repay(from);
-}
 
 int queues_open(void);
 

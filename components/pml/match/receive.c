@@ -18,22 +18,18 @@ void receive_end(operation *op, int result)
     weft_request_complete(request_of(op));
 }
 
-static void acknowledgement_gone(peer *to, parcel *item, int result)
+static void fin_sent(peer *to, descriptor *item, int result)
 {
     (void)to;
-    receive_end(WEFT_CONTAINER(item, operation, parcel), result);
+    receive_end(operation_of(item), result);
 }
 
 void receive_acknowledge(operation *op)
 {
-    static const parcel_ops acknowledgement = {.gone = acknowledgement_gone};
-    op->parcel.header = header_of(MATCHED, 0, 0, 0, op->remote_id);
-    op->parcel.ops = &acknowledgement;
-    int result = WEFT_LIKELY(op->peer->credit >= 0) ? WEFT_SUCCESS : peer_connect(op->peer);
-    if (result == WEFT_SUCCESS)
-        outbox_send(op->peer, &op->parcel);
-    else
-        receive_end(op, result);
+    static const descriptor_ops fin = {.sent = fin_sent};
+    op->descriptor.header = header_of(FIN, 0, 0, 0, op->remote_id);
+    op->descriptor.ops = &fin;
+    pending_send(op->peer, &op->descriptor);
 }
 
 static __attribute__((cold)) void note_truncation(weft_request *request, int64_t length)
@@ -50,23 +46,23 @@ static inline void pair(operation *op, peer *from, const weft_btl_header *header
 {
     weft_request *request = request_of(op);
     weft_cursor *data = &op->bulk.data;
-    int64_t length = header_length(header), room = weft_cursor_left(data);
+    int64_t length = header_length(header), capacity = weft_cursor_left(data);
     request->status.source = source_in(header_origin(header));
     request->status.tag = header_tag(header);
-    request->status.bytes = length < room ? length : room;
+    request->status.bytes = length < capacity ? length : capacity;
     data->end = data->position + request->status.bytes;
     op->peer = from;
     op->remote_id = header_id(header);
     op->stage = MOVING;
-    if (WEFT_UNLIKELY(length > room))
+    if (WEFT_UNLIKELY(length > capacity))
         note_truncation(request, length);
 }
 
 /* Stores the next piece of an EAGER message, after which `missing` bytes are still to come. */
 static inline void fill(operation *op, const void *piece, int64_t bytes, int64_t missing)
 {
-    int64_t room = weft_cursor_left(&op->bulk.data);
-    weft_cursor_unpack(&op->bulk.data, piece, bytes < room ? bytes : room);
+    int64_t capacity = weft_cursor_left(&op->bulk.data);
+    weft_cursor_unpack(&op->bulk.data, piece, bytes < capacity ? bytes : capacity);
     if (WEFT_UNLIKELY(missing))
         op->peer->filling = op;
     else if (WEFT_UNLIKELY(op->remote_id))
@@ -80,10 +76,10 @@ static void consume(operation *op, message *item)
     peer *from = item->from;
     pair(op, from, &item->header);
     int64_t missing = header_length(&item->header) - item->held;
-    if (header_kind(&item->header) == ANNOUNCE)
+    if (header_kind(&item->header) == RTS)
         rendezvous_start(op, item->payload, (size_t)item->held);
-    else if (WEFT_UNLIKELY(missing && from->failure))
-        receive_end(op, peer_connect(from));
+    else if (WEFT_UNLIKELY(missing && from->base.state != WEFT_PEER_ALIVE))
+        receive_end(op, weft_peer_check(&from->base));
     else
         fill(op, item->payload, item->held, missing);
     message_free(item);
@@ -98,26 +94,14 @@ static inline operation *begin(weft_request *request)
     return op;
 }
 
-/* Whether the message may have to come from a lost peer. If so, it says why that is lost. */
-static bool is_hopeless(const weft_transfer *pattern)
+void receives_fail(peer *ended)
 {
-    bool any = pattern->peer == WEFT_ANY_SOURCE;
-    int last = any ? pattern->comm->peer_count - 1 : pattern->peer;
-    for (int rank = any ? 0 : last; rank <= last; rank++) {
-        peer *from = known_peer(weft_group_proc(pattern->comm->peers, rank));
-        if (from && from->failure)
-            return peer_connect(from) != WEFT_SUCCESS;
-    }
-    return false;
-}
-
-void receives_fail(peer *lost)
-{
-    if (lost->filling)
-        receive_end(lost->filling, peer_connect(lost));
-    lost->filling = NULL;
-    lost->missing = 0;
-    posted_fail(is_hopeless);
+    if (ended->filling)
+        receive_end(ended->filling, weft_peer_check(&ended->base));
+    ended->filling = NULL;
+    ended->missing = 0;
+    if (ended->base.state == WEFT_PEER_LOST)
+        posted_fail();
 }
 
 static inline __attribute__((always_inline)) void start(weft_request *request)
@@ -129,7 +113,8 @@ static inline __attribute__((always_inline)) void start(weft_request *request)
     if (waiting) {
         unexpected_remove(waiting);
         consume(op, waiting);
-    } else if (WEFT_UNLIKELY(any_peer_is_lost) && is_hopeless(&request->transfer)) {
+    } else if (WEFT_UNLIKELY(weft_peers.lost_count) &&
+               weft_peers_check_source(&request->transfer)) {
         receive_end(op, WEFT_ERR_PROC_ABORTED);
     } else {
         posted_add(op, origin, tag);
@@ -161,7 +146,8 @@ int match_probe(const weft_transfer *pattern, weft_status *status, void **claim)
 {
     message *found = unexpected_find(pattern_origin(pattern), pattern->tag);
     if (!found)
-        return any_peer_is_lost && is_hopeless(pattern) ? WEFT_ERR_PROC_ABORTED : WEFT_AGAIN;
+        return weft_peers.lost_count && weft_peers_check_source(pattern) ? WEFT_ERR_PROC_ABORTED
+                                                                         : WEFT_AGAIN;
     *status = (weft_status){.source = source_in(header_origin(&found->header)),
                             .tag = header_tag(&found->header),
                             .bytes = header_length(&found->header)};
@@ -172,18 +158,12 @@ int match_probe(const weft_transfer *pattern, weft_status *status, void **claim)
     return WEFT_SUCCESS;
 }
 
-static __attribute__((cold)) int refuse(peer *from)
-{
-    weft_set_message("%s has sent a packet that pml/match cannot read",
-                     weft_proc_label(from->link.peer));
-    peer_lose(from->link.peer);
-    return WEFT_SUCCESS;
-}
-
 /* A packet that finds no memory stays with the btl until there is some, or a receive for it. If
    neither comes, nothing behind it can arrive, and no call is at hand to return the error. */
-static __attribute__((cold)) int put_off(void)
+static __attribute__((cold)) int refuse_for_now(peer *from)
 {
+    if (from)
+        from->base.packets_received--;
     static int64_t first, latest;
     int64_t time = now();
     if (time - latest > SECOND / 4)
@@ -203,13 +183,12 @@ static inline bool is_envelope(const weft_btl_header *header)
 static __attribute__((noinline)) int keep_eager(peer *from, const weft_btl_header *header,
                                                 const void *payload, size_t bytes)
 {
-    if (header_length(header) > allowance)
-        return refuse(from);
     message *kept = unexpected_add(from, header, payload, bytes);
     if (!kept)
-        return put_off();
+        return refuse_for_now(from);
     from->missing = header_length(header) - (int64_t)bytes;
     from->collecting = from->missing ? kept : NULL;
+    credit_charge(from, header_length(header));
     return WEFT_SUCCESS;
 }
 
@@ -217,22 +196,23 @@ static inline int take_eager(peer *from, const weft_btl_header *header, const vo
                              size_t bytes)
 {
     int64_t length = header_length(header), missing = length - (int64_t)bytes;
-    if (WEFT_UNLIKELY(missing < 0 || from->missing || !is_envelope(header)))
-        return refuse(from);
+    if (WEFT_UNLIKELY(missing < 0 || length > from->granted || from->missing ||
+                      !is_envelope(header)))
+        return peer_reject(from);
     operation *op = posted_take(header_origin(header), header_tag(header));
     if (WEFT_UNLIKELY(!op))
         return keep_eager(from, header, payload, bytes);
     from->missing = missing;
     pair(op, from, header);
     fill(op, payload, (int64_t)bytes, missing);
-    return_credit(from, length);
+    credit_charge(from, length);
     return WEFT_SUCCESS;
 }
 
 static int take_more(peer *from, const void *payload, int64_t bytes)
 {
     if (bytes > from->missing)
-        return refuse(from);
+        return peer_reject(from);
     from->missing -= bytes;
     operation *op = from->filling;
     message *item = from->collecting;
@@ -246,14 +226,13 @@ static int take_more(peer *from, const void *payload, int64_t bytes)
     return WEFT_SUCCESS;
 }
 
-static int take_announcement(peer *from, const weft_btl_header *header, const void *ticket,
-                             size_t bytes)
+static int take_rts(peer *from, const weft_btl_header *header, const void *ticket, size_t bytes)
 {
     if (bytes > sizeof(weft_btl_ticket) || !is_envelope(header))
-        return refuse(from);
+        return peer_reject(from);
     operation *op = posted_take(header_origin(header), header_tag(header));
     if (!op)
-        return unexpected_add(from, header, ticket, bytes) ? WEFT_SUCCESS : put_off();
+        return unexpected_add(from, header, ticket, bytes) ? WEFT_SUCCESS : refuse_for_now(from);
     pair(op, from, header);
     rendezvous_start(op, ticket, bytes);
     return WEFT_SUCCESS;
@@ -262,40 +241,39 @@ static int take_announcement(peer *from, const weft_btl_header *header, const vo
 static __attribute__((noinline)) int take_other(peer *from, const weft_btl_header *header,
                                                 const void *payload, size_t bytes)
 {
-    if (from->failure)
+    if (from->base.state == WEFT_PEER_LOST)
         return WEFT_SUCCESS;
     switch (header_kind(header)) {
     case MORE:
         return take_more(from, payload, (int64_t)bytes);
-    case ANNOUNCE:
-        return take_announcement(from, header, payload, bytes);
+    case RTS:
+        return take_rts(from, header, payload, bytes);
     case DATA:
         rendezvous_take_data(from, header_id(header), payload, (int64_t)bytes);
         return WEFT_SUCCESS;
-    case MATCHED:
-    case CLEAR:
+    case FIN:
+    case CTS:
     case CANCELLED:
-        send_hear(from, header);
+        send_take_reply(from, header);
         return WEFT_SUCCESS;
     case CREDIT:
-        if (from->credit < 0 || header_length(header) > INT64_MAX - from->credit)
-            return refuse(from);
-        from->credit += header_length(header);
-        return WEFT_SUCCESS;
+    case CREDIT_REQUEST:
+        return credit_receive(from, header) == WEFT_SUCCESS ? WEFT_SUCCESS : refuse_for_now(from);
     case CANCEL:
         unexpected_cancel(from, header);
         return WEFT_SUCCESS;
     default:
-        return refuse(from);
+        return peer_reject(from);
     }
 }
 
 int match_deliver(weft_proc proc, const weft_btl_header *header, const void *payload, size_t bytes)
 {
     peer *from = known_peer(proc);
-    if (WEFT_UNLIKELY(!from) && !(from = peer_meet(proc)))
-        return put_off();
-    if (WEFT_LIKELY(header_kind(header) == EAGER && !from->failure))
+    if (WEFT_UNLIKELY(!from) && !(from = (peer *)weft_peer_get(proc)))
+        return refuse_for_now(NULL);
+    from->base.packets_received++;
+    if (WEFT_LIKELY(header_kind(header) == EAGER && from->base.state != WEFT_PEER_LOST))
         return take_eager(from, header, payload, bytes);
     return take_other(from, header, payload, bytes);
 }

@@ -1,65 +1,71 @@
-/* The receiver's side of an announced message: it fetches the data, or has it sent as packets. */
+/* The receiver's side of a rendezvous: it fetches the data in bulk, or sends CTS for packets. */
 #include "match.h"
 
-static void settle(operation *op)
+static void release(operation *op)
 {
     id_release(op);
-    if (op->raced)
-        race_end(op);
+    if (op->sampled)
+        protocol_end(op);
 }
 
 void rendezvous_end(operation *op, int result)
 {
-    settle(op);
+    release(op);
     receive_end(op, result);
 }
 
-static void clearance_gone(peer *to, parcel *item, int result)
+static void cts_sent(peer *to, descriptor *item, int result)
 {
-    (void)to;
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
-    if (result)
+    operation *op = operation_of(item);
+    if (result || (result = weft_peer_check(&to->base)))
         rendezvous_end(op, result);
     else
-        op->stage = CLEARED;
+        op->stage = AWAITS_DATA;
 }
 
-static int ask_for_packets(operation *op)
+static int send_cts(operation *op)
 {
-    static const parcel_ops clearance = {.gone = clearance_gone};
+    static const descriptor_ops cts = {.sent = cts_sent};
     WEFT_TRY(id_assign(op));
-    op->parcel.header =
-        header_of(CLEAR, weft_cursor_left(&op->bulk.data), op->id, 0, op->remote_id);
-    op->parcel.ops = &clearance;
-    outbox_send(op->peer, &op->parcel);
+    op->descriptor.header =
+        header_of(CTS, weft_cursor_left(&op->bulk.data), op->id, 0, op->remote_id);
+    op->descriptor.ops = &cts;
+    pending_send(op->peer, &op->descriptor);
     return WEFT_SUCCESS;
 }
 
 static void fetched(weft_btl_bulk *bulk, int result)
 {
     operation *op = WEFT_CONTAINER(bulk, operation, bulk);
-    if (result == WEFT_DECLINED && (result = ask_for_packets(op)) == WEFT_SUCCESS)
+    weft_peer *from = &op->peer->base;
+    from->fetches--;
+    if (result == WEFT_DECLINED && (result = send_cts(op)) == WEFT_SUCCESS)
         return;
-    settle(op);
+    release(op);
     weft_request_set_error(request_of(op), result);
-    if (op->peer->link.finishes_offers)
+    if (from->link.finishes_offers) {
+        from->packets_sent++; /* the btl's word to the sender stands for a FIN */
         receive_end(op, result);
-    else
+    } else {
         receive_acknowledge(op);
+    }
 }
 
 static bool try_to_fetch(operation *op, const void *marked, size_t bytes)
 {
-    peer *from = op->peer;
-    if (bytes <= MARK_BYTES || memcmp(marked, &from->mark, MARK_BYTES) != 0 || !from->btl->fetch)
+    weft_peer *from = &op->peer->base;
+    if (bytes <= MARK_BYTES || (!op->peer->is_ready && peer_connect(op->peer) != WEFT_SUCCESS) ||
+        memcmp(marked, &op->peer->mark, MARK_BYTES) != 0 || !from->btl->fetch)
         return false;
-    if (from->link.bulk_may_lose && !op->bulk.data.type && !race_start(op))
+    if (from->link.bulk_may_lose && !op->bulk.data.type && !protocol_choose_bulk(op))
         return false;
     weft_btl_ticket ticket;
     memcpy(&ticket, marked, bytes);
     ticket.bytes = bytes - MARK_BYTES;
     op->bulk.done = fetched;
+    from->fetches++;
     int result = from->btl->fetch(&from->link, &op->bulk, &ticket);
+    from->fetches -= result < 0;
     if (result > 0)
         fetched(&op->bulk, result);
     return result >= 0;
@@ -67,12 +73,12 @@ static bool try_to_fetch(operation *op, const void *marked, size_t bytes)
 
 void rendezvous_start(operation *op, const void *ticket, size_t ticket_bytes)
 {
-    op->raced = false;
-    int result = peer_connect(op->peer);
-    if (result == WEFT_SUCCESS && weft_cursor_left(&op->bulk.data) == 0)
+    op->sampled = false;
+    int result = WEFT_SUCCESS;
+    if (weft_cursor_left(&op->bulk.data) == 0)
         receive_acknowledge(op);
-    else if (result == WEFT_SUCCESS && !try_to_fetch(op, ticket, ticket_bytes))
-        result = ask_for_packets(op);
+    else if (!try_to_fetch(op, ticket, ticket_bytes))
+        result = send_cts(op);
     if (result != WEFT_SUCCESS)
         rendezvous_end(op, result);
 }
@@ -80,10 +86,10 @@ void rendezvous_start(operation *op, const void *ticket, size_t ticket_bytes)
 void rendezvous_take_data(peer *from, uint32_t id, const void *payload, int64_t bytes)
 {
     operation *op = id_find(id, from);
-    if (!op || op->stage != CLEARED)
+    if (!op || op->stage != AWAITS_DATA)
         return;
-    int64_t room = weft_cursor_left(&op->bulk.data);
-    weft_cursor_unpack_piece(&op->bulk.data, payload, bytes < room ? bytes : room);
-    if (bytes >= room)
+    int64_t capacity = weft_cursor_left(&op->bulk.data);
+    weft_cursor_unpack_piece(&op->bulk.data, payload, bytes < capacity ? bytes : capacity);
+    if (bytes >= capacity)
         rendezvous_end(op, WEFT_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* Sends: at once where they are short and the receiver has room, else announced and cleared. */
+/* Sends: eager where they are short and we have credit, and else by rendezvous. */
 #include "match.h"
 
 static inline weft_proc destination_of(const weft_transfer *transfer)
@@ -17,20 +17,20 @@ static inline weft_btl_header envelope_of(const weft_transfer *transfer, packet_
 
 static inline void count_message(peer *to, int64_t length)
 {
-    to->sent->messages++;
-    to->sent->bytes += length;
+    to->traffic->messages++;
+    to->traffic->bytes += length;
 }
 
 static inline __attribute__((always_inline)) int send_at_once(const weft_transfer *transfer)
 {
     peer *to = known_peer(destination_of(transfer));
     int64_t length = transfer->count * transfer->type->size;
-    if (WEFT_UNLIKELY(!to || length > WEFT_BTL_WHOLE || length > to->credit || to->ordered.first ||
+    if (WEFT_UNLIKELY(!to || !to->is_ready || length > WEFT_BTL_WHOLE || length > to->credit ||
                       transfer->synchronous))
         return WEFT_AGAIN;
     weft_btl_header header = envelope_of(transfer, EAGER, length, 0);
     weft_cursor data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
-    WEFT_TRY(to->send(&to->link, &header, &data));
+    WEFT_TRY(send_packet(to, &header, &data));
     to->credit -= length;
     count_message(to, length);
     return WEFT_SUCCESS;
@@ -46,7 +46,7 @@ static void withdraw(operation *op)
 {
     if (!op->offered)
         return;
-    op->peer->btl->withdraw(&op->peer->link, &op->bulk);
+    op->peer->base.btl->withdraw(&op->peer->base.link, &op->bulk);
     forget_offer(op);
 }
 
@@ -56,14 +56,13 @@ static void stop_awaiting(operation *op)
     withdraw(op);
     id_release(op);
     if (WEFT_UNLIKELY(op->cancelling)) {
-        outbox_recall(op->peer, &op->parcel);
-        departure_unwatch();
+        pending_remove(op->peer, &op->peer->pending, &op->descriptor);
         op->cancelling = false;
     }
     op->stage = MOVING;
 }
 
-void send_end(operation *op, int result)
+static void send_end(operation *op, int result)
 {
     stop_awaiting(op);
     if (WEFT_UNLIKELY(result))
@@ -77,44 +76,49 @@ static void end_cancelled(operation *op)
     send_end(op, WEFT_SUCCESS);
 }
 
-static void cancel_gone(peer *to, parcel *item, int result)
+void send_abandon(operation *op)
 {
-    (void)to;
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
-    if (result == WEFT_ERR_PROC_ABORTED)
+    if (op->cancelling)
         end_cancelled(op);
+    else if (op->peer->base.state == WEFT_PEER_LOST)
+        send_end(op, weft_peer_check(&op->peer->base));
+}
+
+static void cancel_sent(peer *to, descriptor *item, int result)
+{
+    if (to->base.state != WEFT_PEER_ALIVE)
+        end_cancelled(operation_of(item));
     else if (result)
-        send_end(op, result);
+        send_end(operation_of(item), result);
 }
 
 static void ask_to_cancel(operation *op)
 {
-    static const parcel_ops cancel = {.gone = cancel_gone};
-    op->parcel.ops = &cancel;
-    header_set_kind(&op->parcel.header, CANCEL);
-    outbox_send(op->peer, &op->parcel);
+    static const descriptor_ops cancel = {.sent = cancel_sent};
+    op->descriptor.ops = &cancel;
+    header_set_kind(&op->descriptor.header, CANCEL);
+    pending_send(op->peer, &op->descriptor);
 }
 
-static void message_gone(peer *to, parcel *item, int result)
+static void message_sent(peer *to, descriptor *item, int result)
 {
     (void)to;
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
+    operation *op = operation_of(item);
     if (result || !op->id) {
         send_end(op, result);
         return;
     }
-    op->stage = AWAITING;
+    op->stage = AWAITS_MATCH;
     if (WEFT_UNLIKELY(op->cancelling))
         ask_to_cancel(op);
 }
 
-static int transmit_data(peer *to, parcel *item)
+static int transmit_data(peer *to, descriptor *item)
 {
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
+    operation *op = operation_of(item);
     for (;;) {
-        WEFT_TRY(to->send(&to->link, &item->header, &op->bulk.data));
+        WEFT_TRY(send_packet(to, &item->header, &op->bulk.data));
         op->stage = MOVING;
-        to->pieces_sent++;
         if (weft_cursor_left(&op->bulk.data) == 0)
             return WEFT_SUCCESS;
         if (header_kind(&item->header) == EAGER)
@@ -122,74 +126,116 @@ static int transmit_data(peer *to, parcel *item)
     }
 }
 
-static const parcel_ops data_parcel = {transmit_data, message_gone};
+static const descriptor_ops data_ops = {transmit_data, message_sent};
 
+/* The btl's word that the fetch is over stands for a FIN, and is counted as one. */
 static void offer_done(weft_btl_bulk *bulk, int result)
 {
     operation *op = WEFT_CONTAINER(bulk, operation, bulk);
+    op->peer->base.packets_received++;
     forget_offer(op);
     send_end(op, result);
 }
 
 /* The ticket is made only now, so that a send which waits for room need not keep one. */
-static int transmit_announcement(peer *to, parcel *item)
+static int transmit_rts(peer *to, descriptor *item)
 {
-    operation *op = WEFT_CONTAINER(item, operation, parcel);
+    operation *op = operation_of(item);
+    weft_btl_link *link = &to->base.link;
     weft_btl_ticket ticket;
     op->bulk.done = offer_done;
-    if (to->btl->offer && weft_cursor_left(&op->bulk.data) > to->link.eager_limit)
-        op->offered = to->btl->offer(&to->link, &op->bulk, &ticket) == WEFT_SUCCESS;
+    if (to->base.state == WEFT_PEER_ALIVE && to->base.btl->offer &&
+        weft_cursor_left(&op->bulk.data) > link->eager_limit)
+        op->offered = to->base.btl->offer(link, &op->bulk, &ticket) == WEFT_SUCCESS;
     to->offers += op->offered;
     weft_cursor payload =
         weft_cursor_of_bytes(&ticket, op->offered ? MARK_BYTES + (int64_t)ticket.bytes : 0);
     ticket.bytes = to->mark;
-    int result = to->send(&to->link, &item->header, &payload);
+    int result = send_packet(to, &item->header, &payload);
     if (result != WEFT_SUCCESS)
         withdraw(op);
     return result;
 }
 
-/* A peer that we cannot reach cannot answer either, so no receive may wait for it. */
-static __attribute__((cold)) int connect_or_lose(peer *to)
+static inline void launch(operation *op, bool eager)
 {
-    int result = peer_connect(to);
-    if (result != WEFT_SUCCESS && result != WEFT_ERR_NO_MEM)
-        peer_lose(to->link.peer);
-    return result;
-}
-
-static int prepare(operation *op, const weft_transfer *transfer)
-{
-    static const parcel_ops announcement = {transmit_announcement, message_gone};
-    peer *to = known_peer(destination_of(transfer));
-    if (WEFT_UNLIKELY(!to) && !(to = peer_meet(destination_of(transfer))))
-        return weft_out_of_memory();
-    if (WEFT_UNLIKELY(to->credit < 0))
-        WEFT_TRY(connect_or_lose(to));
-    op->peer = to;
-    op->bulk.data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
+    static const descriptor_ops rts_ops = {transmit_rts, message_sent};
+    const weft_transfer *transfer = &request_of(op)->transfer;
+    peer *to = op->peer;
     int64_t length = weft_cursor_left(&op->bulk.data);
-    bool eager = length <= to->link.eager_limit && length <= to->credit;
-    if (!eager || transfer->synchronous)
-        WEFT_TRY(id_assign(op));
-    op->parcel.header = envelope_of(transfer, eager ? EAGER : ANNOUNCE, length, op->id);
-    op->parcel.ops = eager ? &data_parcel : &announcement;
+    int result = !eager || transfer->synchronous ? id_assign(op) : WEFT_SUCCESS;
+    if (WEFT_UNLIKELY(result)) {
+        send_end(op, result);
+        return;
+    }
+    op->stage = UNSENT;
+    op->descriptor.header = envelope_of(transfer, eager ? EAGER : RTS, length, op->id);
+    op->descriptor.ops = eager ? &data_ops : &rts_ops;
     to->credit -= eager ? length : 0;
     count_message(to, length);
-    return WEFT_SUCCESS;
+    pending_send(to, &op->descriptor);
+}
+
+static inline bool is_short(const operation *op)
+{
+    return weft_cursor_left(&op->bulk.data) <= op->peer->base.link.eager_limit;
+}
+
+static inline bool lacks_credit(const operation *op)
+{
+    return is_short(op) && weft_cursor_left(&op->bulk.data) > op->peer->credit;
+}
+
+/* The credit that the first few blocked sends need. */
+static int64_t blocked_bytes(const peer *to)
+{
+    enum { MAX_COUNTED = 64 };
+    int64_t bytes = 0;
+    descriptor *item = TAILQ_FIRST(&to->blocked);
+    for (int count = 0; item && count < MAX_COUNTED; count++, item = TAILQ_NEXT(item, link))
+        if (is_short(operation_of(item)))
+            bytes += weft_cursor_left(&operation_of(item)->bulk.data);
+    return bytes;
+}
+
+bool sends_unblock(peer *to, bool is_denied)
+{
+    bool worked = false;
+    for (descriptor *item; (item = TAILQ_FIRST(&to->blocked)); worked = true) {
+        operation *op = operation_of(item);
+        int result = peer_connect(to);
+        if (result == WEFT_AGAIN ||
+            (result == WEFT_SUCCESS && !is_denied && lacks_credit(op) &&
+             (to->awaits_grant || credit_request(to, blocked_bytes(to)) == WEFT_SUCCESS)))
+            break;
+        pending_remove(to, &to->blocked, item);
+        if (result == WEFT_SUCCESS)
+            launch(op, is_short(op) && !lacks_credit(op));
+        else if (to->base.state == WEFT_PEER_EXITED) /* a short message is dropped */
+            launch(op, is_short(op) || weft_cursor_left(&op->bulk.data) <= WEFT_BTL_WHOLE);
+        else
+            send_end(op, result);
+    }
+    return worked;
 }
 
 static __attribute__((noinline)) void start(weft_request *request)
 {
+    const weft_transfer *transfer = &request->transfer;
     operation *op = operation_in(request);
     op->id = 0;
-    op->stage = UNSENT;
     op->offered = op->cancelling = false;
-    int result = prepare(op, &request->transfer);
-    if (WEFT_LIKELY(result == WEFT_SUCCESS))
-        outbox_send(op->peer, &op->parcel);
-    else
-        send_end(op, result);
+    op->bulk.data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
+    peer *to = op->peer = known_peer(destination_of(transfer));
+    if (WEFT_LIKELY(to && accepts_sends(to) && !lacks_credit(op))) {
+        launch(op, is_short(op));
+    } else if ((to = op->peer = (peer *)weft_peer_get(destination_of(transfer)))) {
+        op->stage = BLOCKED;
+        pending_add(to, &to->blocked, &op->descriptor);
+        sends_unblock(to, false);
+    } else {
+        send_end(op, WEFT_ERR_NO_MEM);
+    }
 }
 
 void match_start_send(weft_request *request)
@@ -205,7 +251,7 @@ static __attribute__((noinline)) int send_and_wait(const weft_transfer *transfer
 {
     /* A process that only sends has not yet seen the credit that came back. */
     const peer *to = known_peer(destination_of(transfer));
-    if (WEFT_UNLIKELY(to && to->credit < to->link.eager_limit))
+    if (WEFT_UNLIKELY(to && to->credit < to->base.link.eager_limit))
         weft_progress();
     weft_request request;
     weft_request_init(&request, &weft_send_ops);
@@ -227,52 +273,41 @@ int match_try_send(const weft_transfer *transfer)
 
 void send_cancel(operation *op)
 {
-    if (op->stage == UNSENT) {
-        if (header_kind(&op->parcel.header) == EAGER)
-            op->peer->credit += header_length(&op->parcel.header);
-        outbox_recall(op->peer, &op->parcel);
+    peer *to = op->peer;
+    if (op->stage == BLOCKED) {
+        pending_remove(to, &to->blocked, &op->descriptor);
         end_cancelled(op);
-    } else if (!op->cancelling && header_kind(&op->parcel.header) != DATA) {
+    } else if (op->stage == UNSENT) {
+        if (header_kind(&op->descriptor.header) == EAGER)
+            to->credit += header_length(&op->descriptor.header);
+        pending_remove(to, &to->pending, &op->descriptor);
+        end_cancelled(op);
+    } else if (!op->cancelling && header_kind(&op->descriptor.header) != DATA) {
         op->cancelling = true;
-        departure_watch();
-        if (op->stage == AWAITING)
+        if (op->stage == AWAITS_MATCH)
             ask_to_cancel(op);
     }
 }
 
-static void end_if_cancelling(operation *op)
-{
-    if (weft_request_is_send(request_of(op)) && op->cancelling)
-        end_cancelled(op);
-}
-
-void sends_cancel_alone(peer *gone)
-{
-    parcel *partly_sent = gone->ordered.first;
-    if (partly_sent && partly_sent->ops == &data_parcel)
-        end_if_cancelling(WEFT_CONTAINER(partly_sent, operation, parcel));
-    ids_fail(gone, end_if_cancelling);
-}
-
-static void stream(operation *op, int64_t bytes, uint32_t receive_id)
+static void send_data(operation *op, int64_t bytes, uint32_t receive_id)
 {
     stop_awaiting(op);
     if (bytes < weft_cursor_left(&op->bulk.data))
         op->bulk.data.end = op->bulk.data.position + bytes;
-    op->parcel.header = header_of(DATA, 0, 0, 0, receive_id);
-    op->parcel.ops = &data_parcel;
-    outbox_stream(op->peer, &op->parcel);
+    op->descriptor.header = header_of(DATA, 0, 0, 0, receive_id);
+    op->descriptor.ops = &data_ops;
+    pending_send_data(op->peer, &op->descriptor);
 }
 
-void send_hear(peer *from, const weft_btl_header *header)
+void send_take_reply(peer *from, const weft_btl_header *header)
 {
     operation *op = id_find(header_id(header), from);
-    if (!op || op->stage != AWAITING)
+    if (!op || op->stage != AWAITS_MATCH)
         return;
-    if (header_kind(header) == MATCHED)
+    if (header_kind(header) == FIN)
         send_end(op, WEFT_SUCCESS);
-    else if (header_kind(header) == CLEAR)
-        stream(op, header_length(header), (uint32_t)header_origin(header));
+    else if (header_kind(header) == CTS)
+        send_data(op, header_length(header), (uint32_t)header_origin(header));
     else
         end_cancelled(op);
 }

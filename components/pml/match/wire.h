@@ -5,21 +5,24 @@
 #include <weft/btl.h>
 #include <weft/comm.h>
 
-enum { WIRE_VERSION = 1, LANE_BITS = 3 };
+enum { WIRE_VERSION = 2, LANE_BITS = 3 };
 _Static_assert(WEFT_LANES <= 1 << LANE_BITS, "a lane must fit beside its context id");
 
 /* An id names an operation in the process that gave it out, and is never 0. */
 typedef enum packet_kind {
-    EAGER = 1, /* an envelope and the start of its data; with an id, it wants MATCHED */
-    MORE,      /* the next piece of the latest EAGER */
-    ANNOUNCE,  /* an envelope alone, and perhaps a ticket; it wants MATCHED or CLEAR */
-    MATCHED,   /* the send with this id is over */
-    CLEAR,     /* send `length` bytes of this id; the place of the origin holds the receive's id */
-    DATA,      /* the next piece for the receive with this id */
-    CREDIT,    /* `length` more bytes may go as EAGER */
-    CANCEL,    /* drop the message with this envelope and id, unless it has matched */
-    CANCELLED, /* it was dropped */
+    EAGER = 1,      /* an envelope and the start of its data; if it has an id, FIN must answer it */
+    MORE,           /* the next piece of the latest EAGER */
+    RTS,            /* an envelope without data, perhaps with a ticket; FIN or CTS must answer it */
+    FIN,            /* the send with this id is over */
+    CTS,            /* send `length` bytes of this id; the origin's word holds the receive's id */
+    DATA,           /* the next piece for the receive with this id */
+    CREDIT,         /* `length` more bytes may go as EAGER; the tag is a credit_answer */
+    CANCEL,         /* drop the message with this id, unless it has matched */
+    CANCELLED,      /* it was dropped */
+    CREDIT_REQUEST, /* sends of `length` bytes wait for credit; CREDIT must answer it */
 } packet_kind;
+
+typedef enum credit_answer { UNASKED, GRANTED, DENIED } credit_answer;
 
 /* Two processes may have chosen different btls for each other, so a ticket travels behind the
    mark of the btl that wrote it, which takes the place of its length. */

@@ -15,8 +15,11 @@ typedef struct weft_boot_place {
     const char *job_name;
     int rank, size;
     int appnum, universe_size; /* left at -1 where the launcher gives none */
-    bool gets_wait;            /* a get waits for its put, so no fence is needed */
+    bool gets_wait;            /* a put becomes visible without a fence */
     const char *parent;        /* in a spawned job, the text given to spawn; it lasts until exit */
+    /* Only `close` tells this launcher that MPI is finalized, and nothing works after it. So the
+       core gets every rank's card at the end of the last session, and calls `close` there. */
+    bool closes_at_finalize;
 } weft_boot_place;
 
 /* One program of a job that is to be spawned. */
@@ -47,8 +50,8 @@ typedef struct weft_boot_ops {
     /* Returns when all ranks have called it; their earlier puts are then visible. */
     int (*fence)(void);
 
-    /* Gives what a rank has put, in memory from malloc that the caller frees. One that has waited
-       for a while may give WEFT_AGAIN, and is repeated after other threads have had their turn. */
+    /* Gives what a rank has put, in memory from malloc that the caller frees. If it is not there
+       yet, it should give WEFT_AGAIN and be asked again: no message moves while it waits. */
     int (*get)(int rank, const char *key, void **value, size_t *bytes);
 
     /* Tells the launcher whether an exit from now on is a failure to finalize. May be NULL. */
@@ -58,7 +61,7 @@ typedef struct weft_boot_ops {
        handler, even during another operation. The core gives up on it after 4 s. May be NULL. */
     void (*abort)(int status);
 
-    /* At an orderly exit. May be NULL. */
+    /* At an orderly exit, or see closes_at_finalize. May be NULL. */
     void (*close)(void);
 
     /* The rest may be NULL, or decline where the launcher cannot do it. Weft's own mpiexec then

@@ -15,7 +15,7 @@ typedef struct weft_btl_header {
     uint64_t words[3];
 } weft_btl_header;
 
-/* The way to one peer. The layer above owns it, and it stays in place until exit. */
+/* The endpoint for one peer. It is part of the peer table, and stays in place until exit. */
 typedef struct weft_btl_link {
     weft_proc peer;
     void *state;          /* set by connect, like the rest */
@@ -39,15 +39,17 @@ typedef struct weft_btl_ticket {
     uint64_t words[32];
 } weft_btl_ticket;
 
-/* The layer above. A btl calls these only inside its poll, and they may call any of its
-   operations but poll. */
+/* A packet has arrived; its memory is the btl's again on return. WEFT_AGAIN means that memory ran
+   out: offer the same packet in a later poll. */
+typedef int weft_btl_deliver(weft_proc from, const weft_btl_header *header, const void *payload,
+                             size_t bytes);
+
+/* The layers above a btl. */
 typedef struct weft_btl_user {
-    /* A packet has arrived; its memory is the btl's again on return. WEFT_AGAIN means that memory
-       ran out: offer the same packet in a later poll. */
-    int (*deliver)(weft_proc from, const weft_btl_header *header, const void *payload,
-                   size_t bytes);
-    /* The peer is dead or cannot be reached, and the message says why. Before this call, the btl
-       ends that peer's fetches with an error. */
+    /* Only inside the btl's poll. It may call any operation of the btl but poll. */
+    weft_btl_deliver *deliver;
+    /* The peer is dead or cannot be reached, and this thread's message says why. The btl must also
+       end that peer's fetches with an error. */
     void (*lost)(weft_proc peer);
 } weft_btl_user;
 
@@ -83,25 +85,15 @@ typedef struct weft_btl_ops {
     /* At the sender: ends an offer, fetched or not, unless the btl has called its `done`. */
     void (*withdraw)(weft_btl_link *link, weft_btl_bulk *bulk);
 
-    /* Optional, as in weft_source. */
-    bool (*rests)(void);
-    /* Optional. True once the peer has exited in good order, and all its packets are delivered.
-       A send that is cancelled then needs no answer. */
-    bool (*has_left)(const weft_btl_link *link);
-    /* Optional, as in weft_source. Without it, `flushed` is also asked long before the end. */
+    /* Optional, as in weft_source. The core counts packets and fetches itself, so this is only for
+       other work. */
     bool (*settled)(void);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };
 
-/* For a pml that is built on btls. */
-
-/* Opens every selected btl, and has them polled. */
-int weft_btl_open_all(const weft_btl_user *user);
-void weft_btl_close_all(void);
-bool weft_btl_all_flushed(void);
-
-/* Connects link->peer, whose card has been fetched, through the best btl that reaches it. */
-int weft_btl_connect(weft_btl_link *link, const weft_component **chosen, const weft_btl_ops **ops);
+/* For a pml that is built on btls, in its `open`: the core opens every selected btl, and from then
+   on polls, flushes and closes them. weft_peer_connect in <weft/peer.h> picks one for a peer. */
+int weft_btls_open(weft_btl_deliver *deliver);
 
 #endif

@@ -28,6 +28,8 @@ typedef enum weft_lane {
     WEFT_LANE_PARTITIONS,
     WEFT_LANE_SETUP,     /* constructors in which not every rank takes part */
     WEFT_LANE_DIAGNOSIS, /* of the parameters check and profile */
+    WEFT_LANE_FINALIZE,
+    WEFT_LANE_SERVER, /* here a receive from any source does not fail when a peer is lost */
     WEFT_LANES,
 } weft_lane;
 
@@ -42,6 +44,7 @@ typedef struct weft_comm {
     struct weft_comm *local; /* only in an intercommunicator: one over its local group */
     struct weft_coll_state *coll;   /* the core's, like the next */
     struct weft_topology *topology; /* NULL if it has none */
+    bool is_private;                /* it belongs to a window or a file */
 } weft_comm;
 
 static inline uint32_t weft_comm_peer_context(const weft_comm *comm, int peer)

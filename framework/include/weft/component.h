@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <weft/error.h>
 
-enum { WEFT_COMPONENT_ABI = 1 };
+enum { WEFT_COMPONENT_ABI = 2 };
 
 typedef enum weft_param_type {
     WEFT_PARAM_BOOL,   /* bool */

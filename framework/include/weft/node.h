@@ -20,9 +20,6 @@ uint64_t weft_node_token(void);
    that process in any way, and both sides then give the same. */
 bool weft_node_has_joined(int local_rank);
 
-/* Whether a process that had joined has exited in good order. All its stores are then visible. */
-bool weft_node_has_left(int local_rank);
-
 /* Whether the node has more ranks than cores for them. */
 bool weft_node_is_crowded(void);
 

@@ -12,6 +12,8 @@ typedef struct weft_pml_limits {
     int ranks;         /* the size of the largest group */
     int largest_tag;
     uint32_t wire_version; /* must be equal in processes that talk */
+    /* It keeps the counts of packets in <weft/peer.h>. Without them no deadlock can be proved. */
+    bool counts_packets;
 } weft_pml_limits;
 
 /* Arguments are checked, and no peer is WEFT_PROC_NULL. A message matches on the receiver's
@@ -63,6 +65,9 @@ int weft_pml_receive(const weft_transfer *transfer, weft_status *status);
 void weft_pml_start_send(weft_request *request);
 void weft_pml_start_receive(weft_request *request);
 void weft_pml_cancel(weft_request *request);
+
+/* Whether the program can post no more receives with this context id, because it is finalizing. */
+bool weft_context_is_finalizing(uint32_t context);
 
 /* For a pml: what weft_request_init takes for a blocking call's request on the stack. */
 extern const weft_request_ops weft_send_ops, weft_receive_ops;

@@ -116,6 +116,10 @@ void weft_request_set_error(weft_request *request, int error);
    has already. `done` is false until just before that. */
 void weft_request_then(weft_request *request, void (*callback)(weft_request *request));
 
+/* The same for a callback that never calls the user's code, so that the library's thread may run
+ * it. */
+void weft_request_then_background(weft_request *request, void (*callback)(weft_request *request));
+
 /* The error of a finished request, whose message becomes this thread's. Whoever owns a request
    in its own memory calls this, or weft_request_wait, before dropping it. */
 int weft_request_result(weft_request *request);

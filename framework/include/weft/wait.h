@@ -21,13 +21,12 @@ typedef struct weft_source {
     /* Before a sleep: gives a descriptor that is readable when there is work, or a WEFT_ARM_
        value. One more poll follows. NULL stands for WEFT_ARM_DOORBELL. */
     int (*arm)(void);
-    /* Optional. False while something is under way that will wake this process or another by
-       itself, such as bytes in a socket or a timer. Until then no deadlock is declared. */
+    /* False while something is under way that will wake this process or another by itself, such
+       as a timer. Until then no deadlock is declared. If it is NULL, a source that has an `arm` is
+       never taken for settled. */
     bool (*settled)(void);
-    /* Optional. True while work is unlikely, so that a waiter that spins may poll it seldom. */
-    bool (*rests)(void);
     struct weft_source *next; /* the core's, like the next */
-    bool resting;
+    bool is_unused;           /* a btl that has carried nothing yet, and is polled seldom */
 } weft_source;
 
 /* The source stays the caller's. It may remove itself while it is polled. */
@@ -44,6 +43,10 @@ typedef struct weft_task {
 
 /* The task runs on a thread of the program, inside an MPI call, so it may call the user's code. */
 void weft_defer(weft_task *task);
+
+/* The same for a task that never calls the user's code. The library's thread may run it while the
+   program computes, ahead of earlier tasks that wait for the program. */
+void weft_defer_background(weft_task *task);
 
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);
@@ -64,6 +67,10 @@ typedef struct weft_condition {
 /* Makes progress until the condition holds; other threads run meanwhile. Whoever makes it true
    from another process must ring this one's doorbell, or wake one of its sources. */
 void weft_wait(const weft_condition *condition, void *subject);
+
+/* The name of every thread that Weft or a network library starts. The deadlock report knows that
+   such a thread will not call MPI. */
+#define WEFT_THREAD_NAME "weft-internal"
 
 /* These two go around the user's callbacks and whatever can block in the kernel. Nothing of
    Weft's may be touched in between. Never inside a poll. */

@@ -5,20 +5,6 @@
 
 enum { FLOOD_MESSAGES = 8000, FLOOD_BYTES = 8192, DEPTH = 100000, END_TAG = DEPTH };
 
-static long long read_meter(const char *name)
-{
-    MPI_T_pvar_session session;
-    MPI_T_pvar_handle handle;
-    long long value = -1;
-    int index, count;
-    EXPECT_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_LEVEL, &index), MPI_SUCCESS);
-    MPI_T_pvar_session_create(&session);
-    MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count);
-    MPI_T_pvar_read(session, handle, &value);
-    MPI_T_pvar_session_free(&session);
-    return value;
-}
-
 /* Rank 0 first wants each sender's last message, so it must take in every envelope. */
 static void flood(long long budget)
 {
@@ -34,9 +20,9 @@ static void flood(long long budget)
     }
     for (int source = 1; source < size; source++)
         MPI_Recv(NULL, 0, MPI_BYTE, source, END_TAG, WORLD, MPI_STATUS_IGNORE);
-    long long held = read_meter("pml_match_unexpected_bytes");
+    long long held = read_level("pml_match_unexpected_bytes");
     EXPECT(held <= budget && held > budget / 4);
-    EXPECT_EQUAL(read_meter("pml_match_unexpected_messages"), (size - 1) * FLOOD_MESSAGES);
+    EXPECT_EQUAL(read_level("pml_match_unexpected_messages"), (size - 1) * FLOOD_MESSAGES);
     for (int source = 1; source < size; source++)
         for (int tag = 0; tag < FLOOD_MESSAGES; tag++) {
             MPI_Status status;
@@ -44,7 +30,7 @@ static void flood(long long budget)
             expect_status(&status, source, tag, FLOOD_BYTES);
             EXPECT(holds(data, tag % 64 ? 16 : FLOOD_BYTES, (uint64_t)source));
         }
-    EXPECT_EQUAL(read_meter("pml_match_unexpected_bytes"), 0);
+    EXPECT_EQUAL(read_level("pml_match_unexpected_bytes"), 0);
 }
 
 /* Each message matches the receive at the far end of the queue, and the other way round. */
@@ -69,7 +55,7 @@ static void match_deep(bool receives_first)
             MPI_Irecv(&values[tag], 1, MPI_INT, tag % 3 ? 1 : MPI_ANY_SOURCE, tag, WORLD,
                       &receives[tag]);
         if (receives_first) {
-            EXPECT_EQUAL(read_meter("pml_match_posted_receives"), DEPTH);
+            EXPECT_EQUAL(read_level("pml_match_posted_receives"), DEPTH);
             MPI_Send(NULL, 0, MPI_BYTE, 1, END_TAG, WORLD);
         }
         MPI_Waitall(DEPTH, receives, MPI_STATUSES_IGNORE);

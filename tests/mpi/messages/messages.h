@@ -70,6 +70,21 @@ static inline bool is_finished(MPI_Request request)
     return flag;
 }
 
+/* The value of a performance variable of the class MPI_T_PVAR_CLASS_LEVEL. */
+static inline long long read_level(const char *name)
+{
+    MPI_T_pvar_session session;
+    MPI_T_pvar_handle handle;
+    long long value = -1;
+    int index, count;
+    EXPECT_EQUAL(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_LEVEL, &index), MPI_SUCCESS);
+    MPI_T_pvar_session_create(&session);
+    MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count);
+    MPI_T_pvar_read(session, handle, &value);
+    MPI_T_pvar_session_free(&session);
+    return value;
+}
+
 static inline void pause_for(long microseconds)
 {
     nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000}, NULL);

@@ -1,0 +1,13 @@
+/* The end of the btls, which the core opens for a pml with weft_btls_open. */
+#ifndef WEFT_BTL_SELECT_H
+#define WEFT_BTL_SELECT_H
+
+#include <stdbool.h>
+
+/* False while an accepted packet would be lost if this process ended. */
+bool weft_btls_are_flushed(void);
+
+/* At exit. */
+void weft_btls_close(void);
+
+#endif
