@@ -31,7 +31,7 @@ LONG_TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 MAINTAINERCLEANFILES =
-EXTRA_DIST = autogen.sh quickstart docs
+EXTRA_DIST = autogen.sh quickstart docs CHANGELOG.md
 
 # Each is a name in bindir and the program that it stands for, as in mpirun:mpiexec.
 PROGRAM_LINKS =

@@ -78,7 +78,7 @@ static weft_comm *whole_job(void)
         weft_group *group;
         comm.object.annex = &annex;
         weft_diagnosis_require(weft_group_new_strided(0, 1, weft_our_job->size, &group));
-        weft_diagnosis_require(weft_comm_set_members(&comm, group, group, NULL));
+        weft_diagnosis_require(weft_comm_set_members(&comm, group, group));
     }
     return &comm;
 }

@@ -33,8 +33,8 @@ int weft_comm_draft_from(const weft_comm *parent, bool inter, weft_comm **draft)
 int weft_draft_set_groups(weft_comm *draft, weft_group *group, weft_group *remote)
 {
     if (remote)
-        WEFT_TRY(weft_comm_set_members(draft->local, group, group, NULL));
-    return weft_comm_set_members(draft, group, remote ? remote : group, NULL);
+        WEFT_TRY(weft_comm_set_members(draft->local, group, group));
+    return weft_comm_set_members(draft, group, remote ? remote : group);
 }
 
 int weft_comm_prepare_collectives(weft_comm *comm, int result)

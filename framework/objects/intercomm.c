@@ -166,7 +166,7 @@ static int fill_remote_group(const handshake *self, weft_group *remote)
     WEFT_TRY(unpack_members(self, remote->procs));
     weft_group_finish(remote, (int)self->theirs.size);
     WEFT_TRY(weft_object_set_session(&remote->object, weft_session_of(&self->local->object)));
-    return weft_comm_set_members(self->draft, self->local->group, remote, NULL);
+    return weft_comm_set_members(self->draft, self->local->group, remote);
 }
 
 static int exchange_members(handshake *self)

@@ -7,7 +7,7 @@
 #include <weft/comm.h>
 
 /* In MPI_Init: connects a spawned job to its parents. Does nothing in any other. */
-int weft_meet_parents(weft_comm *world);
+int weft_connect_to_parents(weft_comm *world);
 
 /* Whether this is the communicator of MPI_Comm_get_parent, to which we keep a reference. */
 bool weft_comm_is_parent(const weft_comm *comm);

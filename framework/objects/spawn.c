@@ -12,7 +12,7 @@
 
 static weft_comm *parents;
 
-int weft_meet_parents(weft_comm *world)
+int weft_connect_to_parents(weft_comm *world)
 {
     const char *port = weft_runtime_parent();
     if (!port)

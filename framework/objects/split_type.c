@@ -1,4 +1,5 @@
 /* Splits communicators by node, by a part of the hardware, or by process set. */
+#include "objects/agreement.h"
 #include "objects/construct.h"
 #include "objects/hardware.h"
 #include "objects/session.h"
@@ -107,5 +108,6 @@ static int split_by(weft_comm *comm, int type, int key, weft_info *info, weft_co
 int weft_comm_split_type(weft_comm *comm, int type, int key, weft_info *info, weft_comm **made)
 {
     WEFT_TRY(split_by(comm, type, key, info, made));
-    return *made ? weft_comm_keep_if(weft_comm_set_info(*made, info), made) : WEFT_SUCCESS;
+    int result = *made ? weft_comm_set_info(*made, info) : WEFT_SUCCESS;
+    return weft_comm_keep_if(weft_comm_agree(comm, NULL, result), made);
 }

@@ -36,7 +36,7 @@ static int set_up(weft_comm *comm, const char *name, weft_proc first, int size)
 {
     weft_group *group;
     WEFT_TRY(weft_group_new_strided(first, 1, size, &group));
-    int result = weft_comm_set_members(comm, group, group, NULL);
+    int result = weft_comm_set_members(comm, group, group);
     weft_release(&group->object);
     WEFT_TRY(result);
     WEFT_TRY(weft_object_set_name(&comm->object, name));
@@ -52,7 +52,7 @@ static int make_communicators(void)
     self.context = WEFT_CONTEXT_SELF;
     WEFT_TRY(set_up(&world, "MPI_COMM_WORLD", 0, weft_our_job->size));
     WEFT_TRY(set_up(&self, "MPI_COMM_SELF", weft_our_job->rank, 1));
-    return weft_meet_parents(&world);
+    return weft_connect_to_parents(&world);
 }
 
 static void end(void)

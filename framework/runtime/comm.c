@@ -131,7 +131,7 @@ int weft_comm_new(weft_comm **comm)
     return WEFT_SUCCESS;
 }
 
-int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers, uint32_t *contexts)
+int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers)
 {
     if (group->size > rank_limit || peers->size > rank_limit)
         return weft_error(WEFT_ERR_OTHER, "the pml allows at most %d ranks in a communicator",
@@ -143,7 +143,6 @@ int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
     comm->rank = group->rank;
     comm->size = group->size;
     comm->peer_count = peers->size;
-    comm->peer_contexts = contexts;
     return WEFT_SUCCESS;
 }
 

@@ -37,10 +37,8 @@ uint32_t weft_comm_next_context(void);
 /* Gives a communicator that is not in use yet this id if that is available, and else a new one. */
 void weft_comm_move_context(weft_comm *comm, uint32_t context);
 
-/* Gives it its groups, which it retains. On success it takes over `contexts`, which holds each
-   peer's id, or is NULL where all have ours. */
-int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers,
-                          uint32_t *contexts);
+/* Gives it its groups, which it retains. */
+int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers);
 
 /* The communicator with the next higher id, or with NULL the first. MPI_COMM_WORLD and
    MPI_COMM_SELF are not among them. */

@@ -68,10 +68,6 @@ void weft_record_add(weft_record *record, const char *format, ...) WEFT_PRINTF(2
 /* Sends and frees a record that gets no answer. It is dropped where the line is busy. */
 void weft_mpiexec_tell(weft_record *record);
 
-/* Ends the whole job, with `message` shown once if it is not NULL. Works at any time. The
-   message gets "weft: rank 2 on n1: " in front. */
-_Noreturn void weft_runtime_abort(int status, const char *message);
-
 /* At exit: closes the connection to the launcher. Does nothing in a forked child. */
 void weft_runtime_stop(void);
 

@@ -72,14 +72,15 @@ test_a_component_calls_only_what_installed_headers_declare() {
     expect_equal "$(comm -13 declared needed)" ""
 }
 
-# Any component may need the collectives, and messages and cards that block; a `describe` needs the label.
+# Any component may need the collectives, and messages and cards that block, and tasks that call the
+# program; a `describe` needs the label.
 test_installed_headers_declare_nothing_that_no_component_calls() {
     local headers=("$(mpicc --showme:incdirs)"/weft/*.h)
     grep -ohP '^[a-z][\w *]*\b\Kweft_\w+(?=\()' "${headers[@]}" | sort -u >declared
     grep -ohP '^ .*' "${headers[@]}" | grep -oP '\bweft_\w+(?=\()' >called
     grep -rohE '\<weft_\w+' "$SOURCE_TREE"/{components,examples} --include='*.[ch]' >>called
     expect_equal "$(sort -u called | comm -23 declared - | paste -sd' ')" \
-        "weft_allgather weft_barrier weft_card_fetch weft_object_label weft_pml_receive weft_pml_send"
+        "$(echo weft_{allgather,barrier,card_fetch,defer,object_label,pml_{receive,send},request_then})"
 }
 
 # Some components share their names with words of MPI's own: MPI_COMM_SELF and windows.

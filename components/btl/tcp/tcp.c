@@ -56,8 +56,7 @@ tcp_peer *tcp_peer_of(weft_proc proc)
 
 _Noreturn void tcp_end_for_lack_of_memory(void)
 {
-    weft_log(&weft_this_component, 0, "no memory is left for a connection");
-    _Exit(WEFT_ERR_NO_MEM);
+    weft_runtime_abort(WEFT_ERR_NO_MEM, "btl/tcp: no memory is left for a connection");
 }
 
 void tcp_lose(tcp_peer *peer)

@@ -49,7 +49,9 @@ static void write_part(const pattern *how)
         weft_cursor_pack_shared(&part, place_for(how, ours, reader), weft_cursor_left(&part),
                                 &shared->trials);
     }
-    int64_t bytes = WEFT_UNLIKELY(how->call->spoiled) ? 0 : weft_span_bytes(how->call->send.span);
+    int64_t bytes = weft_span_bytes(how->call->send.span);
+    if (WEFT_UNLIKELY(how->call->spoiled)) /* a wrong length tells the readers of the failure */
+        bytes = bytes == 0;
     post(shared, how->call, bytes, how->readers);
 }
 

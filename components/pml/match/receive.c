@@ -171,8 +171,8 @@ static __attribute__((cold)) int refuse_for_now(peer *from)
     latest = time;
     if (latest - first < 5 * SECOND)
         return WEFT_AGAIN;
-    weft_log(&weft_this_component, 0, "for 5 seconds there has been no memory for a message");
-    _Exit(WEFT_ERR_NO_MEM);
+    weft_runtime_abort(WEFT_ERR_NO_MEM,
+                       "pml/match: for 5 seconds there has been no memory for a message");
 }
 
 static inline bool is_envelope(const weft_btl_header *header)

@@ -6,6 +6,8 @@ enum { MAX_COPIED = 16 << 10 };
 
 operation_list active_sends = TAILQ_HEAD_INITIALIZER(active_sends);
 
+bool has_abandoned_sends;
+
 static operation_list blocked_sends = TAILQ_HEAD_INITIALIZER(blocked_sends);
 
 static int send_result(const operation *op, ucs_status_t status)
@@ -155,8 +157,10 @@ static void abandon(operation *op)
 {
     const weft_peer *to = op->to->base.contact.peer;
     request_of(op)->status.cancelled = op->is_cancelling;
-    if (op->is_cancelling || to->state == WEFT_PEER_LOST)
-        end_active(op, op->is_cancelling ? WEFT_SUCCESS : weft_peer_check(to));
+    if (!op->is_cancelling && to->state != WEFT_PEER_LOST)
+        return;
+    has_abandoned_sends = true;
+    end_active(op, op->is_cancelling ? WEFT_SUCCESS : weft_peer_check(to));
 }
 
 void fail_sends(const weft_peer *ended)

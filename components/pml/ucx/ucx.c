@@ -51,8 +51,9 @@ static void close_ucx(void)
 {
     weft_source_remove(&source);
     contacts_close();
-    /* UCX would warn of the receive of a window that was never freed, and of unreceived messages.
-     */
+    /* Destroying the worker prints a warning for each request or message that it still holds. */
+    if (has_abandoned_sends)
+        return;
     cancel_receives();
     discard_messages(0, 0);
     ucx_close();

@@ -74,6 +74,9 @@ int datatypes_open(void);
 
 /* send.c */
 
+/* Whether UCX still holds a send to a peer that is gone. */
+extern bool has_abandoned_sends;
+
 void start_send(weft_request *request);
 int send_and_wait(const weft_transfer *transfer);
 void cancel_send(operation *op);

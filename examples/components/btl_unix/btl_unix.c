@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 #include <weft/btl.h>
+#include <weft/descriptor.h>
 
 enum { MOST_PAYLOAD = 64 << 10, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
 enum { ROOM = -1 }; /* stands in an event for any socket that can take packets again */
@@ -42,8 +43,8 @@ static int open_listener(const weft_btl_user *above)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t bytes = sizeof address;
     user = above;
-    events = epoll_create1(EPOLL_CLOEXEC);
-    listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    events = weft_descriptor(epoll_create1(EPOLL_CLOEXEC));
+    listener = weft_descriptor(socket(AF_UNIX, SOCKET_TYPE, 0));
     /* Given only the family, the kernel picks a free abstract name. */
     if (events < 0 || listener < 0 || bind(listener, (void *)&address, sizeof(sa_family_t)) ||
         listen(listener, SOMAXCONN) || getsockname(listener, (void *)&address, &bytes) ||
@@ -58,7 +59,7 @@ static int plan_route(weft_btl_link *link)
     way.address = weft_card_address(link->peer, "unix", &way.address_bytes);
     if (!way.address || weft_proc_local_rank(link->peer) < 0)
         return weft_decline("%s has no Unix socket on this node", weft_proc_label(link->peer));
-    way.socket = socket(AF_UNIX, SOCKET_TYPE, 0);
+    way.socket = weft_descriptor(socket(AF_UNIX, SOCKET_TYPE, 0));
     if (way.socket < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make a Unix socket: %m");
     link->state = malloc(sizeof way);
@@ -102,7 +103,7 @@ static void admit(void)
 {
     struct ucred peer;
     socklen_t bytes = sizeof peer;
-    int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket = weft_descriptor(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket < 0)
         return;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) || peer.uid != geteuid() ||

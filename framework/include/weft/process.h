@@ -44,6 +44,11 @@ weft_proc weft_proc_of_local_rank(int local_rank);
 /* For messages: "rank 3 on n2". The text lasts until this thread has asked for four more. */
 const char *weft_proc_label(weft_proc proc);
 
+/* Ends the whole job, with `message` shown once if it is not NULL. The message gets "weft: rank 2
+   on n1: " in front. It is the last resort of a component that has no call to return an error to.
+ */
+_Noreturn void weft_runtime_abort(int status, const char *message);
+
 /* Puts a copy of an address on our card. Only while the pml or a btl opens. */
 int weft_card_add(const char *name, const void *address, size_t bytes);
 
