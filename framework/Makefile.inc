@@ -25,18 +25,34 @@ weftinclude_HEADERS = \
     %D%/include/weft/sharedfp.h \
     %D%/include/weft/table.h \
     %D%/include/weft/tool.h \
+    %D%/include/weft/util.h \
     %D%/include/weft/wait.h
 
-include framework/base/Makefile.inc
-include framework/runtime/Makefile.inc
+include framework/util/Makefile.inc
+include framework/mca/Makefile.inc
+include framework/shmem/Makefile.inc
+include framework/progress/Makefile.inc
+include framework/proc/Makefile.inc
 include framework/datatype/Makefile.inc
+include framework/datatype/op/Makefile.inc
 include framework/boot/Makefile.inc
-include framework/pml/Makefile.inc
 include framework/btl/Makefile.inc
+include framework/pml/Makefile.inc
 include framework/coll/Makefile.inc
+include framework/diagnosis/Makefile.inc
+include framework/diagnosis/check/Makefile.inc
+include framework/diagnosis/deadlock/Makefile.inc
+include framework/diagnosis/profile/Makefile.inc
+include framework/fs/Makefile.inc
 include framework/osc/Makefile.inc
 include framework/sharedfp/Makefile.inc
-include framework/io/Makefile.inc
-include framework/diagnosis/Makefile.inc
-include framework/objects/Makefile.inc
-include framework/tool/Makefile.inc
+include framework/mpi/comm/Makefile.inc
+include framework/mpi/dpm/Makefile.inc
+include framework/mpi/errors/Makefile.inc
+include framework/mpi/info/Makefile.inc
+include framework/mpi/init/Makefile.inc
+include framework/mpi/io/Makefile.inc
+include framework/mpi/pt2pt/Makefile.inc
+include framework/mpi/rma/Makefile.inc
+include framework/mpi/tool/Makefile.inc
+include framework/mpi/topo/Makefile.inc

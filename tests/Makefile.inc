@@ -15,20 +15,22 @@ AM_TESTS_ENVIRONMENT = \
     export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)'; \
     export BUILD_CC='$(CC)' BUILD_CXX='$(CXX)' BUILD_FC='$(FC)'; \
     export STAGE_ETC='$(STAGE)$(sysconfdir)' STAGE_MAN='$(STAGE)$(mandir)';
-LOG_COMPILER = $(srcdir)/tests/run-test
+LOG_COMPILER = $(srcdir)/tests/harness/run-test
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
-EXTRA_DIST += %D%/run-test %D%/expect.h %D%/tools/common.sh $(TOOL_TESTS) $(LONG_TESTS)
+EXTRA_DIST += %D%/harness/common.sh %D%/harness/expect.h %D%/harness/run-test \
+    %D%/harness/variant.sh $(TOOL_TESTS) $(LONG_TESTS)
 
 include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc
-include tests/builds/Makefile.inc
-include tests/endurance/Makefile.inc
-include tests/faults/Makefile.inc
+include tests/tools/builds/Makefile.inc
+include tests/mpi/endurance/Makefile.inc
+include tests/sanitizers/faults/Makefile.inc
+include tests/sanitizers/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/mpi/Makefile.inc
-include tests/bindings/Makefile.inc
-include tests/network/Makefile.inc
+include tests/mpi/bindings/Makefile.inc
+include tests/multinode/Makefile.inc
 include tests/tools/Makefile.inc
 
 # Tool tests are scripts that use an installation. It is staged away from its prefix, so they all

@@ -1,7 +1,7 @@
 /* Arrays as arguments: their checks, and the core's copies of handles and statuses. */
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "util/text.h"
 #include "wrapper.h"
 
 typedef struct scratch_block {

@@ -1,6 +1,6 @@
 /* The rare ends of a call: what a failed check says, and where the error goes. */
-#include "base/text.h"
 #include "datatype/types.h"
+#include "util/text.h"
 #include "wrapper.h"
 
 int fail_call(int error, const char *function, weft_object *culprit, weft_kind kind)

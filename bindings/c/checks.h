@@ -8,10 +8,10 @@
 #include <weft/collectives.h>
 
 #include "abi.h"
-#include "base/arguments.h"
-#include "objects/raise.h"
+#include "mpi/errors/raise.h"
 #include "pml/select.h"
-#include "runtime/topology.h"
+#include "proc/topology.h"
+#include "util/arguments.h"
 
 #define INTERNAL __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold))

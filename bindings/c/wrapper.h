@@ -3,9 +3,9 @@
 #define WEFT_BINDINGS_WRAPPER_H
 
 #include "arrays.h"
-#include "base/call.h"
 #include "callbacks.h"
 #include "checks.h"
+#include "progress/call.h"
 
 #define NOTE_CALL(name)                                                                            \
     (weft_current_call.function = (name), weft_current_call.caller = __builtin_return_address(0))

@@ -5,10 +5,10 @@
 #include <mpi.h>
 #include <weft/collectives.h>
 
-#include "base/lock.h"
-#include "base/pool.h"
 #include "datatype/types.h"
 #include "numbers.h"
+#include "progress/lock.h"
+#include "util/pool.h"
 
 typedef uintptr_t abi_handle;
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "objects/requests.h"
+#include "mpi/pt2pt/requests.h"
 #include "visit.h"
 
 /* Calls a subroutine with addresses. */

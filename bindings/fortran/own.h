@@ -4,9 +4,9 @@
 #define WEFT_FORTRAN_OWN_H
 
 #include "datatype/types.h"
-#include "io/calls.h"
-#include "objects/attribute.h"
-#include "objects/errhandler.h"
+#include "mpi/comm/attribute.h"
+#include "mpi/errors/errhandler.h"
+#include "mpi/io/calls.h"
 #include "wrapper.h"
 
 #pragma GCC visibility push(hidden)

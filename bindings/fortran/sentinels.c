@@ -4,8 +4,8 @@
 
 #include <dlfcn.h>
 
-#include "base/log.h"
 #include "thunk.h"
+#include "util/log.h"
 
 /* gfortran aligns a common block for the widest vectors. Ours count as initialised data, so GNU ld
    makes a plugin refer to them, even one that hides its symbols. */

@@ -1,7 +1,7 @@
 /* The endpoints of a transport over a network library, and how they are shut down. */
 #include "contacts.h"
 
-#include <support/clock.h>
+#include <weft/util.h>
 
 /* How long an exit waits for peers that have finalized: they need nothing, and may be gone. */
 static const int64_t COURTESY_NS = 1000000000;
@@ -142,7 +142,7 @@ static bool keeps_us(const contact *other, int64_t deadline)
         (!other->said && !other->heard))
         return false;
     bool have_parted = other->said == GOODBYE && other->heard == GOODBYE && other->notices == 0;
-    return !have_parted && (other->heard < MAY_END || now() < deadline);
+    return !have_parted && (other->heard < MAY_END || weft_now() < deadline);
 }
 
 static bool may_leave(void *deadline)
@@ -169,7 +169,7 @@ static int keep_polling(void)
 void contacts_close(void)
 {
     weft_source source = {.poll = transport->poll, .arm = keep_polling};
-    int64_t deadline = now() + COURTESY_NS;
+    int64_t deadline = weft_now() + COURTESY_NS;
     contacts_are_closing = contacts_need_attention = true;
     weft_source_add(&source);
     weft_progress();

@@ -1,7 +1,7 @@
 /* Chooses the component that speaks to this process's launcher. */
-#include "base/loader.h"
 #include "boot/boot.h"
-#include "runtime/runtime.h"
+#include "mca/loader.h"
+#include "proc/runtime.h"
 
 WEFT_FRAMEWORK(boot, "How a process learns of its job from the launcher")
 

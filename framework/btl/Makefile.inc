@@ -1,1 +1,3 @@
-libweft_la_SOURCES += %D%/select.c %D%/select.h
+libweft_la_SOURCES += \
+    %D%/select.c \
+    %D%/select.h

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <weft/peer.h>
 
-#include "base/loader.h"
-#include "base/text.h"
+#include "mca/loader.h"
+#include "util/text.h"
 
 WEFT_FRAMEWORK(btl, "Transports between two processes")
 

@@ -1,10 +1,10 @@
 /* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
    goes on to the last step, so that no other rank is left waiting. But it sends messages of a wrong
    length, so that none takes an incomplete result for a right one. */
-#include "base/log.h"
 #include "coll/message.h"
 #include "coll/plan.h"
-#include "pml/request.h"
+#include "progress/request.h"
+#include "util/log.h"
 #include <weft/pml.h>
 
 static void note(weft_plan *plan, int result)

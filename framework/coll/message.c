@@ -2,9 +2,9 @@
    the others that its collective has failed, so it tries again, and in the end aborts the job. */
 #include "coll/message.h"
 
-#include "base/clock.h"
-#include "base/text.h"
-#include "runtime/runtime.h"
+#include "proc/runtime.h"
+#include "util/clock.h"
+#include "util/text.h"
 
 void weft_coll_retry_message(weft_message_start *start, weft_request *message)
 {

@@ -1,7 +1,7 @@
 /* The entry points of the neighbourhood collectives: each describes its call. */
 #include "coll/collectives.h"
 #include "coll/dispatch.h"
-#include "runtime/topology.h"
+#include "proc/topology.h"
 
 static int among_neighbours(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
                             weft_comm *comm, weft_call *form)

@@ -1,12 +1,12 @@
 /* Which components serve a communicator, and the offer of each call to them in turn. */
 #include "coll/select.h"
-#include "base/loader.h"
-#include "base/log.h"
-#include "base/param.h"
 #include "coll/dispatch.h"
 #include "coll/plan.h"
+#include "mca/loader.h"
+#include "mca/param.h"
 #include "pml/select.h"
-#include "runtime/comm.h"
+#include "proc/comm.h"
+#include "util/log.h"
 #include <stdlib.h>
 #include <weft/pml.h>
 

@@ -5,18 +5,14 @@ libweft_la_SOURCES += \
     %D%/copy.c \
     %D%/cursor.c \
     %D%/external32.c \
-    %D%/kernels.h \
     %D%/layout.h \
     %D%/measure.c \
-    %D%/op.c \
     %D%/pack.c \
     %D%/predefined.c \
     %D%/query.c \
     %D%/recipe.c \
     %D%/replay.c \
-    %D%/scalar_kernels.c \
     %D%/signature.c \
     %D%/stream.c \
     %D%/types.h \
-    %D%/unnamed.c \
-    %D%/vector_kernels.c
+    %D%/unnamed.c

@@ -1,6 +1,6 @@
 /* Walks a type's loops from any position, to pack, to unpack or to list the runs. */
-#include "base/least.h"
 #include "datatype/layout.h"
+#include "util/least.h"
 
 typedef enum action { GATHER, SCATTER, LIST } action;
 

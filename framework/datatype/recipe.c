@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/pool.h"
 #include "datatype/layout.h"
+#include "util/pool.h"
 
 static weft_datatype *unreferenced; /* a list of types that only their release is left for */
 

@@ -3,8 +3,8 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "base/pool.h"
 #include "datatype/layout.h"
+#include "util/pool.h"
 
 /* The distinct types within a type, each after those that it is made of. */
 typedef struct part {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <weft/datatype.h>
 
-#include "base/param.h"
+#include "mca/param.h"
 
 enum { MEASURED, ALWAYS, NEVER };
 

@@ -2,8 +2,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "base/pool.h"
 #include "datatype/layout.h"
+#include "util/pool.h"
 
 /* A type without a name. It is made once, and lasts as long as the process. */
 typedef struct unnamed {

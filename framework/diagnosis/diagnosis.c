@@ -1,9 +1,9 @@
 /* The parameters check and profile. */
 #include "diagnosis/diagnosis.h"
 
-#include "base/param.h"
-#include "diagnosis/check.h"
-#include "diagnosis/profile.h"
+#include "diagnosis/check/check.h"
+#include "diagnosis/profile/profile.h"
+#include "mca/param.h"
 
 static bool checks, checks_buffering, profiles;
 static const char *profile;

@@ -1,9 +1,9 @@
 /* Passes each call on to the inspectors, and follows requests from their start to their end. */
 #include "diagnosis/observer.h"
 
-#include "base/pool.h"
-#include "base/text.h"
-#include "runtime/runtime.h"
+#include "proc/runtime.h"
+#include "util/pool.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <weft/collectives.h>

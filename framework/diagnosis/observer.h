@@ -2,7 +2,7 @@
 #ifndef WEFT_DIAGNOSIS_OBSERVER_H
 #define WEFT_DIAGNOSIS_OBSERVER_H
 
-#include "base/call.h"
+#include "progress/call.h"
 
 #include <weft/request.h>
 

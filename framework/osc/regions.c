@@ -1,6 +1,6 @@
 /* The attached regions of a dynamic window, as a treap. The trees of <search.h> hold pointers, and
    so cannot lie in shared memory. */
-#include "osc/window.h"
+#include "mpi/rma/window.h"
 
 typedef struct weft_region node;
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <weft/collectives.h>
 
+#include "mpi/rma/window.h"
 #include "osc/together.h"
-#include "osc/window.h"
 
 WEFT_FRAMEWORK(osc, "One-sided communication")
 

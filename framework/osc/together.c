@@ -4,9 +4,9 @@
 #include <weft/collectives.h>
 #include <weft/osc.h>
 
-#include "objects/attribute.h"
-#include "objects/construct.h"
-#include "objects/session.h"
+#include "mpi/comm/attribute.h"
+#include "mpi/comm/construct.h"
+#include "mpi/init/session.h"
 
 int weft_framework_open_together(weft_framework *framework, weft_comm *comm,
                                  const weft_candidate **ranked)

@@ -2,7 +2,7 @@
 #ifndef WEFT_OSC_TOGETHER_H
 #define WEFT_OSC_TOGETHER_H
 
-#include "base/loader.h"
+#include "mca/loader.h"
 
 #include <weft/comm.h>
 

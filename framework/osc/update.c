@@ -1,6 +1,6 @@
 /* What an access does to the target's data, once that is in our own memory. */
-#include "base/least.h"
 #include "datatype/types.h"
+#include "util/least.h"
 
 #include <weft/osc.h>
 

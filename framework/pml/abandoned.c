@@ -1,7 +1,7 @@
 /* Requests that were freed while they were under way. */
-#include "base/log.h"
-#include "base/report.h"
 #include "pml/transfer.h"
+#include "progress/report.h"
+#include "util/log.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>

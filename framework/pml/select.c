@@ -1,11 +1,11 @@
 /* Chooses the one pml of this process. */
 #include "pml/select.h"
 
-#include "base/loader.h"
 #include "btl/select.h"
+#include "mca/loader.h"
 #include "pml/transfer.h"
-#include "runtime/comm.h"
-#include "runtime/runtime.h"
+#include "proc/comm.h"
+#include "proc/runtime.h"
 
 WEFT_FRAMEWORK(pml, "Matched messages")
 

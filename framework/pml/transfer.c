@@ -1,8 +1,8 @@
 /* Sends and receives as requests, and the way into the pml for other frameworks. */
 #include "pml/transfer.h"
 
-#include "base/progress.h"
-#include "base/text.h"
+#include "progress/progress.h"
+#include "util/text.h"
 
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
 {

@@ -2,8 +2,8 @@
 #ifndef WEFT_PML_TRANSFER_H
 #define WEFT_PML_TRANSFER_H
 
-#include "pml/request.h"
 #include "pml/select.h"
+#include "progress/request.h"
 
 #define WEFT_NO_PROC_STATUS ((weft_status){.source = WEFT_PROC_NULL, .tag = WEFT_ANY_TAG})
 

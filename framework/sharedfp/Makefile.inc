@@ -1,4 +1,3 @@
 libweft_la_SOURCES += \
     %D%/pointer.c \
-    %D%/pointer.h \
-    %D%/posix.c
+    %D%/pointer.h

@@ -5,14 +5,14 @@
 // run: -n 3 --mca btl self,tcp -- tcp
 #include <weft/peer.h>
 
-#include "base/idle.h"
-#include "base/loader.h"
-#include "base/param.h"
 #include "boot/boot.h"
 #include "btl/select.h"
 #include "datatype/types.h"
+#include "mca/loader.h"
+#include "mca/param.h"
+#include "proc/runtime.h"
+#include "progress/idle.h"
 #include "rules.h"
-#include "runtime/runtime.h"
 
 enum { LONGEST_PACKET = 140000, NAP_US = 30000, BULKS = 6 };
 

@@ -2,8 +2,8 @@
    the answer, and then commands: VERB SLOT OP ELEMENT GIVEN ASKED OFFSET COUNT POSITION. The
    numbers after a command that defines a type are its description. */
 #include "fuzz.h"
+#include "mpi/rma/window.h"
 #include "osc/p2p/target.h"
-#include "osc/window.h"
 
 enum { WINDOW_BYTES = 1000 };
 

@@ -1,8 +1,8 @@
 #!/bin/bash
 # Each parser gets the inputs in its TARGET.cases: a verdict, and then the input with printf's
 # escapes. The long run has libFuzzer go on from those, for FUZZ_SECONDS each; FUZZ_TARGETS picks.
-# shellcheck source=../builds/variant.sh
-source "$SOURCE_TREE/tests/builds/variant.sh"
+# shellcheck source=../harness/variant.sh
+source "$SOURCE_TREE/tests/harness/variant.sh"
 
 read -ra targets <<<"${FUZZ_TARGETS:-$(basename -s .cases "$SOURCE_TREE"/tests/fuzz/*.cases | xargs)}"
 

@@ -1,11 +1,11 @@
 /* A parameter file, and each of its values as every type and every kind of list. */
-#include "base/setting.c" /* NOLINT(bugprone-suspicious-include): it reads files only once */
+#include "mca/setting.c" /* NOLINT(bugprone-suspicious-include): it reads files only once */
 
-#include "base/plugin.h"
-#include "base/value.h"
-#include "base/words.h"
 #include "btl/tcp/addresses.h"
 #include "fuzz.h"
+#include "mca/plugin.h"
+#include "mca/value.h"
+#include "util/words.h"
 
 /* What is accepted lies in its range, and reads back from its own text. */
 static void try_as(weft_param_type type, const char *text)

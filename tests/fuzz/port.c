@@ -1,7 +1,7 @@
 /* The name of a port. */
 #include <netdb.h>
 
-#include "runtime/port.h"
+#include "mpi/dpm/port.h"
 #include "stranger.h"
 
 static const char *given;

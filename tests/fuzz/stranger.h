@@ -4,10 +4,10 @@
 
 #include <weft/process.h>
 
-#include "base/lock.h"
 #include "fuzz.h"
-#include "objects/session.h"
-#include "runtime/runtime.h"
+#include "mpi/init/session.h"
+#include "proc/runtime.h"
+#include "progress/lock.h"
 
 /* Starts as a job of one rank, and keeps the library's lock. */
 static inline void start_once(const char *btl)

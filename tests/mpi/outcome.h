@@ -2,7 +2,7 @@
 #ifndef TESTS_OUTCOME_H
 #define TESTS_OUTCOME_H
 
-#include "expect.h"
+#include "harness/expect.h"
 
 #define OK(call) EXPECT_EQUAL(explained(call), MPI_SUCCESS)
 #define EXPECT_FAILURE(call, class, words) EXPECT(failed_with(call, class, words))

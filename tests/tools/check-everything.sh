@@ -6,7 +6,7 @@ unset LONG
 status=0 count=0
 while read -r source; do
     echo "==== $source"
-    CHECK=1 TEST_SECONDS=600 "$SOURCE_TREE/tests/run-test" "./${source%.c}"
+    CHECK=1 TEST_SECONDS=600 "$SOURCE_TREE/tests/harness/run-test" "./${source%.c}"
     case $? in
     0) count=$((count + 1)) ;;
     77) echo "skipped $source" ;;

@@ -1,10 +1,10 @@
 #!/bin/bash
 # The dependency rules: each layer uses only those below it, and components only what is installed.
-# shellcheck source=common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 
 # The folders of framework/, from the bottom up.
-layers=(base runtime datatype boot btl pml coll diagnosis objects osc sharedfp io tool)
+layers=(util mca shmem progress proc datatype boot btl pml coll diagnosis fs osc sharedfp mpi)
 
 # Prints "FILE HEADER" for each line under these folders that includes a header in quotes.
 quoted_includes() {
@@ -28,17 +28,17 @@ test_every_folder_is_a_layer() {
 test_no_layer_includes_a_header_from_above() {
     local layer below=
     cd "$SOURCE_TREE/framework"
-    expect_contains "$(quoted_includes runtime)" " base/"
+    expect_contains "$(quoted_includes proc)" " util/"
     for layer in "${layers[@]}"; do
         below+=${below:+|}$layer
-        expect_equal "$(quoted_includes "$layer" | grep -vE " (($below)/)?\w+\.h$")" ""
+        expect_equal "$(quoted_includes "$layer" | grep -vE " ($below)/[a-z_0-9/]+\.h$")" ""
     done
     expect_equal "$(grep -rE '# *include *[<"]mpi\.h' .)" ""
 }
 
 test_no_layer_calls_one_above() {
     symbols_by_height | sort >symbols
-    expect_contains "$(<symbols)" "T weft_params_load 0" "U weft_set_message 1"
+    expect_contains "$(<symbols)" "T weft_params_load 1" "U weft_set_message 1"
     expect_equal "$(awk '$1 == "T" { defined[$2] = $3 }
         $1 == "U" && defined[$2] > $3 { print $4, $2 }' symbols)" ""
 }

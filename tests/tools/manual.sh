@@ -3,8 +3,8 @@
 #     c        that starts with a comment of a file's name alone, becomes that file
 #     sh       must succeed
 #     console  has commands after "$ ", which must print the lines that follow; "..." stands for more
-# shellcheck source=common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 
@@ -79,7 +79,7 @@ test_running() {
     follow_page running
 }
 
-# The first block installs Weft, which is the work of tests/builds.
+# The first block installs Weft, which is the work of tests/tools/builds.
 test_the_readme() {
     ln -s "$scratch/pi" program
     succeeds bash -ec "$(grep -E '^(WEFT_MCA\S+ )?mpiexec .* \./program' "$SOURCE_TREE/README.md")"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The compiler wrappers, the pkg-config files, and build systems that use them.
-# shellcheck source=common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # mpiexec's command line: what it starts, where, and with which environment.
-# shellcheck source=common.sh disable=SC2016 # the ranks' shells expand the variables
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh disable=SC2016 # the ranks' shells expand the variables
+. "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 

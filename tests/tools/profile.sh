@@ -1,7 +1,7 @@
 #!/bin/bash
 # mpiexec --profile: the table, the data and the page.
-# shellcheck source=common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 

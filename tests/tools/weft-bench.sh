@@ -1,7 +1,7 @@
 #!/bin/bash
 # What weft-bench measures, prints and refuses. No case looks at how fast anything is.
-# shellcheck source=common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 
 quick=(--time 1 --sizes 8)
 

@@ -1,6 +1,6 @@
 /* Parameters' values, from text and back, and guesses at misspelt names. */
-#include "base/value.h"
-#include "base/words.h"
+#include "mca/value.h"
+#include "util/words.h"
 
 #include <check.h>
 #include <string.h>

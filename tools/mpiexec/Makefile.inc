@@ -9,9 +9,9 @@ mpiexec_LDADD = $(HWLOC_LIBS)
 mpiexec_SOURCES = \
     bindings/compat/libraries.c \
     components/boot/pmi1/wire.c \
-    framework/base/source_line.c \
-    framework/base/text.c \
-    framework/base/words.c \
+    framework/util/source_line.c \
+    framework/util/text.c \
+    framework/util/words.c \
     %D%/abi.c %D%/abi.h \
     %D%/binding.c %D%/binding.h \
     %D%/descendants.c %D%/descendants.h \

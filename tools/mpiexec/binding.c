@@ -1,8 +1,8 @@
 /* Reads --bind-to and --map-by, and applies and reports the bindings that topology.c plans. */
 #include "binding.h"
 
-#include "base/words.h"
 #include "options.h"
+#include "util/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
    in the inode of the lost socket, so we know its rank without waiting for a message. */
 #include "listener.h"
 
-#include "base/abstract.h"
 #include "ending.h"
 #include "pmi.h"
+#include "util/abstract.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -63,7 +63,7 @@ static int run_here(const placement *wanted, int size)
     return ending_await();
 }
 
-/* For a process whose launcher cannot spawn: see framework/runtime/stand_in.c. */
+/* For a process whose launcher cannot spawn: see framework/proc/singleton_daemon.c. */
 static int stand_in(const char *spawners_job)
 {
     /* The children are a job on one node, but their parents on other hosts must reach them. */

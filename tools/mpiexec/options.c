@@ -1,7 +1,7 @@
 /* The table of options, which drives both the parser and --help. */
 #include "options.h"
 
-#include "base/words.h"
+#include "util/words.h"
 
 #include <ctype.h>
 #include <stdio.h>

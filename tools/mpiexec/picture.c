@@ -1,10 +1,10 @@
 /* Puts each rank's state into words, joins equal ones, and looks for a cycle of waits. */
 #include "picture.h"
 
-#include "base/call.h"
-#include "base/source_line.h"
 #include "descendants.h"
+#include "progress/call.h"
 #include "standstill.h"
+#include "util/source_line.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -4,7 +4,7 @@
 
 #include "job.h"
 
-/* Serves and answers a record that framework/runtime/mpiexec.c has written. */
+/* Serves and answers a record that framework/proc/mpiexec.c has written. */
 void services_serve(rank *client, const char *record, size_t bytes);
 
 #endif

@@ -1,9 +1,9 @@
 /* Prints the stack of a crashed rank, which waits for us in its signal handler. */
 #include "stack.h"
 
-#include "base/source_line.h"
 #include "boot/pmi1/wire.h"
 #include "support.h"
+#include "util/source_line.h"
 
 #include <dlfcn.h>
 #include <signal.h>

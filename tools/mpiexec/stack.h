@@ -1,4 +1,4 @@
-/* mpiexec --weft-stack, which a rank starts when it crashes: see framework/runtime/crash.c. */
+/* mpiexec --weft-stack, which a rank starts when it crashes: see framework/proc/crash.c. */
 #ifndef WEFT_MPIEXEC_STACK_H
 #define WEFT_MPIEXEC_STACK_H
 

@@ -2,9 +2,9 @@
    work in vain, and during which every packet that had been sent had also been received. */
 #include "standstill.h"
 
-#include "base/idle.h"
 #include "ending.h"
 #include "picture.h"
+#include "progress/idle.h"
 
 #include <stdlib.h>
 

@@ -22,7 +22,7 @@ typedef struct waiting_thread {
     awaited things[MOST_AWAITED];
 } waiting_thread;
 
-/* A rank's latest MPI process, as framework/diagnosis/deadlock.c describes it. */
+/* A rank's latest MPI process, as framework/diagnosis/deadlock/deadlock.c describes it. */
 typedef struct testimony {
     uint64_t job;
     int rank;

@@ -1,9 +1,9 @@
 /* The listing, as JSON. */
 #include "listing.h"
 
-#include "base/escape.h"
-#include "base/value.h"
-#include "base/words.h"
+#include "mca/value.h"
+#include "util/escape.h"
+#include "util/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* What weft-info lists, whichever form it prints. */
 #include "listing.h"
 
-#include "base/text.h"
-#include "base/words.h"
+#include "util/text.h"
+#include "util/words.h"
 
 #include <string.h>
 #include <strings.h>

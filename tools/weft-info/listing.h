@@ -2,8 +2,8 @@
 #ifndef WEFT_INFO_LISTING_H
 #define WEFT_INFO_LISTING_H
 
-#include "base/param.h"
-#include "base/plugin.h"
+#include "mca/param.h"
+#include "mca/plugin.h"
 
 /* Narrows the listing to what these name: frameworks, FRAMEWORK/COMPONENT, or parameters. */
 int listing_narrow(char **names, int count);

@@ -1,7 +1,7 @@
 /* weft-info: lists components and parameters, with each value and where it came from. */
 #include "listing.h"
 
-#include "base/installation.h"
+#include "util/installation.h"
 
 #include <getopt.h>
 #include <stdio.h>

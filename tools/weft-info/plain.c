@@ -1,7 +1,7 @@
 /* The listing, for people. */
 #include "listing.h"
 
-#include "base/value.h"
+#include "mca/value.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,10 +2,10 @@
    Its macros for values became functions in version 5, so none of them is used here. */
 #include <pmix.h>
 #include <stdatomic.h>
-#include <support/clock.h>
 #include <support/library.h>
 #include <weft/boot.h>
 #include <weft/table.h>
+#include <weft/util.h>
 
 /* clang-format off */
 #define PMIX_FUNCTIONS(X) \
@@ -162,7 +162,7 @@ static void on_value(pmix_status_t status, pmix_value_t *value, void *subject)
 
 static void ask(lookup *self)
 {
-    self->last_asked = now();
+    self->last_asked = weft_now();
     atomic_store(&self->is_done, false);
     pmix_status_t status = pmix.PMIx_Get_nb(&self->owner, self->key, NULL, 0, on_value, self);
     if (status != PMIX_SUCCESS)
@@ -174,8 +174,9 @@ static void ask(lookup *self)
 static bool is_worth_repeating(const lookup *self)
 {
     return self->status == PMIX_ERR_TIMEOUT ||
-           (self->status == PMIX_ERROR && now() - self->last_asked > SECOND) ||
-           (self->status == PMIX_ERR_NOT_FOUND && now() - self->first_asked < 30 * SECOND);
+           (self->status == PMIX_ERROR && weft_now() - self->last_asked > WEFT_SECOND) ||
+           (self->status == PMIX_ERR_NOT_FOUND &&
+            weft_now() - self->first_asked < 30 * WEFT_SECOND);
 }
 
 /* The core finishes its gets of one key before it starts those of another. */
@@ -187,7 +188,7 @@ static int get(int rank, const char *key, void **bytes, size_t *count)
             return weft_out_of_memory();
         self->owner = us;
         self->owner.rank = (pmix_rank_t)rank;
-        self->first_asked = now();
+        self->first_asked = weft_now();
         snprintf(self->key, sizeof self->key, "weft.%s", key);
         weft_table_add(&lookups, &self->entry, (uint64_t)rank, 0);
         ask(self);

@@ -1,6 +1,6 @@
 /* The receiving ends. Only the channels of peers that have talked lately are polled. */
 #include <stdlib.h>
-#include <support/clock.h>
+#include <weft/util.h>
 
 #include "sm.h"
 
@@ -88,14 +88,14 @@ static bool stays(neighbour *from)
 static __attribute__((noinline)) void sweep(void)
 {
     static int64_t next_sweep;
-    if (now() < next_sweep)
+    if (weft_now() < next_sweep)
         return;
     int kept = 0;
     for (int place = 0; place < polled_count; place++)
         if ((polled[place]->polled = stays(polled[place])))
             polled[kept++] = polled[place];
     polled_count = kept;
-    next_sweep = now() + LEAST_SWEEP_NS;
+    next_sweep = weft_now() + LEAST_SWEEP_NS;
 }
 
 bool sm_poll(void)

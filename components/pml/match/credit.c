@@ -5,6 +5,7 @@
    more while the budget allows, so credit goes to the peers that are sending. A sender that runs
    out asks for more, and falls back on rendezvous if that is denied. */
 #include <stdlib.h>
+#include <weft/util.h>
 
 #include "queues.h"
 
@@ -24,16 +25,6 @@ static int64_t budget, initial;
 /* The sum of each peer's credit at its latest grant. It is never less than what may still come. */
 static int64_t reserved;
 
-static int64_t min(int64_t one, int64_t other)
-{
-    return one < other ? one : other;
-}
-
-static int64_t max(int64_t one, int64_t other)
-{
-    return one > other ? one : other;
-}
-
 static bool is_of_our_job(const peer *other)
 {
     return other->base.link.peer < weft_our_job->size;
@@ -42,7 +33,7 @@ static bool is_of_our_job(const peer *other)
 int credit_open(int64_t bytes)
 {
     budget = bytes;
-    initial = min(budget / 4 / weft_our_job->size, MAX_INITIAL);
+    initial = weft_min(budget / 4 / weft_our_job->size, MAX_INITIAL);
     reserved = initial * weft_our_job->size;
     return weft_card_add("match", &initial, sizeof initial);
 }
@@ -95,12 +86,13 @@ static void grant(peer *to, int64_t wanted, bool is_asked)
     static const descriptor_ops ops = {transmit_grant, grant_sent};
     struct flow *flow = to->flow;
     reserved += to->granted - flow->reserved;
-    int64_t spare = max(budget - unexpected.payload_bytes - reserved, 0);
-    int64_t needed = min(max(wanted - to->granted, 0), spare);
-    flow->window = min(max(2 * flow->window, MIN_WINDOW), max(initial, MAX_GROWN_WINDOW));
-    int64_t advance = min(min(flow->window - to->granted, spare) - needed,
-                          (budget / 8 * 3 - reserved - needed) / 2);
-    int64_t bytes = needed + max(advance, 0);
+    int64_t spare = weft_max(budget - unexpected.payload_bytes - reserved, 0);
+    int64_t needed = weft_min(weft_max(wanted - to->granted, 0), spare);
+    flow->window =
+        weft_min(weft_max(2 * flow->window, MIN_WINDOW), weft_max(initial, MAX_GROWN_WINDOW));
+    int64_t advance = weft_min(weft_min(flow->window - to->granted, spare) - needed,
+                               (budget / 8 * 3 - reserved - needed) / 2);
+    int64_t bytes = needed + weft_max(advance, 0);
 
     reserved += bytes;
     flow->reserved = to->granted += bytes;

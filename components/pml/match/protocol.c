@@ -3,7 +3,7 @@
    is inside MPI, so both are timed. One sample covers all long messages that are in flight from a
    peer at the same time, and they all use the same protocol. */
 #include <stdlib.h>
-#include <support/clock.h>
+#include <weft/util.h>
 
 #include "match.h"
 
@@ -60,7 +60,7 @@ bool protocol_choose_bulk(operation *op)
         self->size_class = estimate_for(self, bytes);
         self->bulk = self->size_class->bulk_wins != (self->size_class->trial_left > 0);
         self->bytes = 0;
-        self->start = now();
+        self->start = weft_now();
     }
     self->bytes += bytes;
     op->sampled = true;
@@ -105,7 +105,7 @@ void protocol_end(operation *op)
     op->sampled = false;
     if (--self->running > 0)
         return;
-    float time = (float)(now() - self->start + 1);
+    float time = (float)(weft_now() - self->start + 1);
     float cost = time / (float)self->bytes;
     if (self->bulk && self->is_exchange)
         cost *= EXCHANGE_HANDICAP;

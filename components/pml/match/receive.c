@@ -1,7 +1,7 @@
 /* Receives and probes, and the packets that arrive. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <support/clock.h>
+#include <weft/util.h>
 
 #include "queues.h"
 
@@ -165,11 +165,11 @@ static __attribute__((cold)) int refuse_for_now(peer *from)
     if (from)
         from->base.packets_received--;
     static int64_t first, latest;
-    int64_t time = now();
-    if (time - latest > SECOND / 4)
+    int64_t time = weft_now();
+    if (time - latest > WEFT_SECOND / 4)
         first = time;
     latest = time;
-    if (latest - first < 5 * SECOND)
+    if (latest - first < 5 * WEFT_SECOND)
         return WEFT_AGAIN;
     weft_runtime_abort(WEFT_ERR_NO_MEM,
                        "pml/match: for 5 seconds there has been no memory for a message");

@@ -29,7 +29,8 @@ typedef struct weft_source {
     bool is_unused;           /* a btl that has carried nothing yet, and is polled seldom */
 } weft_source;
 
-/* The source stays the caller's. It may remove itself while it is polled. */
+/* The source stays the caller's. Adding it again does nothing, and it may remove itself while it is
+   polled. */
 void weft_source_add(weft_source *source);
 void weft_source_remove(weft_source *source);
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_FORMS_H
 #define TESTS_FORMS_H
 
-#include "expect.h"
+#include "harness/expect.h"
 
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 

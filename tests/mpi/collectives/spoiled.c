@@ -5,7 +5,7 @@
 // run: -n 7 --mca coll ^sm
 // run: -n 4 --mca coll_base_attach_after 0
 // run: -n 4 --mca coll_base_attach_after 0 --mca coll_sm_flat_ranks 2
-#include "expect.h"
+#include "harness/expect.h"
 
 /* Each gives the call's result, and leaves the last number that it should have delivered. */
 

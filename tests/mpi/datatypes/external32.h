@@ -4,7 +4,7 @@
 
 #include <wchar.h>
 
-#include "expect.h"
+#include "harness/expect.h"
 
 __extension__ typedef __int128 int128;
 #if __LDBL_MANT_DIG__ == 113

@@ -2,7 +2,7 @@
 #ifndef TESTS_DATATYPES_MODEL_H
 #define TESTS_DATATYPES_MODEL_H
 
-#include "expect.h"
+#include "harness/expect.h"
 
 static const struct {
     MPI_Datatype type;

@@ -1,9 +1,9 @@
 /* Random nested datatypes agree with their type maps, through MPI and through the cursor. */
 // run: -n 1 -- 3000
 // long: -n 1 -- 100000
-#include "base/pool.h"
 #include "datatype/types.h"
 #include "model.h"
+#include "util/pool.h"
 
 /* Some items of a type in memory. */
 typedef struct sample {

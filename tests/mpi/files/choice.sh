@@ -1,7 +1,7 @@
 #!/bin/bash
 # The choice of a component for each window and each file.
-# shellcheck source=../../tools/common.sh
-source "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../../harness/common.sh
+source "$SOURCE_TREE/tests/harness/common.sh"
 
 program=$BUILD_TREE/tests/mpi/files/surroundings
 export WEFT_MCA_component_path=$BUILD_TREE/components/.libs:$BUILD_TREE/tests/components/.libs

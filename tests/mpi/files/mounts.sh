@@ -1,7 +1,7 @@
 #!/bin/bash
 # Files on a file system that is full, read-only or incoherent. Each has a namespace of its own.
-# shellcheck source=../../tools/common.sh
-source "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../../harness/common.sh
+source "$SOURCE_TREE/tests/harness/common.sh"
 
 program=$BUILD_TREE/tests/mpi/files/surroundings
 export WEFT_MCA_component_path=$BUILD_TREE/components/.libs

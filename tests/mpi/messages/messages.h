@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "expect.h"
+#include "harness/expect.h"
 
 #define WORLD MPI_COMM_WORLD
 

@@ -1,6 +1,6 @@
 /* Attributes of communicators, datatypes and windows, and the order of their callbacks. */
 // run: -n 2
-#include "../../expect.h"
+#include "../../harness/expect.h"
 
 /* Values are letters. A copy is the next letter, and a deletion is written here in capitals. */
 static char events[64], letters[] = "abcdefghijklmnopqrstuvwxyz";

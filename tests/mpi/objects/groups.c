@@ -1,6 +1,6 @@
 /* Random groups, against the same operations on plain lists of world ranks. */
 // run: -n 7
-#include "../../expect.h"
+#include "../../harness/expect.h"
 
 enum { MOST = 16 };
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_MEMBERS_H
 #define TESTS_MEMBERS_H
 
-#include "../../expect.h"
+#include "../../harness/expect.h"
 
 enum { MOST_RANKS = 256 };
 

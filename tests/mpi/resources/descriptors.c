@@ -12,7 +12,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "expect.h"
+#include "harness/expect.h"
 
 static int errors; /* the real standard error */
 

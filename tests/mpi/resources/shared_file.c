@@ -1,7 +1,7 @@
 /* Which ranks share the node's file, and that all is right between those that do not.
      handed_on    rank 0 makes the file and leaves by _exit; rank 1 hands it to the late 2 and 3
      split        nobody hands it on, so the late ranks 2 and 3 make a second file
-     two_nodes    the launcher takes one host for two nodes: see tests/network/two-names.sh */
+     two_nodes    the launcher takes one host for two nodes: see tests/multinode/two-names.sh */
 // run: -n 4 --mca coll_base_attach_after 1 --mca btl self,sm -- handed_on
 // run: -n 4 --mca coll_base_attach_after 1 -- split
 #include <fcntl.h>

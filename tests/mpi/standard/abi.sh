@@ -1,7 +1,7 @@
 #!/bin/bash
 # The installed library and header are the standard ABI of MPI-5.0, no more and no less.
-# shellcheck source=../../tools/common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 
 # The ABI is frozen, so SHA-256 sums stand for the standard's two lists, each sorted by byte: the
 # names of its functions, and the name, type and value of its constants with tabs between them.

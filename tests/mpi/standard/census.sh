@@ -1,8 +1,8 @@
 #!/bin/bash
 # The suite calls every function. Make runs this after the test programs, each of which leaves the
 # names that the profiling library saw in a file beside it.
-# shellcheck source=../../tools/common.sh
-. "$SOURCE_TREE/tests/tools/common.sh"
+# shellcheck source=../../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
 
 test_every_function_has_been_called() {
     nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^MPI_\w+' | sort >exported

@@ -1,7 +1,7 @@
 /* MPI_T, from before MPI_Init to after MPI_Finalize. The program shows meters and an event of its
    own, as a component would, so that it knows every value. */
 // run: -n 2 --mca boot_pmi1_priority 51 --mca osc ^sm --mca osc_sm_priority nonsense
-#include "expect.h"
+#include "harness/expect.h"
 
 #include <pthread.h>
 #include <weft/tool.h>

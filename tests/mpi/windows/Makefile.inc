@@ -2,5 +2,5 @@ check_PROGRAMS += %D%/accesses %D%/errors %D%/large %D%/objects %D%/passive
 TESTS += %D%/accesses %D%/errors %D%/large %D%/objects %D%/passive
 check_PROGRAMS += %D%/flags %D%/no_memory %D%/regions %D%/reuse
 TESTS += %D%/flags %D%/no_memory %D%/regions %D%/reuse
-%C%_no_memory_SOURCES = %D%/no_memory.c tests/faults/fault.c
+%C%_no_memory_SOURCES = %D%/no_memory.c tests/sanitizers/faults/fault.c
 EXTRA_DIST += %D%/windows.h

@@ -5,7 +5,7 @@
 // run: -n 3 --mca btl self,tcp --mca osc p2p
 #include <limits.h>
 
-#include "faults/fault.h"
+#include "sanitizers/faults/fault.h"
 #include "windows.h"
 
 enum { CREATE, ALLOCATE, SHARED, DYNAMIC, FLAVORS };

@@ -1,6 +1,6 @@
 /* Every algorithm of coll/p2p on 1 to 130 simulated ranks, and how its costs grow far beyond.
    With LONG, each size gets every variant, and not one in turn. */
-#include "base/loader.h"
+#include "mca/loader.h"
 #include "scenario.h"
 #include <check.h>
 #include <inttypes.h>

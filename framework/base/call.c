@@ -1,5 +1,0 @@
-/* The MPI call that a thread is in. */
-#include "base/call.h"
-
-_Thread_local weft_call_site weft_current_call;
-const weft_observer *weft_call_observer;

@@ -1,0 +1,293 @@
+/* Stands in front of the pml. Each of the program's messages becomes synchronous, and carries a
+   label with its type signature and its source line. A struct datatype joins label and data, so
+   nothing is copied. */
+#include "diagnosis/check/check.h"
+
+#include "datatype/types.h"
+#include "pml/transfer.h"
+#include "progress/progress.h"
+#include "util/log.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_STRAYS_LISTED = 10 };
+
+typedef struct label {
+    weft_signature signature;
+    weft_place place;
+} label;
+
+/* A message with its label. */
+typedef struct parcel {
+    label label;
+    weft_call_site site;
+    const weft_transfer *original;
+    weft_request inner; /* only its transfer is used in a blocking call */
+    weft_request *outer;
+    bool is_forced; /* to be synchronous */
+} parcel;
+
+static weft_pml_ops next;
+static bool forces_sends;
+static int64_t sends_under_way, strays_under_way;
+static int strays;
+
+static bool is_labelled(const weft_transfer *transfer)
+{
+    return transfer->lane == WEFT_LANE_USER && weft_comm_is_checked(transfer->comm);
+}
+
+static void wrap(parcel *wrapped, const weft_transfer *original)
+{
+    int64_t lengths[] = {sizeof(label), original->count};
+    int64_t places[] = {(intptr_t)&wrapped->label,
+                        original->count ? (intptr_t)original->buffer : 0};
+    weft_datatype *types[] = {WEFT_TYPE(BYTE), original->type}, *joined;
+    weft_diagnosis_require(weft_type_create_struct(
+        2, (weft_integers){lengths, true}, (weft_integers){places, true}, types, &joined, true));
+    weft_diagnosis_require(weft_type_commit(joined));
+    wrapped->site = weft_current_call;
+    wrapped->original = original;
+    wrapped->inner.transfer =
+        weft_transfer_of(NULL, 1, joined, original->peer, original->tag, original->comm);
+}
+
+/* A buffered or replacing send reaches us as a packed copy of the call's data. */
+static weft_block_size contents_of(const weft_transfer *transfer)
+{
+    const weft_seen_call *call = weft_seen_now();
+    if (transfer->type == WEFT_TYPE(PACKED) && call && call->object == &transfer->comm->object &&
+        weft_call_is_message(call) &&
+        weft_block_bytes(weft_block_in(&call->in, 0)) == transfer->count)
+        return weft_block_in(&call->in, 0);
+    return (weft_block_size){transfer->count, transfer->type};
+}
+
+static void begin_send(parcel *sent, const weft_transfer *original)
+{
+    wrap(sent, original);
+    sent->label.signature = weft_signature_of(contents_of(original));
+    sent->label.place = weft_place_of(weft_current_call);
+    sent->inner.transfer.synchronous = original->synchronous || forces_sends;
+    sent->is_forced = forces_sends && !original->synchronous;
+    weft_check_waits += sent->is_forced;
+    sends_under_way++;
+}
+
+static void end_send(parcel *sent)
+{
+    weft_check_waits -= sent->is_forced;
+    sends_under_way--;
+    weft_release(&sent->inner.transfer.type->object);
+}
+
+static bool types_match(const weft_signature *sent, const weft_datatype *type)
+{
+    if (sent->bytes <= 0 || sent->is_packed || type->element == WEFT_TYPE(PACKED))
+        return true;
+    weft_prefix received = weft_datatype_prefix_of_bytes(type, sent->bytes);
+    return received.bytes == sent->bytes && received.hash == sent->hash;
+}
+
+static int end_receive(parcel *received, weft_status *status, int result)
+{
+    const weft_transfer *ours = received->original;
+    const label *theirs = &received->label;
+    weft_release(&received->inner.transfer.type->object);
+    if (status->bytes < (int64_t)sizeof(label))
+        return result;
+    status->bytes -= (int64_t)sizeof(label);
+    if (result == WEFT_ERR_TRUNCATE)
+        return weft_error(result,
+                          "the message from rank %d with tag %d has %" PRId64
+                          " bytes, and the receive has room for %" PRId64 "; it is from %s",
+                          status->source, status->tag, theirs->signature.bytes,
+                          ours->count * ours->type->size, theirs->place.text);
+    if (result != WEFT_SUCCESS || types_match(&theirs->signature, ours->type))
+        return result;
+    weft_signature expected = weft_signature_of((weft_block_size){ours->count, ours->type});
+    weft_place place = weft_place_of(received->site);
+    weft_mistake("the types of a send and its receive do not match: %s expects %s, but rank %d of "
+                 "%s sent %s with tag %d, in %s",
+                 place.text, weft_signature_label(&expected), status->source,
+                 weft_object_label(&ours->comm->object), weft_signature_label(&theirs->signature),
+                 status->tag, theirs->place.text);
+}
+
+static int send(const weft_transfer *transfer)
+{
+    if (!is_labelled(transfer))
+        return next.send(transfer);
+    parcel sent = {0};
+    begin_send(&sent, transfer);
+    int result = next.send(&sent.inner.transfer);
+    end_send(&sent);
+    return result;
+}
+
+static int try_send(const weft_transfer *transfer)
+{
+    return is_labelled(transfer) ? WEFT_AGAIN : next.try_send(transfer);
+}
+
+static int receive(const weft_transfer *transfer, weft_status *status)
+{
+    if (!is_labelled(transfer))
+        return next.receive(transfer, status);
+    parcel received = {0};
+    wrap(&received, transfer);
+    *status = WEFT_EMPTY_STATUS;
+    return end_receive(&received, status, next.receive(&received.inner.transfer, status));
+}
+
+static void finish_request(weft_request *inner)
+{
+    parcel *ended = WEFT_CONTAINER(inner, parcel, inner);
+    weft_request *outer = ended->outer;
+    int result = weft_request_result(inner);
+    if (weft_request_is_send(inner))
+        end_send(ended);
+    else
+        result = end_receive(ended, &inner->status, result);
+    outer->status = inner->status;
+    outer->status.error = WEFT_SUCCESS;
+    weft_request_set_error(outer, result);
+    weft_request_complete(outer);
+    free(ended);
+}
+
+static parcel *new_parcel(weft_request *outer, const weft_request_ops *ops)
+{
+    parcel *made = weft_diagnosis_allocate(1, sizeof *made);
+    made->outer = outer;
+    outer->scratch[0] = (uintptr_t)made;
+    weft_request_init(&made->inner, ops);
+    return made;
+}
+
+/* What ends at once does so under the check, too. */
+static void follow(weft_request *inner, void (*finish)(weft_request *inner))
+{
+    if (inner->done)
+        finish(inner);
+    else
+        weft_request_then(inner, finish);
+}
+
+static void start_send(weft_request *request)
+{
+    if (!is_labelled(&request->transfer)) {
+        next.start_send(request);
+        return;
+    }
+    parcel *sent = new_parcel(request, &weft_send_ops);
+    begin_send(sent, &request->transfer);
+    next.start_send(&sent->inner);
+    follow(&sent->inner, finish_request);
+}
+
+/* `claim` may be NULL. */
+static void start_claimed(weft_request *request, void *claim)
+{
+    weft_request *started = request;
+    if (is_labelled(&request->transfer)) {
+        parcel *received = new_parcel(request, &weft_receive_ops);
+        wrap(received, &request->transfer);
+        started = &received->inner;
+    }
+    if (claim)
+        next.start_claimed(started, claim);
+    else
+        next.start_receive(started);
+    if (started != request)
+        follow(started, finish_request);
+}
+
+static void start_receive(weft_request *request)
+{
+    start_claimed(request, NULL);
+}
+
+static int probe(const weft_transfer *pattern, weft_status *status, void **claim)
+{
+    int result = next.probe(pattern, status, claim);
+    if (result == WEFT_SUCCESS && is_labelled(pattern))
+        status->bytes -= (int64_t)sizeof(label);
+    return result;
+}
+
+static void cancel(weft_request *request)
+{
+    weft_request *inner =
+        is_labelled(&request->transfer) ? &((parcel *)(uintptr_t)request->scratch[0])->inner : NULL;
+    if (!inner || !weft_is_deferred(&inner->task))
+        next.cancel(inner ? inner : request);
+}
+
+void weft_check_wrap_pml(bool checks_buffering)
+{
+    forces_sends = checks_buffering;
+    next = weft_pml;
+    weft_pml.send = send;
+    weft_pml.try_send = try_send;
+    weft_pml.receive = receive;
+    weft_pml.start_send = start_send;
+    weft_pml.start_receive = start_receive;
+    weft_pml.start_claimed = start_claimed;
+    weft_pml.probe = probe;
+    weft_pml.cancel = cancel;
+}
+
+static bool is_zero(void *count)
+{
+    return *(int64_t *)count == 0;
+}
+
+static void describe_messages(void *unused, weft_report *report)
+{
+    (void)unused;
+    weft_describe_unattended(report);
+}
+
+void weft_check_await_sends(void)
+{
+    weft_wait(&(const weft_condition){is_zero, describe_messages}, &sends_under_way);
+}
+
+static void report_stray(weft_request *inner)
+{
+    parcel *stray = WEFT_CONTAINER(inner, parcel, inner);
+    weft_comm *comm = inner->transfer.comm;
+    weft_request_result(inner); /* it is truncated after its label */
+    if (++strays <= MOST_STRAYS_LISTED)
+        weft_say("check: a message was never received: rank %d of %s sent %s with tag %d, in %s",
+                 inner->status.source, weft_object_label(&comm->object),
+                 weft_signature_label(&stray->label.signature), inner->status.tag,
+                 stray->label.place.text);
+    strays_under_way--;
+    free(stray);
+}
+
+bool weft_check_take_stray(weft_comm *comm)
+{
+    weft_transfer any =
+        weft_transfer_of(NULL, sizeof(label), WEFT_TYPE(BYTE), WEFT_ANY_SOURCE, WEFT_ANY_TAG, comm);
+    void *claim;
+    if (next.probe(&any, &WEFT_EMPTY_STATUS, &claim) != WEFT_SUCCESS)
+        return false;
+    parcel *stray = weft_diagnosis_allocate(1, sizeof *stray);
+    weft_request_init(&stray->inner, &weft_receive_ops);
+    stray->inner.transfer = any;
+    stray->inner.transfer.buffer = &stray->label;
+    strays_under_way++;
+    next.start_claimed(&stray->inner, claim);
+    follow(&stray->inner, report_stray);
+    return true;
+}
+
+int weft_check_count_strays(void)
+{
+    weft_wait(&(const weft_condition){is_zero, describe_messages}, &strays_under_way);
+    return strays;
+}

@@ -1,0 +1,172 @@
+/* A job's profile as a short table, and as JSON. */
+#include "diagnosis/profile/profile.h"
+
+#include "util/escape.h"
+#include "util/text.h"
+#include "util/words.h"
+
+#include <inttypes.h>
+
+enum { MOST_TABLE_ROWS = 12 };
+
+const char *weft_bytes_label(int64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024)
+        return weft_label("%" PRId64 " B", bytes);
+    int unit = 0;
+    double amount = (double)bytes / 1024;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    return weft_label("%.*f %s", amount != (int)amount, amount, units[unit]);
+}
+
+const char *weft_time_label(double seconds)
+{
+    return seconds >= 1      ? weft_label("%.2f s", seconds)
+           : seconds >= 1e-3 ? weft_label("%.1f ms", seconds * 1e3)
+                             : weft_label("%.1f us", seconds * 1e6);
+}
+
+static void write_table_row(FILE *file, const weft_row *row, int width)
+{
+    fprintf(file, "  %-*s %10s %10" PRId64 " %11s", width, row->name,
+            weft_time_label(weft_seconds(row->nanoseconds)), row->calls,
+            weft_bytes_label(row->bytes));
+    if (row->ranks > 0)
+        fprintf(file, " %10s %10s", weft_time_label(weft_seconds(row->least)),
+                weft_time_label(weft_seconds(row->most)));
+    fputc('\n', file);
+}
+
+static void write_functions(FILE *file, const weft_job_profile *job)
+{
+    weft_row others = {0};
+    size_t count = 0;
+    int width = (int)strlen("(999 others)");
+    for (; count < job->row_count && !job->rows[count].is_object; count++) {
+        const weft_row *row = &job->rows[count];
+        if (count < MOST_TABLE_ROWS) {
+            width = (int)strlen(row->name) > width ? (int)strlen(row->name) : width;
+        } else {
+            others.calls += row->calls;
+            others.bytes += row->bytes;
+            others.nanoseconds += row->nanoseconds;
+        }
+    }
+    fprintf(file, "  %-*s %10s %10s %11s %10s %10s\n", width, "function", "time", "calls", "bytes",
+            "rank min", "rank max");
+    for (size_t place = 0; place < count && place < MOST_TABLE_ROWS; place++)
+        write_table_row(file, &job->rows[place], width);
+    if (count > MOST_TABLE_ROWS) {
+        sprintf(others.name, "(%zu others)", count - MOST_TABLE_ROWS);
+        write_table_row(file, &others, width);
+    }
+}
+
+void weft_profile_write_table(FILE *file, const weft_job_profile *job)
+{
+    fprintf(file, "weft: profile of %d rank%s: %s, %.0f%% of it in MPI\n", job->size,
+            job->size > 1 ? "s" : "", weft_time_label(job->seconds), 100 * job->share_in_mpi);
+    write_functions(file, job);
+    fprintf(file, "  imbalance: %.0f%%; time outside MPI is %s on rank %d, %s on average, ",
+            100 * job->imbalance, weft_time_label(weft_seconds_outside(&job->ranks[job->busiest])),
+            job->busiest, weft_time_label(job->mean));
+    fprintf(file, "%s on rank %d\n  transports: %s\n",
+            weft_time_label(weft_seconds_outside(&job->ranks[job->idlest])), job->idlest,
+            job->transports);
+}
+
+static void start_item(FILE *file, bool *is_first)
+{
+    fputs(*is_first ? "\n    " : ",\n    ", file);
+    *is_first = false;
+}
+
+static void write_json_words(FILE *file, const char *list)
+{
+    fputc('[', file);
+    const char *separator = "";
+    for (char word[WEFT_WORD_BYTES]; weft_word_next(&list, word); separator = ", ") {
+        fputs(separator, file);
+        weft_write_json_string(file, word);
+    }
+    fputc(']', file);
+}
+
+static void write_json_ranks(FILE *file, const weft_job_profile *job)
+{
+    bool is_first = true;
+    for (int number = 0; number < job->size; number++) {
+        const weft_rank_profile *rank = &job->ranks[number];
+        start_item(file, &is_first);
+        fprintf(file, "{\"rank\": %d, \"program\": ", number);
+        weft_write_json_string(file, rank->program);
+        fputs(", \"host\": ", file);
+        weft_write_json_string(file, rank->host);
+        fprintf(file, ", \"seconds\": %.9f, \"mpi_seconds\": %.9f}",
+                weft_seconds(rank->nanoseconds), weft_seconds(rank->in_mpi));
+    }
+}
+
+static void write_json_rows(FILE *file, const weft_job_profile *job, bool of_objects)
+{
+    bool is_first = true;
+    for (const weft_row *row = job->rows; row < job->rows + job->row_count; row++) {
+        if (row->is_object != of_objects)
+            continue;
+        start_item(file, &is_first);
+        fputs("{\"name\": ", file);
+        weft_write_json_string(file, row->name);
+        fprintf(file,
+                ", \"calls\": %" PRId64 ", \"bytes\": %" PRId64
+                ", \"seconds\": %.9f, \"rank_min\": %.9f, \"rank_max\": %.9f}",
+                row->calls, row->bytes, weft_seconds(row->nanoseconds), weft_seconds(row->least),
+                weft_seconds(row->most));
+    }
+}
+
+static void write_json_traffic(FILE *file, const weft_job_profile *job)
+{
+    static const char *const kinds[WEFT_FLOW_KINDS] = {"messages", "collectives", "windows"};
+    bool is_first = true;
+    for (const weft_flow *flow = job->flows; flow < job->flows + job->flow_count; flow++) {
+        start_item(file, &is_first);
+        fprintf(file, "{\"kind\": \"%s\", \"from\": %d, \"to\": %d, \"bytes\": %" PRId64 "}",
+                kinds[flow->kind], flow->from, flow->to, flow->bytes);
+    }
+}
+
+static void write_json_sizes(FILE *file, const weft_job_profile *job)
+{
+    bool is_first = true;
+    for (int size = 0; size < WEFT_SIZE_CLASSES; size++) {
+        if (job->sizes[size] == 0)
+            continue;
+        int64_t least = weft_class_floor(size);
+        start_item(file, &is_first);
+        fprintf(file,
+                "{\"min_bytes\": %" PRId64 ", \"max_bytes\": %" PRId64 ", \"messages\": %" PRId64
+                "}",
+                least, size ? least + (least - 1) : 0, job->sizes[size]);
+    }
+}
+
+void weft_profile_write_json(FILE *file, const weft_job_profile *job)
+{
+    fprintf(file, "{\n  \"seconds\": %.9f,\n  \"mpi_share\": %.6f,\n  \"imbalance\": %.6f,\n",
+            job->seconds, job->share_in_mpi, job->imbalance);
+    fputs("  \"transports\": ", file);
+    write_json_words(file, job->transports);
+    fputs(",\n  \"ranks\": [", file);
+    write_json_ranks(file, job);
+    fputs("],\n  \"functions\": [", file);
+    write_json_rows(file, job, false);
+    fputs("],\n  \"objects\": [", file);
+    write_json_rows(file, job, true);
+    fputs("],\n  \"traffic\": [", file);
+    write_json_traffic(file, job);
+    fputs("],\n  \"message_sizes\": [", file);
+    write_json_sizes(file, job);
+    fputs("]\n}\n", file);
+}

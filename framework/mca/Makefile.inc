@@ -1,0 +1,15 @@
+libweft_la_SOURCES += \
+    %D%/audit.c \
+    %D%/instrument.c \
+    %D%/instrument.h \
+    %D%/loader.c \
+    %D%/loader.h \
+    %D%/param.c \
+    %D%/param.h \
+    %D%/plugin.c \
+    %D%/plugin.h \
+    %D%/selection.c \
+    %D%/setting.c \
+    %D%/setting.h \
+    %D%/value.c \
+    %D%/value.h

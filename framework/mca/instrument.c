@@ -1,0 +1,60 @@
+/* The registry of meters and events. */
+#include "mca/instrument.h"
+
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static weft_instrument *meters, *events;
+
+const weft_instrument *weft_meters(void)
+{
+    return meters;
+}
+
+const weft_instrument *weft_events(void)
+{
+    return events;
+}
+
+/* Adding the same thing again changes nothing, so that an owner may start more than once. */
+static int append(weft_instrument **end, const char *name, const weft_instrument *model)
+{
+    if (model->owner)
+        name = weft_label("%s_%s_%s", model->owner->framework, model->owner->name, name);
+    for (; *end; end = &(*end)->next) {
+        if (strcmp((*end)->name, name) != 0)
+            continue;
+        if ((*end)->value == model->value && (*end)->event == model->event)
+            return WEFT_SUCCESS;
+        return weft_error(WEFT_ERR_OTHER, "two things shown to tools have the name %s", name);
+    }
+    size_t name_bytes = strlen(name) + 1;
+    weft_instrument *added = malloc(sizeof *added + name_bytes);
+    if (!added)
+        return weft_out_of_memory();
+    *added = *model;
+    memcpy(added->name, name, name_bytes);
+    *end = added;
+    return WEFT_SUCCESS;
+}
+
+int weft_meter_add(const weft_component *owner, const char *name, weft_meter_kind kind,
+                   const int64_t *value, const char *help)
+{
+    return append(&meters, name,
+                  &(weft_instrument){.owner = owner, .help = help, .kind = kind, .value = value});
+}
+
+int weft_event_add(const weft_component *owner, weft_event *event)
+{
+    return append(&events, event->name,
+                  &(weft_instrument){.owner = owner, .help = event->help, .event = event});
+}
+
+void weft_event_deliver(weft_event *event, const int64_t *fields)
+{
+    for (weft_listener *listener = event->listeners; listener; listener = listener->next)
+        listener->hear(listener, fields);
+}

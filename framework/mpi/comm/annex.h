@@ -1,0 +1,44 @@
+/* What MPI hangs on an object besides its own data. It is made on first use, and goes with the
+   object. */
+#ifndef WEFT_MPI_COMM_ANNEX_H
+#define WEFT_MPI_COMM_ANNEX_H
+
+#include "util/arguments.h"
+#include "util/pool.h"
+
+#include <sys/queue.h>
+
+typedef struct weft_errhandler weft_errhandler;
+typedef struct weft_info weft_info;
+typedef struct weft_session weft_session;
+
+/* The annex holds a reference to each object in it. */
+typedef struct weft_full_annex {
+    weft_annex base;
+    weft_errhandler *errhandler; /* NULL stands for the default of the object's kind */
+    weft_info *hints;
+    weft_session *session; /* that it derives from */
+    LIST_HEAD(weft_attribute_list, weft_attribute) attributes;
+    struct weft_send_buffer *buffer; /* for buffered sends */
+} weft_full_annex;
+
+/* NULL, with the message set, where memory has run out. */
+weft_full_annex *weft_annex_of(weft_object *object);
+
+/* NULL if the object has none yet. */
+static inline weft_full_annex *weft_annex_if_any(const weft_object *object)
+{
+    return (weft_full_annex *)object->annex;
+}
+
+/* Copies as much of the string as fits, and returns how much that was. */
+int weft_text_fill(weft_text text, const char *string);
+
+/* The program gives up a handle, and its reference. */
+static inline void weft_object_free(weft_object *object)
+{
+    weft_object_retract(object);
+    weft_release(object);
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* Spawning: the root opens a port and has the launcher start a job, which connects to it. */
+#include "mpi/comm/attribute.h"
+#include "mpi/comm/construct.h"
+#include "mpi/comm/intercomm.h"
+#include "mpi/dpm/port.h"
+#include "mpi/dpm/processes.h"
+#include "proc/runtime.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <weft/collectives.h>
+
+static weft_comm *parents;
+
+int weft_connect_to_parents(weft_comm *world)
+{
+    const char *port = weft_runtime_parent();
+    if (!port)
+        return WEFT_SUCCESS;
+    int socket = -1,
+        result = world->rank == 0 ? weft_port_connect(port, -1, &socket) : WEFT_SUCCESS;
+    WEFT_TRY(weft_intercomm_over_socket(world, 0, result, socket, &parents));
+    weft_retain(&parents->object);
+    weft_object_publish(&parents->object);
+    return weft_object_set_name(parents, "MPI_COMM_PARENT");
+}
+
+bool weft_comm_is_parent(const weft_comm *comm)
+{
+    return comm == parents;
+}
+
+/* However often it is asked for, the program has one handle, which it may free. */
+int weft_comm_get_parent(weft_comm **comm)
+{
+    *comm = parents && parents->object.handles > 0 ? parents : NULL;
+    if (*comm)
+        weft_object_retract(&parents->object);
+    return WEFT_SUCCESS;
+}
+
+/* The arguments that only the root gives. */
+typedef struct spawn_arguments {
+    int count;
+    char **commands, ***argvs;
+    const int *maxprocs;
+    weft_info *const *infos;
+} spawn_arguments;
+
+static int count_ranks(const spawn_arguments *asked, int *total)
+{
+    if (asked->count == 0)
+        return weft_error(WEFT_ERR_ARG, "count is 0, so there is nothing to spawn");
+    int64_t sum = 0;
+    for (int each = 0; each < asked->count; each++) {
+        sum += asked->maxprocs[each];
+        if (!asked->commands[each])
+            return weft_error(WEFT_ERR_ARG, "array_of_commands[%d] is NULL", each);
+        if (asked->maxprocs[each] <= 0 || sum > INT_MAX)
+            return weft_error(WEFT_ERR_ARG, "maxprocs is %d for \"%s\"", asked->maxprocs[each],
+                              asked->commands[each]);
+    }
+    *total = (int)sum;
+    return WEFT_SUCCESS;
+}
+
+static int launch(const spawn_arguments *asked, const char *port)
+{
+    weft_boot_program *programs = calloc((size_t)asked->count, sizeof *programs);
+    if (!programs)
+        return weft_out_of_memory();
+    for (int each = 0; each < asked->count; each++) {
+        const weft_info *info = asked->infos ? asked->infos[each] : NULL;
+        programs[each] = (weft_boot_program){.command = asked->commands[each],
+                                             .arguments = asked->argvs ? asked->argvs[each] : NULL,
+                                             .ranks = asked->maxprocs[each],
+                                             .folder = weft_info_find(info, "wdir"),
+                                             .search = weft_info_find(info, "path"),
+                                             .host = weft_info_find(info, "host")};
+    }
+    int result = weft_runtime_spawn(programs, asked->count, port);
+    free(programs);
+    return result;
+}
+
+static int launch_and_accept(const spawn_arguments *asked, int *total, int *socket)
+{
+    char port[WEFT_PORT_NAME_BYTES];
+    WEFT_TRY(count_ranks(asked, total));
+    WEFT_TRY(weft_port_open(port));
+    int result = launch(asked, port);
+    if (result == WEFT_SUCCESS)
+        result = weft_port_accept(port, -1, socket);
+    weft_port_close(port);
+    return result;
+}
+
+int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int *maxprocs,
+                             weft_info *const *infos, int root, weft_comm *comm, weft_comm **made,
+                             weft_codes *codes)
+{
+    WEFT_TRY(weft_require_intra(comm));
+    *made = NULL;
+    WEFT_TRY(weft_comm_prepare_collectives(comm, WEFT_SUCCESS));
+    int total = 0, socket = -1, result = WEFT_SUCCESS;
+    if (comm->rank == root)
+        result = launch_and_accept(&(spawn_arguments){count, commands, argvs, maxprocs, infos},
+                                   &total, &socket);
+    result = weft_intercomm_over_socket(comm, root, result, socket, made);
+    WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
+    for (; codes->values && codes->count < total; codes->count++)
+        codes->values[codes->count] = result;
+    return result;
+}
+
+int weft_comm_spawn(const char *command, char *argv[], int maxprocs, weft_info *info, int root,
+                    weft_comm *comm, weft_comm **made, weft_codes *codes)
+{
+    return weft_comm_spawn_multiple(1, &(char *){(char *)command}, &argv, &maxprocs, &info, root,
+                                    comm, made, codes);
+}

@@ -1,0 +1,3 @@
+libweft_la_SOURCES += \
+    %D%/info.c \
+    %D%/info.h

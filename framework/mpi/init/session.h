@@ -1,0 +1,67 @@
+/* Sessions, and the world model, which is a hidden one. */
+#ifndef WEFT_MPI_INIT_SESSION_H
+#define WEFT_MPI_INIT_SESSION_H
+
+#include "mpi/comm/annex.h"
+
+#include <weft/comm.h>
+
+struct weft_session {
+    weft_object object;
+    int thread_level;
+    weft_info *hints; /* what the program asked for */
+};
+
+/* The first use starts the library, which then lasts until exit. */
+int weft_use_begin(void);
+void weft_use_will_end(weft_comm *world); /* NULL for a session; for checks and profiles */
+void weft_use_end(void);
+
+/* Set by MPI-IO: waits for the transfers of the files that a session, or the world model, has left
+   open when it ends. */
+extern void (*weft_finish_files_hook)(const weft_session *session);
+
+/* The session that an object derives from; NULL in the world model. */
+static inline weft_session *weft_session_of(const weft_object *object)
+{
+    return object->annex ? weft_annex_if_any(object)->session : NULL;
+}
+
+/* Records it in a new object. `session` may be NULL. */
+int weft_object_set_session(weft_object *object, weft_session *session);
+
+/* A new group of no session. */
+int weft_group_of_pset(const char *name, weft_group **group);
+
+bool weft_memory_kind_is_supported(const char *kind);
+
+/* Sets the key mpi_memory_alloc_kinds, for an object of that session. */
+int weft_describe_memory_kinds(const weft_session *session, weft_info *info);
+
+/* "MPI_THREAD_SINGLE" and so on; NULL for a number that is no level. */
+const char *weft_thread_level_name(int level);
+
+/* Waits for a session's file accesses, buffered sends and freed sends. NULL is the world model. */
+void weft_finish_messages_of(weft_session *session);
+
+bool weft_world_is_active(void);
+
+int weft_init(int *argc, char ***argv);
+int weft_init_thread(int *argc, char ***argv, int required, int *provided);
+int weft_finalize(void);
+int weft_initialized(bool *flag);
+int weft_finalized(bool *flag);
+int weft_query_thread(int *provided);
+int weft_is_thread_main(bool *flag);
+int weft_abort(weft_comm *comm, int code);
+
+int weft_session_init(const weft_info *info, weft_errhandler *errhandler, weft_session **session);
+int weft_session_finalize(weft_session **session);
+int weft_session_get_info(const weft_session *session, weft_info **used);
+int weft_session_get_num_psets(const weft_session *session, const weft_info *info, int *count);
+int weft_session_get_nth_pset(const weft_session *session, const weft_info *info, int n,
+                              int *length, weft_text name);
+int weft_session_get_pset_info(const weft_session *session, const char *name, weft_info **info);
+int weft_group_from_session_pset(weft_session *session, const char *name, weft_group **group);
+
+#endif

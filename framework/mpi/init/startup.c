@@ -1,0 +1,125 @@
+/* Starts the library for the first session, and stops it at exit. */
+#include "boot/boot.h"
+#include "coll/select.h"
+#include "diagnosis/deadlock/deadlock.h"
+#include "diagnosis/diagnosis.h"
+#include "mca/loader.h"
+#include "mca/param.h"
+#include "mpi/errors/raise.h"
+#include "mpi/info/info.h"
+#include "mpi/init/session.h"
+#include "pml/select.h"
+#include "proc/runtime.h"
+#include "progress/lock.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum phase { UNSTARTED, STARTING, RUNNING, FAILED, STOPPED } phase;
+
+bool weft_mpi_is_active;
+
+static phase now;
+static int uses;
+static char *failure;
+static pid_t our_pid;
+static bool is_exiting;
+
+static void stop(void)
+{
+    if (now == RUNNING) {
+        weft_diagnosis_stop();
+        weft_pml_stop();
+    }
+    now = STOPPED;
+    weft_runtime_stop();
+}
+
+/* A handler that the program registered earlier runs after this one, and may still use MPI. */
+static void at_exit(void)
+{
+    if (getpid() != our_pid)
+        return;
+    is_exiting = true;
+    if (weft_mpi_is_active)
+        return;
+    weft_enter();
+    stop();
+    weft_leave();
+}
+
+static int start_frameworks(void)
+{
+    WEFT_TRY(weft_params_load());
+    WEFT_TRY(weft_boot_start());
+    weft_runtime_set_active(true);
+    WEFT_TRY(weft_settings_check());
+    weft_deadlock_start();
+    WEFT_TRY(weft_diagnosis_prepare());
+    WEFT_TRY(weft_pml_start());
+    weft_diagnosis_start();
+    return weft_coll_start();
+}
+
+static int start(void)
+{
+    now = STARTING;
+    our_pid = getpid();
+    int result = start_frameworks();
+    /* Only now, so that it runs before the handlers of the libraries that components load. */
+    if (result == WEFT_SUCCESS && atexit(at_exit) != 0)
+        result = weft_out_of_memory();
+    if (result != WEFT_SUCCESS)
+        failure = strdup(weft_message());
+    now = result == WEFT_SUCCESS ? RUNNING : FAILED;
+    weft_info_env_changed();
+    return result;
+}
+
+static bool start_is_over(void *unused)
+{
+    (void)unused;
+    return now != STARTING;
+}
+
+static void describe_start(void *unused, weft_report *report)
+{
+    (void)unused;
+    weft_report_add(report, -1, "another thread to start MPI");
+}
+
+int weft_use_begin(void)
+{
+    if (now == UNSTARTED)
+        WEFT_TRY(start());
+    if (now == STARTING)
+        weft_wait(&(const weft_condition){start_is_over, describe_start}, NULL);
+    if (now == FAILED)
+        return weft_error(WEFT_ERR_OTHER, "MPI has failed to start: %s", failure ? failure : "");
+    if (now == STOPPED)
+        return weft_error(WEFT_ERR_OTHER, "MPI cannot start again while the process exits");
+    uses++;
+    weft_mpi_is_active = true;
+    weft_runtime_set_active(true);
+    return WEFT_SUCCESS;
+}
+
+void weft_use_will_end(weft_comm *world)
+{
+    weft_diagnosis_finalize(world, uses == 1);
+}
+
+void weft_use_end(void)
+{
+    if (uses == 1) {
+        weft_pml_drain();
+        weft_deadlock_note_finalized();
+    }
+    if (--uses > 0)
+        return;
+    weft_mpi_is_active = false;
+    weft_runtime_set_active(false);
+    if (is_exiting)
+        stop();
+}

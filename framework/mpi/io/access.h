@@ -1,0 +1,46 @@
+/* What all the forms of read and write have in common. */
+#ifndef WEFT_MPI_IO_ACCESS_H
+#define WEFT_MPI_IO_ACCESS_H
+
+#include "mpi/io/file.h"
+
+/* The form of a call: at most one pointer, and any of the last two. */
+enum {
+    WEFT_IO_READ = 0,
+    WEFT_IO_INDIVIDUAL = 1,
+    WEFT_IO_SHARED = 2,
+    WEFT_IO_ORDERED = 4, /* `offset` has come from the shared pointer */
+    WEFT_IO_WRITE = 8,
+    WEFT_IO_COLLECTIVE = 16,
+};
+
+typedef struct weft_file_call {
+    weft_file *file;
+    unsigned form;
+    int64_t offset;
+    const void *buffer;
+    int64_t count;
+    weft_datatype *type;
+    /* One of these two is NULL. */
+    weft_status *status;
+    weft_request **request;
+    int refusal; /* an error in the arguments, of which the other ranks have to hear */
+} weft_file_call;
+
+/* Whether the mode allows the call. The answer is the same on all ranks. */
+int weft_file_check_call(const weft_file_call *call);
+
+/* The bytes that its data takes in the file, which are a whole number of etypes. */
+int weft_file_measure_call(const weft_file_call *call, int64_t *bytes);
+
+int weft_file_access(const weft_file_call *call);
+int weft_file_access_ordered(const weft_file_call *call);
+
+/* Ends a call, with nothing left to do, as having moved `bytes`. */
+int weft_file_access_done(const weft_file_call *call, int64_t bytes);
+
+/* Makes `access` the first half of a split collective; and ends one. */
+int weft_file_split_begin(weft_file_call *call, int (*access)(const weft_file_call *call));
+int weft_file_split_end(weft_file *file, unsigned form, weft_status *status);
+
+#endif

@@ -1,0 +1,76 @@
+/* An open file, and what the parts of the I/O layer share. */
+#ifndef WEFT_MPI_IO_FILE_H
+#define WEFT_MPI_IO_FILE_H
+
+#include <pthread.h>
+
+#include "mpi/comm/annex.h"
+#include "mpi/io/view.h"
+#include "sharedfp/pointer.h"
+
+/* Equal on all ranks. */
+typedef struct weft_file_hints {
+    int64_t buffer_bytes; /* cb_buffer_size */
+    int64_t aggregators;  /* cb_nodes */
+    int64_t permissions;  /* file_perm */
+    bool gathers;         /* collective_buffering */
+} weft_file_hints;
+
+typedef struct weft_file {
+    weft_object object;
+    weft_comm *comm; /* private */
+    char *name;      /* as the program gave it */
+    const char *path;
+    int descriptor;
+    int folder; /* on the rank that deletes the file at its close, else -1 */
+    int mode;
+    bool on_one_node;
+    bool may_be_stale; /* see weft_posix_may_be_stale */
+    bool apart;        /* and the ranks do not all see it through one cache */
+    bool changed;      /* by this rank, since its last sync */
+    bool outdated;     /* our cache may lack what another rank has written for us */
+    bool atomic;
+    /* The threads of a process share its locks on the file, so in atomic mode they take turns. */
+    pthread_mutex_t turn;
+    weft_file_hints hints;
+    weft_view view;
+    int64_t position; /* the individual pointer */
+    weft_pointer shared;
+    int unfinished; /* accesses of this rank */
+    struct weft_exchange *exchange;
+    struct weft_bid *bids; /* on rank 0, for ordered accesses */
+    weft_request *split;   /* the split collective that has begun, or NULL */
+    unsigned split_form;
+} weft_file;
+
+/* Waits until this rank has no unfinished access to the file. */
+void weft_file_settle(weft_file *file);
+
+/* Brings what this rank has written to the storage device. */
+int weft_file_flush(weft_file *file);
+
+/* Has this rank see what the others have brought there. */
+void weft_file_refresh(weft_file *file);
+
+int weft_file_get_size(weft_file *file, int64_t *size);
+
+/* An error if the file is open with MPI_MODE_SEQUENTIAL, which rules out `what`. */
+int weft_file_check_seekable(const weft_file *file, const char *what);
+int weft_file_check_permits(const weft_file *file, bool writing);
+
+/* Collective: WEFT_ERR_NOT_SAME unless `value` is equal on all ranks. */
+int weft_check_same(int64_t value, const char *what, weft_comm *comm);
+
+/* Where a seek from `current` leads. */
+int weft_file_seek_target(weft_file *file, int64_t current, int64_t offset, int whence,
+                          int64_t *target);
+
+/* On rank 0, makes room for the bids of ordered accesses. */
+int weft_file_prepare_bids(weft_file *file);
+
+void weft_file_default_hints(weft_file *file);
+
+/* Collective. Rank 0's hints count. */
+int weft_file_apply_hints(weft_file *file, const weft_info *info);
+
+#endif

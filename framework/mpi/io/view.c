@@ -1,0 +1,247 @@
+/* Checks views, and finds the bytes of a file that their offsets stand for. */
+#include "mpi/io/view.h"
+
+#include <inttypes.h>
+
+#include "datatype/layout.h"
+#include "mpi/io/room.h"
+
+enum { BATCH = 256 };
+
+/* Tells from the blocks, with no walk over the runs, that none starts before the last has ended. */
+static bool blocks_ascend(const weft_datatype *type)
+{
+    if (type->contiguous || type->size == 0)
+        return true;
+    const weft_shape *shape = &type->layout->shape;
+    bool regular = !shape->lengths && !shape->displacements && !shape->types;
+    const weft_datatype *checked = NULL;
+    int64_t end = INT64_MIN;
+    for (int64_t place = 0; place < (regular ? weft_least(shape->count, 2) : shape->count);
+         place++) {
+        weft_block block = weft_block_at(shape, place);
+        const weft_datatype *item = block.type;
+        if (block.length == 0 || item->size == 0)
+            continue;
+        int64_t start = block.offset + item->true_lb;
+        if (start < end || (block.length > 1 && item->extent < item->true_extent) ||
+            (item != checked && !blocks_ascend(item)))
+            return false;
+        checked = item;
+        end = start + (block.length - 1) * item->extent + item->true_extent;
+    }
+    return true;
+}
+
+/* For any other tile: a reader may see the same bytes more than once. */
+static int check_runs(weft_view *view, bool writable)
+{
+    weft_cursor cursor = weft_cursor_of(NULL, 1, view->tile);
+    struct iovec runs[BATCH];
+    int64_t start = 0, end = 0;
+    for (size_t count; (count = weft_cursor_segments(&cursor, runs, BATCH, INT64_MAX));)
+        for (const struct iovec *run = runs; run < runs + count; run++) {
+            int64_t offset = weft_segment_offset(run);
+            if (offset < start)
+                return weft_error(WEFT_ERR_TYPE,
+                                  "the filetype's displacements must not decrease, but %" PRId64
+                                  " follows %" PRId64,
+                                  offset, start);
+            if (offset < end && writable)
+                return weft_error(WEFT_ERR_TYPE,
+                                  "the filetype covers byte %" PRId64
+                                  " twice, but the file is open for writing",
+                                  offset);
+            view->tile_ascends &= offset >= end;
+            start = offset;
+            end = offset + (int64_t)run->iov_len;
+        }
+    return WEFT_SUCCESS;
+}
+
+static int check(weft_view *view, bool writable)
+{
+    const weft_datatype *tile = view->tile;
+    if (tile->size == 0)
+        return WEFT_SUCCESS;
+    if (view->etype_bytes == 0 || tile->size % view->etype_bytes != 0)
+        return weft_error(WEFT_ERR_TYPE,
+                          "the filetype holds %" PRId64
+                          " bytes, which is no whole number of etypes of %" PRId64,
+                          tile->size, view->etype_bytes);
+    if (tile->true_lb < 0 || tile->extent < 0)
+        return weft_error(WEFT_ERR_TYPE,
+                          "the filetype's first displacement is %" PRId64 " and its extent %" PRId64
+                          ", but neither may be negative",
+                          tile->true_lb, tile->extent);
+    return blocks_ascend(tile) ? WEFT_SUCCESS : check_runs(view, writable);
+}
+
+int weft_view_make(weft_view *view, int64_t displacement, weft_datatype *etype,
+                   weft_datatype *filetype, const weft_representation *representation,
+                   bool writable)
+{
+    *view = (weft_view){.displacement = displacement, .representation = representation};
+    weft_datatype *stored;
+    WEFT_TRY(weft_representation_lay_out(representation, etype, &stored));
+    view->etype_bytes = stored->size;
+    weft_release(&stored->object);
+    WEFT_TRY(weft_representation_lay_out(representation, filetype, &stored));
+    view->tile = stored;
+    view->tile_ascends = true;
+    view->etype = etype;
+    view->filetype = filetype;
+    weft_retain(&etype->object);
+    weft_retain(&filetype->object);
+    int result = check(view, writable);
+    if (result != WEFT_SUCCESS)
+        weft_view_clear(view);
+    return result;
+}
+
+void weft_view_clear(weft_view *view)
+{
+    weft_view old = *view;
+    *view = (weft_view){0};
+    if (old.tile) {
+        weft_release(&old.tile->object);
+        weft_release(&old.etype->object);
+        weft_release(&old.filetype->object);
+    }
+}
+
+/* Whether every offset in the first `tiles` tiles, and their number of bytes, fits in 63 bits. */
+static bool fits(const weft_view *view, int64_t tiles)
+{
+    const weft_datatype *tile = view->tile;
+    int64_t end;
+    return !__builtin_mul_overflow(tiles, tile->size, &end) &&
+           !__builtin_mul_overflow(tiles - 1, tile->extent, &end) &&
+           !__builtin_add_overflow(end, tile->true_lb + tile->true_extent, &end) &&
+           !__builtin_add_overflow(end, view->displacement, &end);
+}
+
+static weft_cursor place_of_tiles(const weft_view *view, int64_t tiles)
+{
+    return weft_cursor_of((void *)(uintptr_t)view->displacement, tiles, view->tile);
+}
+
+int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *place)
+{
+    if (offset < 0)
+        return weft_error(WEFT_ERR_ARG, "offset is %" PRId64 ", but must not be negative", offset);
+    *place = (weft_cursor){0};
+    if (bytes == 0 || view->tile->size == 0)
+        return WEFT_SUCCESS;
+    int64_t first, end;
+    if (__builtin_mul_overflow(offset, view->etype_bytes, &first) ||
+        __builtin_add_overflow(first, bytes, &end) || !fits(view, (end - 1) / view->tile->size + 1))
+        return weft_error(WEFT_ERR_ARG,
+                          "an access at offset %" PRId64 " reaches past the largest possible file",
+                          offset);
+    *place = place_of_tiles(view, (end - 1) / view->tile->size + 1);
+    place->position = first;
+    place->end = end;
+    return WEFT_SUCCESS;
+}
+
+bool weft_view_ascends(const weft_view *view, const weft_cursor *place)
+{
+    const weft_datatype *tile = view->tile;
+    return !place->type ||
+           (view->tile_ascends && (tile->extent >= tile->true_extent ||
+                                   place->position / tile->size == (place->end - 1) / tile->size));
+}
+
+static int compare_runs(const void *one, const void *other)
+{
+    int64_t first = weft_segment_offset(one), second = weft_segment_offset(other);
+    return (first > second) - (first < second);
+}
+
+static int check_disjoint(weft_cursor place, weft_room *list)
+{
+    size_t count = 0;
+    while (weft_cursor_left(&place) > 0) {
+        size_t more = count + BATCH;
+        WEFT_TRY(weft_room_reserve(list, (int64_t)((count + more) * sizeof(struct iovec))));
+        count +=
+            weft_cursor_segments(&place, (struct iovec *)list->memory + count, more, INT64_MAX);
+    }
+    struct iovec *runs = list->memory;
+    if (count > 1)
+        qsort(runs, count, sizeof *runs, compare_runs);
+    for (size_t next = 1; next < count; next++) {
+        int64_t offset = weft_segment_offset(&runs[next]);
+        if (offset - weft_segment_offset(&runs[next - 1]) < (int64_t)runs[next - 1].iov_len)
+            return weft_error(WEFT_ERR_TYPE,
+                              "the write would touch byte %" PRId64 " of the file twice, because "
+                              "copies of the view's filetype overlap",
+                              offset);
+    }
+    return WEFT_SUCCESS;
+}
+
+/* Tiles may interleave and still share no byte. Their pattern repeats, so it is enough to look as
+   far as the first whole tile reaches. */
+int weft_view_check_write(const weft_view *view, const weft_cursor *place)
+{
+    if (WEFT_LIKELY(weft_view_ascends(view, place)))
+        return WEFT_SUCCESS;
+    const weft_datatype *tile = view->tile;
+    int64_t reach = tile->extent ? (tile->true_extent - 1) / tile->extent : 1;
+    weft_cursor start = *place;
+    if (weft_cursor_left(place) / tile->size - 2 > reach)
+        start.end = start.position + (reach + 2) * tile->size;
+    weft_room list = {0};
+    int result = check_disjoint(start, &list);
+    free(list.memory);
+    return result;
+}
+
+int64_t weft_place_offset(const weft_cursor *place, int64_t position)
+{
+    weft_cursor byte = *place;
+    byte.position = position;
+    struct iovec run = {0};
+    weft_cursor_segments(&byte, &run, 1, 1);
+    return weft_segment_offset(&run);
+}
+
+void weft_place_clip(weft_cursor *place, int64_t offset)
+{
+    int64_t low = place->position, high = place->end;
+    if (low == high || weft_place_offset(place, high - 1) < offset)
+        return;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (weft_place_offset(place, middle) < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    place->end = low;
+}
+
+int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte)
+{
+    weft_cursor place;
+    WEFT_TRY(weft_view_locate(view, offset, 1, &place));
+    *byte = place.end ? weft_place_offset(&place, place.position) : view->displacement;
+    return WEFT_SUCCESS;
+}
+
+int weft_view_end(const weft_view *view, int64_t file_bytes, int64_t *offset)
+{
+    const weft_datatype *tile = view->tile;
+    *offset = 0;
+    if (tile->size == 0 || file_bytes <= view->displacement)
+        return WEFT_SUCCESS;
+    int64_t tiles = tile->extent ? (file_bytes - view->displacement - 1) / tile->extent + 1 : 1;
+    if (!fits(view, tiles))
+        return weft_error(WEFT_ERR_ARG, "the end of the file is past the view's largest offset");
+    weft_cursor place = place_of_tiles(view, tiles);
+    weft_place_clip(&place, file_bytes);
+    *offset = place.end ? (place.end - 1) / view->etype_bytes + 1 : 0;
+    return WEFT_SUCCESS;
+}

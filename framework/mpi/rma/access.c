@@ -1,0 +1,347 @@
+/* Put, get and the accumulates: their checks, and the short way for memory that we map. */
+#include <inttypes.h>
+
+#include "datatype/layout.h"
+#include "datatype/types.h"
+#include "mpi/rma/calls.h"
+#include "mpi/rma/window.h"
+
+/* A short update of mapped memory may still be in this processor's store buffer. Only a load of
+   ours can tell, so the costly fence waits for the next get or MPI_Win_sync, not for the flush. */
+static bool owes_fence;
+
+static inline void fence_before_get(void)
+{
+    if (WEFT_UNLIKELY(owes_fence)) {
+        owes_fence = false;
+        atomic_thread_fence(memory_order_seq_cst);
+    }
+}
+
+static inline bool may_access(const weft_win *win, int rank)
+{
+    return WEFT_LIKELY(win->holds[rank] >= WEFT_HOLD_STARTED) || win->fenced;
+}
+
+/* The address of one run of mapped data, where a few comparisons show that the access is in order;
+   or else NULL, and the long way decides. The bindings have seen that its bytes can be counted. */
+static inline char *find_directly(const weft_win *win, int rank, int64_t disp, int64_t count,
+                                  const weft_datatype *type)
+{
+    if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size || !may_access(win, rank) ||
+                      !type->contiguous || type->true_lb))
+        return NULL;
+    const weft_win_part *part = &win->parts[rank];
+    int64_t offset;
+    if (WEFT_UNLIKELY(__builtin_mul_overflow(disp, part->unit, &offset) || offset < 0 ||
+                      offset > part->bytes - count * type->size))
+        return NULL;
+    return part->mapped + offset;
+}
+
+static int measure(weft_items *items)
+{
+    if (items->count && __builtin_mul_overflow(items->count, items->type->size, &items->bytes))
+        return weft_error(WEFT_ERR_COUNT, "%" PRId64 " items of %s have too many bytes to count",
+                          items->count, weft_datatype_label(items->type));
+    return WEFT_SUCCESS;
+}
+
+static int check_fit(const char *sender, int64_t sent, const char *receiver, int64_t room)
+{
+    if (sent <= room)
+        return WEFT_SUCCESS;
+    return weft_error(WEFT_ERR_TRUNCATE,
+                      "the %s data has %" PRId64 " bytes, but the %s count and type hold %" PRId64,
+                      sender, sent, receiver, room);
+}
+
+/* Sets the bytes that each side moves. */
+static int check_sizes(weft_access *access)
+{
+    weft_items target = {.count = access->count, .type = access->type};
+    WEFT_TRY(measure(&target));
+    WEFT_TRY(measure(&access->origin));
+    WEFT_TRY(check_fit("origin's", access->origin.bytes, "target's", target.bytes));
+    if (access->result.type) {
+        WEFT_TRY(measure(&access->result));
+        WEFT_TRY(check_fit("target's", target.bytes, "receiving", access->result.bytes));
+        access->result.bytes = target.bytes;
+    }
+    return WEFT_SUCCESS;
+}
+
+static int check_same_element(const weft_items *items, const weft_datatype *element)
+{
+    if (!items->bytes || items->type->element == element)
+        return WEFT_SUCCESS;
+    return weft_error(WEFT_ERR_TYPE, "the target's data is made of %s alone, and %s is not",
+                      weft_datatype_label(element), weft_datatype_label(items->type));
+}
+
+static inline int check_operator(const weft_op *op, const weft_datatype *element)
+{
+    if (WEFT_UNLIKELY(op->user))
+        return weft_error(WEFT_ERR_OP,
+                          "%s is the program's own operator, and a window takes only "
+                          "predefined ones",
+                          weft_object_label(&op->object));
+    if (op == WEFT_OP(REPLACE) || op == WEFT_OP(NO_OP))
+        return WEFT_SUCCESS;
+    return weft_op_check(op, element);
+}
+
+static int check_elements(const weft_access *access)
+{
+    const weft_datatype *element = access->type->element;
+    if (!element)
+        return weft_error(WEFT_ERR_TYPE, "%s mixes predefined types, so it cannot be accumulated",
+                          weft_datatype_label(access->type));
+    WEFT_TRY(check_same_element(&access->origin, element));
+    WEFT_TRY(check_same_element(&access->result, element));
+    return check_operator(access->op, element);
+}
+
+static int check_target(const weft_win *win, int rank)
+{
+    if (!weft_win_has_rank(win, rank))
+        return weft_win_bad_rank(win, rank);
+    if (may_access(win, rank))
+        return WEFT_SUCCESS;
+    return weft_error(WEFT_ERR_RMA_SYNC, "no epoch is open for rank %d of %s: %s", rank,
+                      weft_object_label(&win->object),
+                      win->started      ? "it is not in the group of MPI_Win_start"
+                      : win->lock_count ? "other ranks are locked, but not that one"
+                                        : "a fence, a lock or MPI_Win_start must come first");
+}
+
+static int nothing_to_do(const weft_access *access)
+{
+    if (access->request)
+        weft_request_complete(access->request);
+    return WEFT_SUCCESS;
+}
+
+/* The access comes as the program gave it: its offset is in the target's units, its bytes are not
+   known, and its result has no type in a call that fetches nothing. */
+static int start(weft_win *win, weft_access *access, bool atomic)
+{
+    if (access->rank == WEFT_PROC_NULL)
+        return nothing_to_do(access);
+    WEFT_TRY(check_target(win, access->rank));
+    WEFT_TRY(check_sizes(access));
+    if (!access->origin.bytes && !access->result.bytes)
+        return nothing_to_do(access);
+    if (atomic)
+        WEFT_TRY(check_elements(access));
+    int64_t disp = access->offset;
+    const weft_win_part *part = &win->parts[access->rank];
+    if (__builtin_mul_overflow(disp, part->unit, &access->offset))
+        return weft_error(WEFT_ERR_RMA_RANGE,
+                          "target_disp is %" PRId64 " units of %" PRId64
+                          " bytes, but rank %d's part has %" PRId64 " bytes",
+                          disp, part->unit, access->rank, part->bytes);
+    WEFT_TRY(weft_win_check_range(win, access));
+    fence_before_get();
+    win->accessed = true;
+    win->stored |= access->origin.bytes != 0;
+    return (atomic ? win->osc->ops->atomic : win->osc->ops->transfer)(win->osc, access);
+}
+
+static void describe_request(weft_request *request, weft_report *report)
+{
+    weft_report_add(report, -1, "the end of an access to %s", weft_object_label(request->owner));
+}
+
+/* `request` is NULL in the calls that have none. */
+static int issue(weft_win *win, weft_access *access, bool atomic, weft_request **request)
+{
+    static const weft_request_ops ops = {.describe = describe_request};
+    if (!request)
+        return start(win, access, atomic);
+    weft_win_progress_now_and_then(win);
+    access->request = weft_request_new(&ops, &win->object);
+    if (!access->request)
+        return WEFT_ERR_NO_MEM;
+    int result = start(win, access, atomic);
+    if (result == WEFT_SUCCESS) {
+        *request = access->request;
+    } else {
+        weft_request_complete(access->request);
+        weft_release(&access->request->object);
+    }
+    return result;
+}
+
+static inline weft_access aim(int rank, int64_t offset, int64_t count, weft_datatype *type,
+                              const weft_op *op)
+{
+    /* Field by field, since an initialiser would clear all of it with a slow string instruction. */
+    weft_access access;
+    access.rank = rank;
+    access.offset = offset;
+    access.count = count;
+    access.type = type;
+    access.origin = access.result = (weft_items){0};
+    access.op = op;
+    access.compare = NULL;
+    access.request = NULL;
+    return access;
+}
+
+int weft_rput(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
+              int64_t disp, int64_t count, weft_datatype *type, weft_win *win,
+              weft_request **request)
+{
+    weft_access access = aim(rank, disp, count, type, WEFT_OP(REPLACE));
+    access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
+    return issue(win, &access, false, request);
+}
+
+int weft_rget(void *result, int64_t result_count, weft_datatype *result_type, int rank,
+              int64_t disp, int64_t count, weft_datatype *type, weft_win *win,
+              weft_request **request)
+{
+    weft_access access = aim(rank, disp, count, type, WEFT_OP(NO_OP));
+    access.result = (weft_items){result, result_count, result_type, 0};
+    return issue(win, &access, false, request);
+}
+
+WEFT_OUT_OF_LINE static int put_any(const void *origin, int64_t origin_count,
+                                    weft_datatype *origin_type, int rank, int64_t disp,
+                                    int64_t count, weft_datatype *type, weft_win *win)
+{
+    return weft_rput(origin, origin_count, origin_type, rank, disp, count, type, win, NULL);
+}
+
+WEFT_OUT_OF_LINE static int get_any(void *result, int64_t result_count, weft_datatype *result_type,
+                                    int rank, int64_t disp, int64_t count, weft_datatype *type,
+                                    weft_win *win)
+{
+    return weft_rget(result, result_count, result_type, rank, disp, count, type, win, NULL);
+}
+
+WEFT_OUT_OF_LINE static int copy_any(void *to, const void *from, int64_t bytes)
+{
+    weft_copy_to_window(to, from, bytes);
+    return WEFT_SUCCESS;
+}
+
+static inline int copy(void *to, const void *from, int64_t bytes)
+{
+    if (bytes != sizeof(uint64_t))
+        return copy_any(to, from, bytes);
+    memcpy(to, from, sizeof(uint64_t));
+    return WEFT_SUCCESS;
+}
+
+int weft_put(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
+             int64_t disp, int64_t count, weft_datatype *type, weft_win *win)
+{
+    if (WEFT_UNLIKELY(origin_type != type || origin_count != count))
+        return put_any(origin, origin_count, origin_type, rank, disp, count, type, win);
+    char *target = find_directly(win, rank, disp, count, type);
+    if (WEFT_UNLIKELY(!target))
+        return put_any(origin, count, type, rank, disp, count, type, win);
+    win->accessed = win->stored = true;
+    return copy(target, origin, count * type->size);
+}
+
+int weft_get(void *result, int64_t result_count, weft_datatype *result_type, int rank, int64_t disp,
+             int64_t count, weft_datatype *type, weft_win *win)
+{
+    if (WEFT_UNLIKELY(result_type != type || result_count != count))
+        return get_any(result, result_count, result_type, rank, disp, count, type, win);
+    const char *target = find_directly(win, rank, disp, count, type);
+    if (WEFT_UNLIKELY(!target))
+        return get_any(result, count, type, rank, disp, count, type, win);
+    fence_before_get();
+    win->accessed = true;
+    return copy(result, target, count * type->size);
+}
+
+int weft_raccumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
+                     int64_t disp, int64_t count, weft_datatype *type, weft_op *op, weft_win *win,
+                     weft_request **request)
+{
+    if (op == WEFT_OP(NO_OP))
+        return weft_error(WEFT_ERR_OP, "MPI_NO_OP is only for the calls that fetch");
+    weft_access access = aim(rank, disp, count, type, op);
+    access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
+    return issue(win, &access, true, request);
+}
+
+int weft_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
+                    int64_t disp, int64_t count, weft_datatype *type, weft_op *op, weft_win *win)
+{
+    return weft_raccumulate(origin, origin_count, origin_type, rank, disp, count, type, op, win,
+                            NULL);
+}
+
+int weft_rget_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type,
+                         void *result, int64_t result_count, weft_datatype *result_type, int rank,
+                         int64_t disp, int64_t count, weft_datatype *type, weft_op *op,
+                         weft_win *win, weft_request **request)
+{
+    weft_access access = aim(rank, disp, count, type, op);
+    if (op != WEFT_OP(NO_OP))
+        access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
+    access.result = (weft_items){result, result_count, result_type, 0};
+    return issue(win, &access, true, request);
+}
+
+int weft_get_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type,
+                        void *result, int64_t result_count, weft_datatype *result_type, int rank,
+                        int64_t disp, int64_t count, weft_datatype *type, weft_op *op,
+                        weft_win *win)
+{
+    return weft_rget_accumulate(origin, origin_count, origin_type, result, result_count,
+                                result_type, rank, disp, count, type, op, win, NULL);
+}
+
+static int update_one(const void *origin, const void *compare, void *result, weft_datatype *type,
+                      int rank, int64_t disp, const weft_op *op, weft_win *win)
+{
+    if (WEFT_UNLIKELY(!weft_datatype_is_predefined(type)))
+        return weft_error(WEFT_ERR_TYPE, "%s is not a predefined type", weft_datatype_label(type));
+    weft_access access = aim(rank, disp, 1, type, op);
+    if (op != WEFT_OP(NO_OP))
+        access.origin = (weft_items){(void *)origin, 1, type, type->size};
+    access.result = (weft_items){result, 1, type, type->size};
+    access.compare = compare;
+    const char *target = find_directly(win, rank, disp, 1, type);
+    if (!target)
+        return start(win, &access, true);
+    WEFT_TRY(check_operator(op, type));
+    access.offset = target - win->parts[rank].mapped;
+    win->accessed = owes_fence = true;
+    return win->osc->ops->atomic(win->osc, &access);
+}
+
+WEFT_OUT_OF_LINE static int fetch_and_any(const void *origin, void *result, weft_datatype *type,
+                                          int rank, int64_t disp, weft_op *op, weft_win *win)
+{
+    return update_one(origin, NULL, result, type, rank, disp, op, win);
+}
+
+int weft_fetch_and_op(const void *origin, void *result, weft_datatype *type, int rank, int64_t disp,
+                      weft_op *op, weft_win *win)
+{
+    char *counter;
+    if (WEFT_UNLIKELY(op != WEFT_OP(SUM) || type->layout->family != WEFT_FAMILY_C_INTEGER ||
+                      type->size < 4 || !win->osc->ops->add ||
+                      !(counter = find_directly(win, rank, disp, 1, type))))
+        return fetch_and_any(origin, result, type, rank, disp, op, win);
+    win->accessed = owes_fence = true;
+    return win->osc->ops->add(origin, result, type->size, rank, counter, win->osc);
+}
+
+int weft_compare_and_swap(const void *origin, const void *compare, void *result,
+                          weft_datatype *type, int rank, int64_t disp, weft_win *win)
+{
+    if (!(type->layout->family &
+          (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER | WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE)))
+        return weft_error(WEFT_ERR_TYPE, "%s is not an integer, logical or byte type",
+                          weft_datatype_label(type));
+    return update_one(origin, compare, result, type, rank, disp, WEFT_OP(REPLACE), win);
+}

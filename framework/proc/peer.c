@@ -1,0 +1,119 @@
+/* The peer table, and the one record of which peers have ended. */
+#include "proc/private.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+weft_peer_table weft_peers;
+
+static size_t entry_bytes = sizeof(weft_peer) + WEFT_PEER_PML_BYTES;
+static SLIST_HEAD(, weft_peer_listener) listeners;
+
+#define TELL_LISTENERS(event, peer)                                                                \
+    for (weft_peer_listener *each = SLIST_FIRST(&listeners); each; each = SLIST_NEXT(each, next))  \
+        if (each->event)                                                                           \
+    each->event(peer, each->context)
+
+void weft_peers_listen(weft_peer_listener *listener)
+{
+    SLIST_INSERT_HEAD(&listeners, listener, next);
+}
+
+size_t weft_peers_reserve(size_t bytes)
+{
+    size_t offset = (entry_bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    entry_bytes = offset + bytes;
+    return offset;
+}
+
+static bool grow_table(weft_proc proc)
+{
+    size_t old = weft_peers.capacity, capacity = 2 * (size_t)proc + 2;
+    weft_peer **grown = reallocarray(weft_peers.by_proc, capacity, sizeof(weft_peer *));
+    if (!grown)
+        return false;
+    memset(grown + old, 0, (capacity - old) * sizeof(weft_peer *));
+    weft_peers.by_proc = grown;
+    weft_peers.capacity = capacity;
+    return true;
+}
+
+weft_peer *weft_peer_get(weft_proc proc)
+{
+    weft_peer *peer = weft_peer_find(proc);
+    if (peer)
+        return peer;
+    if (((size_t)proc >= weft_peers.capacity && !grow_table(proc)) ||
+        !(peer = calloc(1, entry_bytes))) {
+        (void)weft_out_of_memory();
+        return NULL;
+    }
+    peer->link.peer = proc;
+    weft_peers.by_proc[proc] = peer;
+    SLIST_INSERT_HEAD(&weft_peers.in_use, peer, in_use);
+    TELL_LISTENERS(added, peer);
+    return peer;
+}
+
+void weft_peer_watch(weft_peer *peer)
+{
+    /* Shared memory shows the end of a local process without any traffic. */
+    if (peer->state == WEFT_PEER_ALIVE && !weft_local_peer_is_watched(peer)) {
+        TELL_LISTENERS(watch, peer);
+    }
+}
+
+static void notify_listeners(weft_task *task)
+{
+    TELL_LISTENERS(ended, WEFT_CONTAINER(task, weft_peer, notification));
+}
+
+static void record_end(weft_proc proc, weft_peer_state state)
+{
+    char *failure = state == WEFT_PEER_LOST ? strdup(weft_message()) : NULL;
+    weft_peer *peer = weft_peer_get(proc);
+    if (!peer || peer->state != WEFT_PEER_ALIVE) {
+        free(failure);
+        return;
+    }
+    peer->state = state;
+    peer->failure = failure;
+    weft_peers.lost_count += state == WEFT_PEER_LOST;
+    peer->notification.run = notify_listeners;
+    weft_defer_background(&peer->notification);
+}
+
+void weft_peer_lose(weft_proc proc)
+{
+    record_end(proc, WEFT_PEER_LOST);
+}
+
+void weft_peer_exit(weft_proc proc)
+{
+    record_end(proc, WEFT_PEER_EXITED);
+}
+
+int weft_peer_check(const weft_peer *peer)
+{
+    if (peer->state == WEFT_PEER_ALIVE)
+        return WEFT_SUCCESS;
+    if (peer->failure)
+        return weft_error(WEFT_ERR_PROC_ABORTED, "%s", peer->failure);
+    return weft_error(WEFT_ERR_PROC_ABORTED, "%s %s", weft_proc_label(peer->link.peer),
+                      peer->state == WEFT_PEER_LOST ? "is lost" : "has finalized MPI and exited");
+}
+
+int weft_peers_check_source(const weft_transfer *pattern)
+{
+    bool any = pattern->peer == WEFT_ANY_SOURCE;
+    if (weft_peers.lost_count == 0 || (any && pattern->lane == WEFT_LANE_SERVER))
+        return WEFT_SUCCESS;
+    int last = any ? pattern->comm->peer_count - 1 : pattern->peer;
+    for (int rank = any ? 0 : last; rank <= last; rank++) {
+        const weft_peer *source = weft_peer_find(weft_group_proc(pattern->comm->peers, rank));
+        if (source && source->state == WEFT_PEER_LOST)
+            return weft_peer_check(source);
+    }
+    return WEFT_SUCCESS;
+}

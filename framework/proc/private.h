@@ -1,0 +1,56 @@
+/* What the runtime's own files share. */
+#ifndef WEFT_PROC_PRIVATE_H
+#define WEFT_PROC_PRIVATE_H
+
+#include "proc/runtime.h"
+
+/* The launcher's store. A get gives WEFT_AGAIN until that rank has published the key. */
+int weft_store_publish(const char *key, const void *value, size_t bytes);
+int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes);
+
+/* Cards in the node's shared memory. Finding one gives WEFT_AGAIN if it may still come there, and
+   WEFT_DECLINED if not. */
+void weft_local_card_publish(const void *card, size_t bytes);
+int weft_local_card_find(const weft_peer *peer, const void **card, size_t *bytes);
+
+/* Tells the node's other processes whether our exit would be a failure to finalize. */
+void weft_local_set_active(bool active);
+
+/* Whether we would notice the peer's end without the help of a transport. */
+bool weft_local_peer_is_watched(const weft_peer *peer);
+
+/* The boot component, or NULL before the start. Only `abort` may be called without the turn. */
+const weft_boot_ops *weft_launcher(void);
+
+/* Between these two, no other thread speaks to the launcher. */
+const weft_boot_ops *weft_launcher_take_turn(void);
+bool weft_launcher_try_turn(void);
+void weft_launcher_end_turn(void);
+
+/* Fills weft_our_job, but for what it says of nodes. */
+int weft_procs_start(const weft_boot_place *place);
+
+/* Fills the rest. Takes over the array, which is as the boot operation map_nodes leaves it. */
+int weft_procs_place(int32_t *node_of_rank);
+
+void weft_stdio_prepare(void);
+
+/* Has a crash print its stack, for each signal that the program has left at its default. */
+void weft_crash_prepare(void);
+
+/* The host on a fetched card, or NULL. */
+const char *weft_card_host(weft_proc proc);
+
+/* Has our mpiexec end the job. Works without a boot component, whose choice may be what failed.
+   It may block, and is for one thread only. */
+bool weft_mpiexec_abort(int status, const char *message);
+
+/* Spawning and the name service, by the mpiexec that started us or else by a stand-in. */
+extern const weft_boot_ops weft_mpiexec_ops;
+
+/* The stand-in is an mpiexec that this process starts, on first use, to serve it. */
+int weft_stand_in_connect(int *socket);
+void weft_stand_in_set_active(bool active);
+void weft_stand_in_await(void); /* returns when all that it has spawned is over */
+
+#endif

@@ -1,0 +1,82 @@
+/* An mpiexec that this process starts, to spawn and keep names where its launcher cannot. It takes
+   us for the one rank of its first job, so a failure on either side ends both. */
+#include "proc/private.h"
+#include "util/installation.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <weft/descriptor.h>
+
+static int our_end = -1;
+static pid_t stand_in;
+
+/* Returns 0 or an errno. */
+static int run(char *path, int its_end)
+{
+    sigset_t none;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    char *reach = weft_our_job->node_count > 1 ? "many-nodes" : "one-node";
+    int cause = posix_spawn_file_actions_adddup2(&actions, its_end, STDIN_FILENO);
+    if (cause == 0)
+        cause = posix_spawn(&stand_in, path, &actions, &attributes,
+                            (char *[]){path, "--weft-stand-in", reach, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+static int start(void)
+{
+    char path[PATH_MAX];
+    int ends[2];
+    WEFT_TRY(weft_installation_path(WEFT_LIB_TO_BIN "/mpiexec", path));
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot make a socket for mpiexec: %m");
+    ends[0] = weft_descriptor(ends[0]);
+    int cause = ends[0] < 0 ? errno : run(path, ends[1]);
+    close(ends[1]);
+    if (cause != 0) {
+        if (ends[0] >= 0)
+            close(ends[0]);
+        return weft_error(WEFT_ERR_OTHER, "cannot start %s: %s", path, strerror(cause));
+    }
+    our_end = ends[0];
+    return WEFT_SUCCESS;
+}
+
+int weft_stand_in_connect(int *socket)
+{
+    if (our_end < 0)
+        WEFT_TRY(start());
+    *socket = our_end;
+    return WEFT_SUCCESS;
+}
+
+void weft_stand_in_set_active(bool active)
+{
+    if (our_end < 0)
+        return;
+    const char *line = weft_label("cmd=weft_active value=%d\n", active);
+    send(our_end, line, strlen(line), MSG_NOSIGNAL);
+}
+
+void weft_stand_in_await(void)
+{
+    if (our_end < 0)
+        return;
+    shutdown(our_end, SHUT_RDWR);
+    while (waitpid(stand_in, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}

@@ -1,0 +1,307 @@
+/* The one function that waits: poll, spin, yield, arm, check again, sleep. Of the threads that
+   wait, one polls for all, and the others follow: they sleep until it wakes them. */
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <weft/descriptor.h>
+
+#include "mca/param.h"
+#include "progress/idle.h"
+#include "progress/lock.h"
+#include "progress/progress.h"
+#include "shmem/doorbell.h"
+#include "util/clock.h"
+
+enum { POLLS_A_CLOCK_READING = 1024 };
+
+/* A yield that lasts this long gave the core to something that computes. Yielding again would
+   cost a whole time slice each time, whereas a sleeper gets the core back as soon as it is woken.
+ */
+static const int64_t SLOW_YIELD_NS = 500 * WEFT_MICROSECOND;
+static const int64_t NO_YIELDS_FOR_NS = 20 * WEFT_MILLISECOND;
+
+static int64_t spin_us, yield_us;
+
+WEFT_CORE_PARAMS({"wait_spin_us", WEFT_PARAM_INT, "30", &spin_us,
+                  "Microseconds that a waiting rank spins, where each rank has a core",
+                  .most = INT32_MAX, .live = true},
+                 {"wait_yield_us", WEFT_PARAM_INT, "1000", &yield_us,
+                  "Microseconds that it then goes on polling, offering its core, before it sleeps",
+                  .most = INT32_MAX, .live = true})
+
+typedef struct waiter {
+    const weft_condition *condition;
+    void *subject;
+    bool satisfied;
+    const weft_call_site *call; /* of a follower */
+    sem_t woken;
+    struct waiter *next;
+} waiter;
+
+void (*weft_idle_check)(void);
+void (*weft_idle_watcher)(int64_t since, int64_t until);
+
+static waiter *poller, *followers;
+static int64_t no_yields_until;
+
+static void wake_satisfied_followers(void)
+{
+    for (waiter **place = &followers; *place;) {
+        waiter *follower = *place;
+        if (follower->condition->holds(follower->subject)) {
+            *place = follower->next;
+            follower->satisfied = true;
+            sem_post(&follower->woken);
+        } else {
+            place = &follower->next;
+        }
+    }
+}
+
+/* One round for every waiter. Tells whether anything happened. */
+static inline bool poll_for_all(waiter *self, bool thorough)
+{
+    bool worked = thorough ? weft_progress() : weft_poll_sources(false);
+    if (WEFT_UNLIKELY(followers))
+        wake_satisfied_followers();
+    self->satisfied = self->condition->holds(self->subject);
+    return worked || self->satisfied;
+}
+
+static bool poll_once(waiter *self)
+{
+    return poll_for_all(self, true);
+}
+
+static void yield(void)
+{
+    weft_leave();
+    sched_yield();
+    weft_enter();
+}
+
+static bool spin(waiter *self)
+{
+    if (weft_node_is_crowded())
+        return false;
+    static unsigned turn; /* it goes on from wait to wait, so that unused sources never starve */
+    for (int64_t end = 0;;) {
+        while (++turn % POLLS_A_CLOCK_READING) {
+            if (poll_for_all(self, false))
+                return true;
+            weft_lock_offer();
+        }
+        if (poll_once(self))
+            return true;
+        int64_t now = weft_now();
+        if (!end)
+            end = now + spin_us * WEFT_MICROSECOND;
+        if (now >= end)
+            return false;
+        weft_relax();
+    }
+}
+
+static bool poll_and_yield(waiter *self)
+{
+    if (poll_once(self))
+        return true;
+    int64_t now = weft_now();
+    int64_t end = now + yield_us * WEFT_MICROSECOND;
+    while (now < end && now >= no_yields_until) {
+        int64_t before = now;
+        yield();
+        now = weft_now();
+        if (now - before > SLOW_YIELD_NS)
+            no_yields_until = now + NO_YIELDS_FOR_NS;
+        if (poll_once(self))
+            return true;
+    }
+    return false;
+}
+
+typedef struct alarms {
+    struct pollfd *descriptors;
+    nfds_t count;
+    int by_threads; /* first among the descriptors, if it is one */
+    bool must_poll, busy;
+} alarms;
+
+static void add_alarm(alarms *set, int armed)
+{
+    if (armed >= 0)
+        set->descriptors[set->count++] = (struct pollfd){.fd = armed, .events = POLLIN};
+    set->must_poll |= armed == WEFT_ARM_POLL_ME;
+    set->busy |= armed == WEFT_ARM_BUSY;
+}
+
+/* The descriptor by which other threads wake the poller. */
+static int thread_alarm(void)
+{
+    static int descriptor = -1;
+    if (descriptor < 0)
+        descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    return descriptor < 0 ? WEFT_ARM_POLL_ME : descriptor;
+}
+
+static bool sleep_on(alarms *set, int milliseconds)
+{
+    weft_leave_to_sleep(set->by_threads);
+    int ready = poll(set->descriptors, set->count, milliseconds);
+    weft_enter_from_sleep();
+    if (set->by_threads >= 0 && set->descriptors[0].revents)
+        eventfd_read(set->by_threads, &(eventfd_t){0});
+    return ready > 0;
+}
+
+static size_t count_sources(void)
+{
+    size_t count = 0;
+    for (const weft_source *source = weft_sources; source; source = source->next)
+        count++;
+    return count;
+}
+
+/* Doorbells are rung without a fence, so a store may race with our falling asleep. Hence the first
+   sleep is short, and we look again before the long one. */
+static bool arm_and_sleep(waiter *self)
+{
+    struct pollfd descriptors[count_sources() + 2];
+    alarms set = {.descriptors = descriptors, .by_threads = thread_alarm()};
+    add_alarm(&set, set.by_threads);
+    add_alarm(&set, weft_doorbell_arm());
+    for (const weft_source *source = weft_sources; source; source = source->next)
+        add_alarm(&set, source->arm ? source->arm() : WEFT_ARM_DOORBELL);
+
+    bool stirred = poll_once(self) || set.busy ||
+                   sleep_on(&set, (int)(WEFT_STORES_LAND_NS / WEFT_MILLISECOND));
+    int period = weft_idle_check || weft_idle_watcher ? WEFT_IDLE_PERIOD_MS : -1;
+    if (!stirred && !set.must_poll)
+        stirred = poll_once(self) || sleep_on(&set, period);
+    weft_doorbell_disarm();
+    return stirred;
+}
+
+/* Sleeps until something happens. */
+static __attribute__((noinline)) void doze(waiter *self)
+{
+    for (int64_t since = weft_now(), told = since; !arm_and_sleep(self);) {
+        int64_t now = weft_now();
+        if (now - told < WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND)
+            continue;
+        told = now;
+        if (weft_idle_check)
+            weft_idle_check();
+        if (poll_once(self))
+            return;
+        if (weft_idle_watcher && !weft_in_background)
+            weft_idle_watcher(since, now);
+    }
+}
+
+static bool is_done_or_relieved(void *subject);
+
+void weft_waiters_visit(weft_waiter_visitor *visit, void *context)
+{
+    visit(&weft_current_call, poller->condition, poller->subject, context);
+    for (const waiter *follower = followers; follower; follower = follower->next)
+        if (follower->condition->holds != is_done_or_relieved)
+            visit(follower->call, follower->condition, follower->subject, context);
+}
+
+static void lead(waiter *self)
+{
+    while (!self->satisfied) {
+        if (spin(self) || poll_and_yield(self))
+            weft_lock_offer();
+        else
+            doze(self);
+    }
+}
+
+/* Returns once the condition holds, or this thread has been made the poller. */
+static void follow(waiter *self)
+{
+    sem_init(&self->woken, 0, 0);
+    self->call = &weft_current_call;
+    self->next = followers;
+    followers = self;
+    weft_leave();
+    while (sem_wait(&self->woken) != 0) {
+    }
+    weft_enter();
+    sem_destroy(&self->woken);
+}
+
+static void hand_over(void)
+{
+    poller = followers;
+    if (WEFT_UNLIKELY(poller)) {
+        followers = poller->next;
+        sem_post(&poller->woken);
+    }
+}
+
+void weft_wait(const weft_condition *condition, void *subject)
+{
+    if (condition->holds(subject))
+        return;
+    waiter self;
+    self.condition = condition;
+    self.subject = subject;
+    self.satisfied = false;
+    if (WEFT_UNLIKELY(poller)) {
+        follow(&self);
+        if (self.satisfied)
+            return;
+    }
+    poller = &self;
+    lead(&self);
+    hand_over();
+}
+
+typedef struct background_wait {
+    const weft_condition *condition;
+    void *subject;
+    bool done;
+} background_wait;
+
+/* A thread of the program that waits must become the poller, or nobody would run its tasks. */
+static bool is_done_or_relieved(void *subject)
+{
+    background_wait *wait = subject;
+    wait->done = wait->condition->holds(wait->subject);
+    return wait->done || (followers && poller->subject == wait);
+}
+
+void weft_wait_in_background(const weft_condition *condition, void *subject)
+{
+    static const weft_condition done_or_relieved = {.holds = is_done_or_relieved};
+    weft_in_background = true;
+    for (background_wait wait = {condition, subject, false}; !wait.done;)
+        weft_wait(&done_or_relieved, &wait);
+}
+
+/* A program that waits by calling MPI_Test never sleeps in here. */
+static __attribute__((noinline)) void check_if_due(void)
+{
+    static int64_t due;
+    if (!weft_idle_check || weft_now() < due)
+        return;
+    due = weft_now() + WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND;
+    weft_idle_check();
+}
+
+void weft_progress_or_yield(void)
+{
+    static unsigned idle_calls;
+    if (weft_progress())
+        return;
+    if (WEFT_UNLIKELY(++idle_calls % POLLS_A_CLOCK_READING == 0))
+        check_if_due();
+    if (weft_node_is_crowded())
+        yield();
+    else
+        weft_lock_offer();
+}

@@ -1,0 +1,13 @@
+libweft_la_SOURCES += \
+    %D%/doorbell.c \
+    %D%/doorbell.h \
+    %D%/extent.c \
+    %D%/handover.c \
+    %D%/handover.h \
+    %D%/node.c \
+    %D%/node.h \
+    %D%/quota.c \
+    %D%/quota.h \
+    %D%/roster.h \
+    %D%/segment.c \
+    %D%/single_copy.c

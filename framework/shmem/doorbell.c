@@ -1,0 +1,82 @@
+/* Waking another process of the node. */
+#include "shmem/doorbell.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+#include <weft/descriptor.h>
+#include <weft/wait.h>
+
+#include "util/abstract.h"
+
+weft_doorbell *weft_doorbells;
+
+static int own_socket = -1;
+static weft_doorbell *own_word;
+static uint64_t node_token;
+
+static weft_abstract_address address_of(int local_rank)
+{
+    return weft_abstract_address_of("doorbell", node_token, local_rank);
+}
+
+static int new_socket(void)
+{
+    return weft_descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+int weft_doorbell_open(weft_doorbell *words, uint64_t token, int local_rank)
+{
+    node_token = token;
+    weft_abstract_address address = address_of(local_rank);
+    int descriptor = new_socket();
+    if (descriptor < 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot make the doorbell's socket: %m");
+    if (bind(descriptor, &address.generic, address.length) != 0) {
+        weft_set_message("cannot bind the doorbell's socket: %m");
+        close(descriptor);
+        return WEFT_ERR_OTHER;
+    }
+    own_socket = descriptor;
+    weft_doorbells = words;
+    own_word = &words[local_rank];
+    return WEFT_SUCCESS;
+}
+
+static bool ring(int through, int local_rank)
+{
+    weft_abstract_address address = address_of(local_rank);
+    return sendto(through, "", 1, MSG_NOSIGNAL, &address.generic, address.length) == 1;
+}
+
+void weft_doorbell_wake(int local_rank)
+{
+    if (!atomic_exchange(&weft_doorbells[local_rank].asleep, 0))
+        return;
+    if (ring(own_socket, local_rank) || errno != EAGAIN)
+        return;
+    /* A full receiver counts as rung. But unread datagrams are also charged to their sender, so
+       after waking hundreds it may be our own socket that is full. */
+    int fresh = new_socket();
+    if (fresh >= 0) {
+        ring(fresh, local_rank);
+        close(fresh);
+    }
+}
+
+int weft_doorbell_arm(void)
+{
+    if (!own_word)
+        return WEFT_ARM_DOORBELL;
+    atomic_exchange(&own_word->asleep, 1);
+    return own_socket;
+}
+
+/* A ring that lands after this only cuts the next sleep short. */
+void weft_doorbell_disarm(void)
+{
+    if (!own_word)
+        return;
+    atomic_exchange(&own_word->asleep, 0);
+    recv(own_socket, &(char){0}, 1, 0);
+}

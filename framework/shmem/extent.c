@@ -1,0 +1,122 @@
+/* Gives out ranges of the node's file, and takes them back. The file's size counts against
+   `ulimit -f`, so the lowest free range that fits is used first. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "shmem/roster.h"
+
+int weft_node_extend(int file, uint64_t end)
+{
+    struct rlimit limit; /* going past it would raise SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
+        return weft_error(WEFT_ERR_NO_MEM, "shared memory needs a higher limit on file size "
+                                           "(ulimit -f)");
+    /* Unlike ftruncate, this never shrinks the file. */
+    if (TEMP_FAILURE_RETRY(fallocate(file, 0, (off_t)end - 1, 1)) != 0)
+        return weft_error(WEFT_ERR_NO_MEM, "cannot extend shared memory: %m");
+    return WEFT_SUCCESS;
+}
+
+int weft_extents_init(weft_roster *roster)
+{
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+    errno = pthread_mutex_init(&roster->extents_lock, &kind);
+    return errno ? weft_error(WEFT_ERR_OTHER, "cannot make a lock in shared memory: %m")
+                 : WEFT_SUCCESS;
+}
+
+/* A process that died with the lock may have left the holes half written, so they are forgotten. */
+static void lock_extents(void)
+{
+    if (pthread_mutex_lock(&weft_node.roster->extents_lock) != EOWNERDEAD)
+        return;
+    weft_node.roster->hole_count = 0;
+    pthread_mutex_consistent(&weft_node.roster->extents_lock);
+}
+
+static weft_extent *end_of_holes(void)
+{
+    return weft_node.holes + weft_node.roster->hole_count;
+}
+
+static void remove_hole(weft_extent *hole)
+{
+    weft_node.roster->hole_count--;
+    memmove(hole, hole + 1, (size_t)(end_of_holes() - hole) * sizeof *hole);
+}
+
+static int take(size_t bytes, uint64_t *offset)
+{
+    for (weft_extent *hole = weft_node.holes; hole < end_of_holes(); hole++) {
+        if (hole->end - hole->start < bytes)
+            continue;
+        *offset = hole->start;
+        hole->start += bytes;
+        if (hole->start == hole->end)
+            remove_hole(hole);
+        return WEFT_SUCCESS;
+    }
+    *offset = weft_node.roster->end;
+    WEFT_TRY(weft_node_extend(weft_node.file, *offset + bytes));
+    weft_node.roster->end += bytes;
+    return WEFT_SUCCESS;
+}
+
+int weft_extent_take(size_t bytes, uint64_t *offset)
+{
+    lock_extents();
+    int result = take(bytes, offset);
+    pthread_mutex_unlock(&weft_node.roster->extents_lock);
+    return result;
+}
+
+static weft_extent *first_hole_after(uint64_t offset)
+{
+    weft_extent *low = weft_node.holes, *high = end_of_holes();
+    while (low < high) {
+        weft_extent *middle = low + (high - low) / 2;
+        if (middle->start <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A range for which the table has no room is not used again. */
+static void add_hole(weft_extent freed)
+{
+    weft_extent *next = first_hole_after(freed.start);
+    if (next < end_of_holes() && next->start == freed.end) {
+        freed.end = next->end;
+        remove_hole(next);
+    }
+    if (next > weft_node.holes && next[-1].end == freed.start) {
+        freed.start = next[-1].start;
+        remove_hole(--next);
+    }
+    if (freed.end == weft_node.roster->end) {
+        weft_node.roster->end = freed.start;
+    } else if (weft_node.roster->hole_count < WEFT_NODE_HOLES) {
+        memmove(next + 1, next, (size_t)(end_of_holes() - next) * sizeof *next);
+        *next = freed;
+        weft_node.roster->hole_count++;
+    }
+}
+
+/* Punching frees the pages, and makes the range read as zeros for its next user. */
+void weft_extent_give_back(uint64_t offset, size_t bytes)
+{
+    if (TEMP_FAILURE_RETRY(fallocate(weft_node.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                     (off_t)offset, (off_t)bytes)) != 0)
+        return;
+    lock_extents();
+    add_hole((weft_extent){offset, offset + bytes});
+    pthread_mutex_unlock(&weft_node.roster->extents_lock);
+}

@@ -1,0 +1,24 @@
+libweft_la_SOURCES += \
+    %D%/abstract.h \
+    %D%/arguments.h \
+    %D%/array.h \
+    %D%/clock.c \
+    %D%/clock.h \
+    %D%/escape.c \
+    %D%/escape.h \
+    %D%/hash.h \
+    %D%/installation.c \
+    %D%/installation.h \
+    %D%/least.h \
+    %D%/log.c \
+    %D%/log.h \
+    %D%/pool.c \
+    %D%/pool.h \
+    %D%/source_line.c \
+    %D%/source_line.h \
+    %D%/table.c \
+    %D%/text.c \
+    %D%/text.h \
+    %D%/valgrind.h \
+    %D%/words.c \
+    %D%/words.h

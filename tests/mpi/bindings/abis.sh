@@ -1,0 +1,280 @@
+#!/bin/bash
+# Binaries made for other MPIs: the libraries with their ABIs, and how mpiexec supplies those.
+# shellcheck source=../../harness/common.sh
+. "$SOURCE_TREE/tests/harness/common.sh"
+
+export WEFT_MCA_port_address=127.0.0.1
+declare -A soname=([mpich]=libmpi.so.12 [openmpi]=libmpi.so.40 [standard]=libmpi_abi.so.1)
+generated=$BUILD_TREE/generated
+[[ -f $generated/mpich/mpi.h ]] || generated=$SOURCE_TREE/generated
+
+# library NAME [SOURCE-TEXT] [FLAG]...: makes ./other/NAME, as a part of some other MPI.
+library() {
+    mkdir -p other
+    cc -shared -fPIC -Wl,-soname,"$1" -o "other/$1" -x c - -x none -Wl,--no-as-needed "${@:3}" <<<"${2:-}"
+}
+
+# Makes a library with the symbols of an ABI, whose functions do nothing but crash.
+other_mpi() {
+    local ours=$STAGE_LIB/weft-abi/$1/${soname[$1]}
+    [[ $1 != standard ]] || ours=$STAGE_LIB/${soname[$1]}
+    library "${2:-${soname[$1]}}" "$(nm -DP -td --defined-only "$ours" | awk '
+        BEGIN { print "void crash(void) { __builtin_trap(); }" }
+        $1 ~ /^__odr_asan/ { next }
+        $2 ~ /[TW]/ { print "void " $1 "(void) __attribute__((alias(\"crash\")));" }
+        $2 ~ /[BDR]/ { print "char " $1 "[" ($1 ~ /^ompi/ ? 512 : $4 + 0) "];" }')"
+}
+
+# build ABI SOURCE [FLAG]...: makes ./program, with the old sort of run path, which nothing in the
+# environment overrides.
+build() {
+    succeeds cc -D_GNU_SOURCE -Werror=implicit-function-declaration -pthread -o program \
+        -I"$generated/${1/standard/include}" -I"$SOURCE_TREE/tests" "${@:2}" \
+        -Wl,--no-as-needed,--disable-new-dtags,-rpath,"$PWD/other" other/* -lm
+}
+
+hello() {
+    cat >hello.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+int main(void)
+{
+    int size;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    printf("%d\n", size);
+    return MPI_Finalize();
+}
+END
+    other_mpi "$@"
+    build "$1" hello.c
+}
+
+# Runs the program as the first "// run:" line of its source says.
+run_as_in() {
+    local line options arguments=()
+    line=$(sed -n 's,^// run: ,,p' "$1" | head -n 1)
+    read -ra options <<<"${line%% -- *}"
+    [[ $line != *' -- '* ]] || read -ra arguments <<<"${line#* -- }"
+    succeeds mpiexec --timeout 100 "${options[@]}" ./program "${arguments[@]}"
+}
+
+run_suite() {
+    local source
+    other_mpi "$1"
+    for source in "${@:2}"; do
+        build "$1" "$SOURCE_TREE/tests/$source"
+        run_as_in "$SOURCE_TREE/tests/$source"
+    done
+}
+
+suite=(
+    mpi/bindings/numbers.c mpi/messages/requests.c mpi/collectives/corners.c mpi/objects/attributes.c
+    mpi/datatypes/constructors.c mpi/windows/accesses.c mpi/files/representations.c
+)
+# Those that look into the core, or need more of our build, are no programs for another MPI.
+mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c |
+    xargs grep -LE '#include ("(util|mca|shmem|progress)/|<weft/|<every_function)|profiled_calls')
+
+test_the_suite_with_mpichs_abi() {
+    run_suite mpich "${suite[@]}"
+}
+
+test_the_suite_with_open_mpis_abi() {
+    run_suite openmpi "${suite[@]}"
+    expect_contains "$(readelf -r program)" _COPY
+}
+
+test_a_program_of_another_mpi_with_the_standard_abi() {
+    run_suite standard bindings/numbers.c
+}
+
+test_both_libraries_have_every_function() {
+    local abi
+    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^P?MPI_\w+' | sort >native
+    for abi in mpich openmpi; do
+        nm -DP --defined-only "$STAGE_LIB/weft-abi/$abi/libmpi.so" | cut -d' ' -f1 | sort >"$abi"
+        expect_equal "$(comm -23 native "$abi")" ""
+        expect_contains "$(<"$abi")" PMPI_File_c2f PMPI_Status_f2c MPI_F_STATUS_IGNORE
+    done
+    expect_equal "$(find "$STAGE_LIB" -maxdepth 1 -name 'libmpi[.c]*')" ""
+}
+
+test_debians_name_for_mpich_and_the_explanation() {
+    hello mpich libmpich.so.12
+    succeeds mpiexec --explain -n 2 ./program
+    expect_equal "$out" $'2\n2'
+    expect_contains "$err" "./program needs libmpich.so.12, and gets Weft with MPICH's ABI"
+}
+
+test_the_other_mpi_need_not_be_installed() {
+    hello openmpi
+    rm -r other
+    succeeds mpiexec -n 2 ./program
+    expect_equal "$out" $'2\n2'
+}
+
+test_an_mpi_that_only_a_library_needs() {
+    hello openmpi
+    library libsolver.so "$(sed 's/main/solve/' hello.c)" -I"$generated/openmpi" other/libmpi.so.40
+    echo 'int solve(void); int main(void) { return solve(); }' >main.c
+    # shellcheck disable=SC2016
+    cc main.c other/libsolver.so -Wl,-rpath-link,other,--disable-new-dtags,-rpath,'$ORIGIN/other'
+    mkdir bin
+    ln -s ../a.out bin/linked
+    succeeds mpiexec -n 2 bin/linked
+    expect_equal "$out" $'2\n2'
+}
+
+test_programs_of_all_three_abis_in_one_job() {
+    hello mpich && mv program one && rm -r other
+    hello openmpi && mv program two
+    mpicc hello.c -o three
+    succeeds mpiexec ./one : ./two : ./three
+    expect_equal "$out" $'3\n3\n3'
+}
+
+test_a_script_takes_the_option() {
+    hello openmpi
+    succeeds mpiexec --explain --abi OpenMPI -n 2 sh -c ./program
+    expect_equal "$out" $'2\n2'
+    expect_contains "$err" "sh gets Weft with Open MPI's ABI, by --abi"
+    expect_status 2 mpiexec --abi lam sh
+    expect_contains "$err" '"lam"' mpich openmpi
+    expect_status 126 mpiexec --abi mpich ./program
+    expect_contains "$err" "--abi is mpich, but it needs libmpi.so.40"
+}
+
+test_dlopen_gets_ours() {
+    cat >load.c <<'END'
+#include <dlfcn.h>
+#include <stdio.h>
+int main(int argc, char **argv)
+{
+    int size;
+    void *mpi = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
+    ((int (*)(void *, void *))dlsym(mpi, "MPI_Init"))(NULL, NULL);
+    ((int (*)(int, int *))dlsym(mpi, "MPI_Comm_size"))(0x44000000, &size);
+    printf("%d\n", size);
+    return ((int (*)(void))dlsym(mpi, "MPI_Finalize"))();
+}
+END
+    cc load.c
+    succeeds mpiexec --abi mpich ./a.out libmpi.so : ./a.out /opt/mpich/lib/libmpi.so.12.4.1 : \
+        env -u LD_AUDIT -u GLIBC_TUNABLES ./a.out "$STAGE_LIB/weft-abi/mpich/libmpich.so.12"
+    expect_equal "$out" $'3\n3\n3'
+}
+
+test_a_program_built_for_weft_is_left_alone() {
+    cat >show.c <<'END'
+#include <mpi.h>
+#include <stdlib.h>
+int main(void) { return MPI_Aint_diff(1, 1) + system("env | grep -E '^LD_(AUDIT|PRELOAD)'; true"); }
+END
+    mpicc show.c
+    succeeds mpiexec --explain --abi openmpi ./a.out
+    expect_equal "$out" ""
+    expect_contains "$err" "./a.out is linked to Weft"
+}
+
+# refused TEXT...: both directly and behind a script.
+refused() {
+    expect_status 126 mpiexec -n 2 ./program
+    expect_contains "$err" 'cannot run "./program"' "$@"
+    fails mpiexec --abi mpich -n 2 sh -c ./program
+    expect_contains "$err" "$@"
+    expect_equal "$out" ""
+}
+
+test_what_we_cannot_replace_is_refused() {
+    local pair name symbol
+    hello mpich
+    for pair in libmpifort.so.12:mpi_init_ libmpi_usempif08.so.40:__mpi_f08_types_MOD_x \
+        libmpi_cxx.so.40:_ZN3MPI4CommC2Ev libmpi.so.20:anything; do
+        name=${pair%:*} symbol=${pair#*:}
+        library "$name" "void $symbol(void) {}"
+        echo "void $symbol(void); void later(void) { $symbol(); }" >later.c
+        build mpich hello.c later.c
+        refused "needs $name" "build it again with Weft"
+        rm "other/$name"
+    done
+}
+
+test_libraries_of_other_languages_may_be_linked_in_vain() {
+    hello mpich
+    library libmpifort.so.12 '__attribute__((constructor)) void crash(void) { __builtin_trap(); }'
+    library libmpicxx.so.12
+    build mpich hello.c
+    rm other/libmpicxx.so.12
+    succeeds mpiexec -n 2 ./program
+    expect_equal "$out" $'2\n2'
+}
+
+test_the_library_path_cannot_put_another_mpi_under_weft() {
+    hello standard
+    succeeds mpicc hello.c -Wl,--no-as-needed,--enable-new-dtags -lweft
+    succeeds mpiexec -x LD_LIBRARY_PATH="$PWD/other" -n 2 ./a.out
+    expect_equal "$out" $'2\n2'
+}
+
+test_two_mpis_are_refused() {
+    hello mpich
+    library libmpi.so.40
+    build mpich hello.c
+    refused "MPICH's ABI" "Open MPI's ABI" "cannot be mixed"
+}
+
+test_a_missing_function_is_refused_before_the_start() {
+    library libmpi.so.12 'void MPIX_Stream_create(void) {}'
+    echo 'void MPIX_Stream_create(void); int main(int n) { if (n > 1) MPIX_Stream_create(); }' >x.c
+    build mpich x.c
+    expect_status 126 mpiexec ./program
+    expect_contains "$err" "needs MPIX_Stream_create"
+}
+
+long_test_the_whole_suite_with_mpichs_abi() {
+    run_suite mpich "${whole_suite[@]}"
+}
+
+long_test_the_whole_suite_with_open_mpis_abi() {
+    run_suite openmpi "${whole_suite[@]}"
+}
+
+# Prints a program that shows the constants that a file names, and the layout of a status.
+print_constants() {
+    printf '#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {\n'
+    sed 's/.*/printf("& %ld\\n", (long)(int)(long)&);/' "$1"
+    printf 'printf("%%zu %%zu\\n", sizeof(MPI_Status), offsetof(MPI_Status, MPI_TAG)); }\n'
+}
+
+# The other MPI's own header is the judge of our numbers.
+compare_with() {
+    need "mpicc.$1"
+    succeeds "mpicc.$1" -o program -I"$SOURCE_TREE/tests" "$SOURCE_TREE/tests/mpi/bindings/numbers.c"
+    succeeds mpiexec --timeout 60 -n 2 ./program
+    echo '#include <mpi.h>' | "mpicc.$1" -E -dD -x c - | grep -oE '\<MPI_[A-Z0-9_]+\>' | sort -u >known
+    cut -f1 "$SOURCE_TREE/bindings/api/constants.tsv" | grep -vE "VERSION$|$2" | sort |
+        comm -12 - known >names
+    (($(wc -l <names) > 250))
+    print_constants names >constants.c
+    succeeds "mpicc.$1" -w -no-pie -o theirs constants.c
+    other_mpi "$1"
+    build "$1" constants.c -w -no-pie
+    diff <(mpiexec ./theirs | name_addresses theirs) <(mpiexec ./program | name_addresses program)
+}
+
+# Replaces each address by the symbol that the program has there.
+name_addresses() {
+    awk 'NR == FNR { if ($3 + 0) names[$3 + 0] = $1; next } { print $1, $2 in names ? names[$2] : $2 }' \
+        <(nm -DP -td "$1") -
+}
+
+long_test_against_mpichs_header() {
+    compare_with mpich '_FN|INTEGER16' # which is null in some builds of it
+}
+
+long_test_against_open_mpis_header() {
+    compare_with openmpi '_FN|REAL2|COMPLEX4|INTEGER16'
+}
+
+run_cases

@@ -1,0 +1,118 @@
+#!/bin/bash
+# The components over libfabric and UCX, on one host, where they use loopback alone.
+# shellcheck source=network.sh
+source "$SOURCE_TREE/tests/multinode/network.sh"
+
+keeps_the_contract() {
+    succeeds weft-check "$@"
+    expect_contains "$out" "keeps the contract"
+}
+
+# ofi_keeps_the_contract PROVIDER FORMAT [FORMAT-IN-USE]
+ofi_keeps_the_contract() {
+    need_component btl/ofi
+    FI_PROVIDER=$1 keeps_the_contract btl ofi --mca btl_ofi_cq_format "$2" --mca btl_base_verbose 1
+    expect_contains "$err" "provider $1" "completion format ${3:-$2},"
+}
+
+test_ofi_completion_formats() {
+    ofi_keeps_the_contract tcp smallest context
+    ofi_keeps_the_contract tcp msg
+    ofi_keeps_the_contract tcp data
+    ofi_keeps_the_contract tcp tagged
+}
+
+test_ofi_providers() {
+    ofi_keeps_the_contract shm context
+    ofi_keeps_the_contract sockets context
+}
+
+long_test_ofi_providers_with_each_format() {
+    local provider format
+    for provider in tcp shm sockets; do
+        for format in context msg data tagged; do
+            ofi_keeps_the_contract $provider $format
+        done
+        FI_PROVIDER=$provider keeps_the_contract pml match --mca btl self,ofi
+    done
+}
+
+test_matching_over_ofi() {
+    need_component btl/ofi
+    FI_PROVIDER=tcp keeps_the_contract pml match --mca btl self,ofi
+}
+
+test_btl_ucx() {
+    need_component btl/ucx
+    keeps_the_contract btl ucx
+    UCX_TLS=tcp keeps_the_contract btl ucx
+    keeps_the_contract pml match --mca btl self,ucx
+}
+
+test_pml_ucx() {
+    need_component pml/ucx
+    keeps_the_contract pml ucx
+    UCX_TLS=tcp,self keeps_the_contract pml ucx
+}
+
+test_ranks_that_prefer_different_transports() {
+    need_component btl/ucx
+    use_program peers
+    succeeds mpiexec --timeout 60 --mca btl self,ucx,tcp -n 1 ./peers compare_signal_actions : \
+        -n 1 --env WEFT_MCA_btl_tcp_priority 35 ./peers compare_signal_actions
+}
+
+test_peer_that_ucx_cannot_reach() {
+    need_component pml/ucx
+    use_program peers
+    fails mpiexec --timeout 60 --mca pml ucx -n 1 env UCX_TLS=self,tcp ./peers meet : \
+        -n 1 env UCX_TLS=self,sm ./peers meet
+    expect_contains "$err" "MPI_Barrier: UCX cannot reach rank"
+}
+
+test_unknown_provider() {
+    need_component btl/ofi
+    use_program peers
+    FI_PROVIDER=none_such fails mpiexec -n 2 --mca btl self,ofi ./peers meet
+    expect_contains "$err" 'no provider of reliable datagrams for FI_PROVIDER "none_such"'
+}
+
+# is_a_good_guest MPIEXEC-OPTION...
+is_a_good_guest() {
+    need ss
+    succeeds mpiexec --timeout 60 -n 2 "$@" ./peers compare_signal_actions
+    expect_equal "$out$err" ""
+    rm -f out first second
+    start mpiexec --timeout 60 -n 2 "$@" ./peers wait_for_files
+    eventually has_lines 2 out
+    expect_equal "$(listeners_of 0 | grep -vE '^(127\.0\.0\.1|\[::1\]):')" ""
+    touch first second
+    finish
+    expect_equal "$status:$err" 0:
+}
+
+test_ofi_keeps_to_loopback_and_leaves_signals_alone() {
+    need_component btl/ofi
+    use_program peers
+    is_a_good_guest --mca btl self,ofi
+    FI_PROVIDER=shm is_a_good_guest --mca btl self,ofi
+}
+
+test_ucx_keeps_to_loopback_and_leaves_signals_alone() {
+    need_component pml/ucx
+    use_program peers
+    is_a_good_guest --mca pml ucx
+}
+
+test_one_node_loads_no_library_unasked() {
+    use_program peers
+    start mpiexec --timeout 60 -n 2 ./peers wait_for_files
+    touch first
+    eventually has_lines 4 out
+    expect_equal "$(grep -E 'lib(fabric|ucp|pmix)\.so' "/proc/$(process_of 0)/maps")" ""
+    touch second
+    finish
+    expect_equal "$status" 0
+}
+
+run_cases

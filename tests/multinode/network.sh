@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# What the tests of transports and launchers share.
+# shellcheck source=../harness/common.sh
+source "$SOURCE_TREE/tests/harness/common.sh"
+# shellcheck source=../tools/fixtures/fixtures.sh
+source "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
+
+unset "${!SLURM_@}" "${!FI_@}" "${!UCX_@}"
+
+need_component() {
+    [[ -f $STAGE_LIB/weft/${1/\//_}.so ]] || skip "$1 is not built"
+}
+
+# process_of RANK, as announced in the output of what `start` started.
+process_of() {
+    sed -n "s/^rank $1 is process //p" out | head -n 1
+}
+
+# The addresses at which that rank listens. Any further words lead to its host.
+listeners_of() {
+    "${@:2}" ss -Hltnp | grep -F "pid=$(process_of "$1")," | awk '{ print $4 }' | sort
+}
+
+# Keeps the launcher from learning of a rank's death, so that a transport has to tell.
+# shellcheck disable=SC2016,SC2034
+hiding_deaths=(sh -c '"$0" "$@"; status=$?; [ $status = 137 ] || exit $status; exec sleep 60')
+
+# finalizes_well COMMAND...: the end of a job of four ranks, which that command starts.
+finalizes_well() {
+    local name cancel=must
+    [[ ${WEFT_MCA_pml:-} != ucx ]] || cancel=may
+    use_program finalize
+    for name in abrupt_exit abrupt_exit_after_a_session open_window open_window_of_a_session \
+        unwanted_sends cancel_after_an_exit later_sessions sessions_in_any_order; do
+        succeeds "$@" ./finalize $name $cancel
+        expect_equal "$out/$err" $'done\ndone\ndone\ndone/'
+    done
+}

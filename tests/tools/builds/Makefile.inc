@@ -1,0 +1,1 @@
+LONG_TESTS += %D%/compilers.sh %D%/release.sh
