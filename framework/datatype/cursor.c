@@ -1,6 +1,6 @@
 /* Walks a type's loops from any position, to pack, to unpack or to list the runs. */
 #include "datatype/layout.h"
-#include "util/least.h"
+#include <weft/util.h>
 
 typedef enum action { GATHER, SCATTER, LIST } action;
 
@@ -37,7 +37,7 @@ static void list_run(walker *walker, uintptr_t address, int64_t bytes)
 
 static inline void visit_run(walker *walker, uintptr_t address, int64_t bytes)
 {
-    bytes = weft_least(bytes, walker->left);
+    bytes = weft_min(bytes, walker->left);
     if (walker->action == LIST) {
         list_run(walker, address, bytes);
         return;
@@ -164,7 +164,7 @@ static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t 
         walk_turn(walker, loop, base + (uint64_t)turn++ * loop->stride, skip);
     int64_t whole = batch_of(walker, loop->count - turn, loop->bytes);
     for (int64_t tile = tile_of(loop, whole); tile > 0 && whole > 0;) {
-        tile = weft_least(tile, whole);
+        tile = weft_min(tile, whole);
         copy_tile(walker, loop, base + (uint64_t)turn * loop->stride, tile);
         turn += tile;
         whole -= tile;
@@ -237,7 +237,7 @@ size_t weft_cursor_segments(weft_cursor *cursor, struct iovec *segments, size_t 
                             int64_t bytes)
 {
     walker walker = {.action = LIST,
-                     .left = weft_least(bytes, weft_cursor_left(cursor)),
+                     .left = weft_min(bytes, weft_cursor_left(cursor)),
                      .segments = segments,
                      .capacity = capacity};
     walk_cursor(&walker, cursor);
@@ -250,7 +250,7 @@ __attribute__((noinline)) static void copy_staged(weft_cursor *to, weft_cursor *
 {
     _Alignas(64) char staging[4096];
     for (int64_t piece; bytes > 0; bytes -= piece) {
-        piece = weft_least(bytes, sizeof staging);
+        piece = weft_min(bytes, sizeof staging);
         weft_cursor_pack(from, staging, piece);
         weft_cursor_unpack(to, staging, piece);
     }

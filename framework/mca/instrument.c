@@ -1,4 +1,4 @@
-/* The registry of meters and events. */
+/* The registry of pvars and events. */
 #include "mca/instrument.h"
 
 #include "util/text.h"
@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static weft_instrument *meters, *events;
+static weft_instrument *pvars, *events;
 
-const weft_instrument *weft_meters(void)
+const weft_instrument *weft_pvars(void)
 {
-    return meters;
+    return pvars;
 }
 
 const weft_instrument *weft_events(void)
@@ -40,10 +40,10 @@ static int append(weft_instrument **end, const char *name, const weft_instrument
     return WEFT_SUCCESS;
 }
 
-int weft_meter_add(const weft_component *owner, const char *name, weft_meter_kind kind,
-                   const int64_t *value, const char *help)
+int weft_pvar_add(const weft_component *owner, const char *name, weft_pvar_kind kind,
+                  const int64_t *value, const char *help)
 {
-    return append(&meters, name,
+    return append(&pvars, name,
                   &(weft_instrument){.owner = owner, .help = help, .kind = kind, .value = value});
 }
 

@@ -1,6 +1,6 @@
 /* What an access does to the target's data, once that is in our own memory. */
 #include "datatype/types.h"
-#include "util/least.h"
+#include <weft/util.h>
 
 #include <weft/osc.h>
 
@@ -42,7 +42,7 @@ __attribute__((noinline)) static void combine(weft_update *update, weft_cursor t
     int64_t size = update->element->size;
     int64_t most = target.type || update->origin.type ? CHUNK - CHUNK % size : left;
     for (int64_t bytes; left; left -= bytes) {
-        bytes = weft_least(left, most);
+        bytes = weft_min(left, most);
         const char *operands = as_run(update->origin, bytes, operand_room);
         char *values = as_run(target, bytes, value_room);
         weft_op_apply_packed(update->op, operands, values, values, bytes / size, update->element);
@@ -79,12 +79,12 @@ static int64_t update_lone_element(weft_update *update, char *target)
 int64_t weft_update_apply(weft_update *update, weft_cursor target)
 {
     int64_t left = weft_cursor_left(&target);
-    int64_t stored = weft_least(left, weft_cursor_left(&update->origin));
+    int64_t stored = weft_min(left, weft_cursor_left(&update->origin));
     if (update->element && stored == update->element->size && left == stored && !target.type &&
         !update->origin.type && !update->result.type)
         return update_lone_element(update, weft_cursor_address(&target));
 
-    int64_t fetched = weft_least(left, weft_cursor_left(&update->result));
+    int64_t fetched = weft_min(left, weft_cursor_left(&update->result));
     if (fetched) {
         weft_cursor source = target;
         weft_cursor_copy(&update->result, &source, fetched);

@@ -12,9 +12,9 @@ int weft_request_clear(weft_request *request)
         free(request->failure);
     if (request->owner)
         weft_release(request->owner);
-    if (WEFT_UNLIKELY(request->object.annex)) {
-        request->object.annex->destroy(request->object.annex);
-        request->object.annex = NULL;
+    if (WEFT_UNLIKELY(request->object.metadata)) {
+        request->object.metadata->destroy(request->object.metadata);
+        request->object.metadata = NULL;
     }
     return result;
 }

@@ -33,7 +33,7 @@ static inline int weft_request_drop(weft_request *request)
     if (WEFT_UNLIKELY(--request->object.references))
         return WEFT_SUCCESS;
     int result = WEFT_SUCCESS;
-    if (request->ops->destroy || WEFT_UNLIKELY(request->failure || request->object.annex))
+    if (request->ops->destroy || WEFT_UNLIKELY(request->failure || request->object.metadata))
         result = weft_request_clear(request);
     else if (request->owner)
         weft_release(request->owner);

@@ -9,7 +9,6 @@ libweft_la_SOURCES += \
     %D%/hash.h \
     %D%/installation.c \
     %D%/installation.h \
-    %D%/least.h \
     %D%/log.c \
     %D%/log.h \
     %D%/pool.c \

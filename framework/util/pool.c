@@ -61,8 +61,8 @@ void weft_object_destroy(weft_object *object)
     weft_pool *pool = weft_pools[object->kind];
     if (pool->destroy)
         pool->destroy(object);
-    if (object->annex)
-        object->annex->destroy(object->annex);
+    if (object->metadata)
+        object->metadata->destroy(object->metadata);
     weft_pool_put(pool, object);
 }
 
@@ -98,7 +98,7 @@ const char *weft_kind_name(weft_kind kind)
 
 const char *weft_object_label(const weft_object *object)
 {
-    if (object->annex && object->annex->name && object->annex->name[0])
-        return weft_label("%s", object->annex->name);
+    if (object->metadata && object->metadata->name && object->metadata->name[0])
+        return weft_label("%s", object->metadata->name);
     return weft_label("%s %d", weft_kind_name(object->kind), object->index);
 }

@@ -11,17 +11,17 @@ enum {
 };
 
 /* The start of what the objects layer hangs on an object. */
-typedef struct weft_annex {
-    void (*destroy)(struct weft_annex *annex);
+typedef struct weft_metadata {
+    void (*destroy)(struct weft_metadata *metadata);
     char *name; /* NULL if it has none */
-} weft_annex;
+} weft_metadata;
 
 /* One a kind, defined statically with its first three fields. */
 typedef struct weft_pool {
     weft_kind kind;
     size_t object_bytes;
     void (*destroy)(weft_object *object); /* frees what it holds; may be NULL */
-    weft_object *spare;                   /* linked through `annex` */
+    weft_object *spare;                   /* linked through `metadata` */
     char **chunks;
     int chunk_count;
 } weft_pool;
@@ -35,8 +35,8 @@ static inline void *weft_pool_take(weft_pool *pool)
     if (WEFT_UNLIKELY(!pool->spare) && !weft_pool_grow(pool))
         return NULL;
     weft_object *object = pool->spare;
-    pool->spare = (weft_object *)object->annex;
-    object->annex = NULL;
+    pool->spare = (weft_object *)object->metadata;
+    object->metadata = NULL;
     object->references = 1;
     return object;
 }
@@ -44,7 +44,7 @@ static inline void *weft_pool_take(weft_pool *pool)
 /* Takes back an object that holds nothing any more. */
 static inline void weft_pool_put(weft_pool *pool, weft_object *object)
 {
-    object->annex = (weft_annex *)pool->spare;
+    object->metadata = (weft_metadata *)pool->spare;
     pool->spare = object;
 }
 

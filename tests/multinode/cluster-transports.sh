@@ -75,9 +75,9 @@ test_pml_ucx() {
 test_only_leaders_use_the_network_in_collectives() {
     need mpiexec.hydra
     make_hosts
-    succeeds on ash timeout 60 "${launch[@]}" -x METER=btl_tcp_messages ./peers count_in_collectives
+    succeeds on ash timeout 60 "${launch[@]}" -x PVAR=btl_tcp_messages ./peers count_in_collectives
     expect_equal "$(sort <<<"$out")" $'0 sends\n1 is silent\n2 sends\n3 is silent'
-    succeeds on ash timeout 60 "${launch[@]}" -x METER=btl_sm_messages ./peers count_in_collectives
+    succeeds on ash timeout 60 "${launch[@]}" -x PVAR=btl_sm_messages ./peers count_in_collectives
     expect_equal "$(sort <<<"$out")" "$(printf '%d is silent\n' {0..3})"
 }
 

@@ -25,10 +25,10 @@ static int find_traffic(const weft_component *btl, traffic **found)
     each->btl = btl;
     SLIST_INSERT_HEAD(&transports, each, link);
     *found = &each->traffic;
-    WEFT_TRY(weft_meter_add(btl, "messages", WEFT_METER_COUNT, &each->traffic.messages,
-                            "Messages sent through this transport"));
-    return weft_meter_add(btl, "bytes", WEFT_METER_SUM, &each->traffic.bytes,
-                          "Bytes of the messages sent through this transport");
+    WEFT_TRY(weft_pvar_add(btl, "messages", WEFT_PVAR_COUNT, &each->traffic.messages,
+                           "Messages sent through this transport"));
+    return weft_pvar_add(btl, "bytes", WEFT_PVAR_SUM, &each->traffic.bytes,
+                         "Bytes of the messages sent through this transport");
 }
 
 /* The substitutes for a btl's `send`. */

@@ -177,11 +177,11 @@ void match_forget(uint32_t context)
 int queues_open(void)
 {
     const weft_component *self = &weft_this_component;
-    WEFT_TRY(weft_meter_add(self, "posted_receives", WEFT_METER_LEVEL, &posted.count,
-                            "Receives that wait for a message"));
-    WEFT_TRY(weft_meter_add(self, "unexpected_messages", WEFT_METER_LEVEL, &unexpected.count,
-                            "Messages that wait for a receive"));
-    WEFT_TRY(weft_meter_add(self, "unexpected_bytes", WEFT_METER_LEVEL, &unexpected.payload_bytes,
-                            "Payload that is held for messages that wait for a receive"));
+    WEFT_TRY(weft_pvar_add(self, "posted_receives", WEFT_PVAR_LEVEL, &posted.count,
+                           "Receives that wait for a message"));
+    WEFT_TRY(weft_pvar_add(self, "unexpected_messages", WEFT_PVAR_LEVEL, &unexpected.count,
+                           "Messages that wait for a receive"));
+    WEFT_TRY(weft_pvar_add(self, "unexpected_bytes", WEFT_PVAR_LEVEL, &unexpected.payload_bytes,
+                           "Payload that is held for messages that wait for a receive"));
     return weft_event_add(self, &arrival);
 }

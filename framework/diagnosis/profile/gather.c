@@ -73,10 +73,10 @@ static weft_comm *whole_job(void)
 {
     static weft_comm comm = {.object = {.kind = WEFT_KIND_COMM, .references = 1},
                              .context = WEFT_CONTEXT_WORLD};
-    static weft_annex annex = {.name = "the job, for its profile"};
+    static weft_metadata metadata = {.name = "the job, for its profile"};
     if (!comm.group) {
         weft_group *group;
-        comm.object.annex = &annex;
+        comm.object.metadata = &metadata;
         weft_diagnosis_require(weft_group_new_strided(0, 1, weft_our_job->size, &group));
         weft_diagnosis_require(weft_comm_set_members(&comm, group, group));
     }

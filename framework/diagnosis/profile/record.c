@@ -59,7 +59,7 @@ static weft_row *row_of_object(const weft_object *object)
 {
     if (!object || (object->kind != WEFT_KIND_COMM && object->kind != WEFT_KIND_WIN))
         return NULL;
-    const char *name = object->annex ? object->annex->name : NULL;
+    const char *name = object->metadata ? object->metadata->name : NULL;
     if (name && *name)
         return row_for(name, true);
     return row_for(object->kind == WEFT_KIND_COMM ? "(unnamed communicators)" : "(unnamed windows)",

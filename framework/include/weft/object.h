@@ -26,8 +26,9 @@ typedef struct weft_object {
     uint8_t live;  /* the kind while the program holds a handle, else WEFT_KIND_NONE */
     int32_t index; /* a WEFT_ID_ value if predefined, else from 4096 up; unique in its kind */
     int32_t references;
-    int32_t handles;          /* how many of the references are the program's */
-    struct weft_annex *annex; /* name, attributes, error handler: nothing that a component needs */
+    int32_t handles; /* how many of the references are the program's */
+    struct weft_metadata
+        *metadata; /* name, attributes, error handler: nothing that a component needs */
 } weft_object;
 
 /* The predefined objects, by WEFT_ID_ value; NULL between them. */

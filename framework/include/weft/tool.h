@@ -6,15 +6,15 @@
 
 #include <weft/component.h>
 
-typedef enum weft_meter_kind {
-    WEFT_METER_COUNT, /* how often something has happened; it only grows */
-    WEFT_METER_SUM,   /* a total, such as of bytes; it only grows */
-    WEFT_METER_LEVEL, /* how much there is now, such as a queue's length */
-} weft_meter_kind;
+typedef enum weft_pvar_kind {
+    WEFT_PVAR_COUNT, /* how often something has happened; it only grows */
+    WEFT_PVAR_SUM,   /* a total, such as of bytes; it only grows */
+    WEFT_PVAR_LEVEL, /* how much there is now, such as a queue's length */
+} weft_pvar_kind;
 
 /* Shows a variable that its owner keeps up to date, and that tools only read. */
-int weft_meter_add(const weft_component *owner, const char *name, weft_meter_kind kind,
-                   const int64_t *value, const char *help);
+int weft_pvar_add(const weft_component *owner, const char *name, weft_pvar_kind kind,
+                  const int64_t *value, const char *help);
 
 typedef struct weft_event {
     const char *name, *help;

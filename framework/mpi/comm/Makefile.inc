@@ -1,8 +1,8 @@
 libweft_la_SOURCES += \
     %D%/agreement.c \
     %D%/agreement.h \
-    %D%/annex.c \
-    %D%/annex.h \
+    %D%/metadata.c \
+    %D%/metadata.h \
     %D%/attribute.c \
     %D%/attribute.h \
     %D%/channel.c \

@@ -2,7 +2,7 @@
    before one is trusted after it. */
 #include "mpi/comm/attribute.h"
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "mpi/init/environment.h"
 #include "util/array.h"
 
@@ -119,7 +119,7 @@ int weft_keyval_release(weft_kind kind, int *keyval)
 
 static attribute *newest_of(const weft_object *object)
 {
-    return object->annex ? LIST_FIRST(&weft_annex_if_any(object)->attributes) : NULL;
+    return object->metadata ? LIST_FIRST(&weft_metadata_if_any(object)->attributes) : NULL;
 }
 
 /* The newest, since a delete callback may set the keyval whose attribute is being deleted. */
@@ -146,13 +146,13 @@ static void *value_in_form(attribute *found, weft_attribute_form form)
 
 int weft_attribute_preset(weft_object *object, int keyval, intptr_t value, weft_attribute_form form)
 {
-    weft_full_annex *annex = weft_annex_of(object);
-    attribute *made = annex ? malloc(sizeof *made) : NULL;
+    weft_full_metadata *metadata = weft_metadata_of(object);
+    attribute *made = metadata ? malloc(sizeof *made) : NULL;
     if (!made)
         return weft_out_of_memory();
     *made =
         (attribute){.keyval = keyval, .form = form, .as_int = (int)value, .value = (void *)value};
-    LIST_INSERT_HEAD(&annex->attributes, made, link);
+    LIST_INSERT_HEAD(&metadata->attributes, made, link);
     weft_table_add(&attributes, &made->entry, (uintptr_t)object, keyval);
     retain_key(keyval);
     return WEFT_SUCCESS;
@@ -253,7 +253,7 @@ void weft_attributes_undo_copy(weft_object *to)
 {
     char *message = strdup(weft_message());
     if (weft_attributes_clear(to) != WEFT_SUCCESS)
-        weft_attributes_drop(&weft_annex_if_any(to)->attributes);
+        weft_attributes_drop(&weft_metadata_if_any(to)->attributes);
     if (message)
         weft_set_message("%s", message);
     free(message);

@@ -29,10 +29,10 @@ static void address_on_comm(const weft_channel *channel, weft_proc proc, weft_tr
 static void address_in_job(const weft_channel *channel, weft_proc proc, bool sending,
                            weft_job_comm *job, weft_transfer *message)
 {
-    static weft_annex named = {.name = "a communicator that is being created"};
+    static weft_metadata named = {.name = "a communicator that is being created"};
     weft_proc_id id = weft_proc_identify(proc);
     job->group = (weft_group){.size = id.job_size, .first = proc - id.rank, .stride = 1};
-    job->comm = (weft_comm){.object = {.kind = WEFT_KIND_COMM, .references = 1, .annex = &named},
+    job->comm = (weft_comm){.object = {.kind = WEFT_KIND_COMM, .references = 1, .metadata = &named},
                             .rank = weft_our_job->rank,
                             .size = weft_our_job->size,
                             .peer_count = id.job_size,

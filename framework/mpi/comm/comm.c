@@ -55,12 +55,12 @@ int weft_comm_compare(const weft_comm *first, const weft_comm *second, int *resu
 
 int weft_comm_keep_hint(weft_comm *comm, const char *key, const char *value)
 {
-    weft_full_annex *annex = weft_annex_of(&comm->object);
-    if (!annex)
+    weft_full_metadata *metadata = weft_metadata_of(&comm->object);
+    if (!metadata)
         return WEFT_ERR_NO_MEM;
-    if (!annex->hints)
-        WEFT_TRY(weft_info_create(&annex->hints));
-    return weft_info_set(annex->hints, key, value);
+    if (!metadata->hints)
+        WEFT_TRY(weft_info_create(&metadata->hints));
+    return weft_info_set(metadata->hints, key, value);
 }
 
 static bool all_are_supported(const char *kinds)
@@ -86,10 +86,10 @@ int weft_comm_set_info(weft_comm *comm, const weft_info *info)
 
 static int describe(const weft_comm *comm, weft_info *used)
 {
-    const weft_full_annex *annex = weft_annex_if_any(&comm->object);
+    const weft_full_metadata *metadata = weft_metadata_if_any(&comm->object);
     for (const char *const *key = assertions; *key; key++)
         WEFT_TRY(weft_info_set(used, *key, "false"));
-    WEFT_TRY(weft_info_merge(used, annex ? annex->hints : NULL));
+    WEFT_TRY(weft_info_merge(used, metadata ? metadata->hints : NULL));
     return weft_describe_memory_kinds(weft_session_of(&comm->object), used);
 }
 
@@ -105,7 +105,7 @@ int weft_comm_retire(weft_comm *comm)
     if (weft_object_is_predefined(object))
         return weft_error(WEFT_ERR_COMM, "%s is predefined, and cannot be freed",
                           weft_object_label(object));
-    if (object->annex) {
+    if (object->metadata) {
         WEFT_TRY(weft_attributes_clear(object));
         weft_buffer_close(object);
     }

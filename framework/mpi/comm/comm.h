@@ -2,7 +2,7 @@
 #ifndef WEFT_MPI_COMM_COMM_H
 #define WEFT_MPI_COMM_COMM_H
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "mpi/info/info.h"
 
 #include <weft/request.h>

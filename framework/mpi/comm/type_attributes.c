@@ -2,8 +2,8 @@
 #include "mpi/comm/type_attributes.h"
 
 #include "datatype/types.h"
-#include "mpi/comm/annex.h"
 #include "mpi/comm/attribute.h"
+#include "mpi/comm/metadata.h"
 
 int weft_type_dup(weft_datatype *old, weft_datatype **type)
 {
@@ -31,7 +31,7 @@ int weft_type_free(weft_datatype **type)
 
 int weft_type_get_name(const weft_datatype *type, weft_text name, int *length)
 {
-    bool is_renamed = type && type->object.annex && type->object.annex->name;
+    bool is_renamed = type && type->object.metadata && type->object.metadata->name;
     if (!type || is_renamed || !weft_datatype_name(type))
         return weft_object_get_name((const weft_object *)type, WEFT_KIND_DATATYPE, name, length);
     *length = weft_text_fill(name, weft_datatype_name(type));

@@ -2,7 +2,7 @@
 #include "mpi/errors/errhandler.h"
 
 #include "mca/param.h"
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "mpi/errors/error_code.h"
 #include "mpi/errors/raise.h"
 #include "mpi/init/session.h"
@@ -51,8 +51,8 @@ static weft_errhandler *default_for(weft_kind kind)
 weft_errhandler *weft_errhandler_of(const weft_object *object)
 {
     object = object ? object : &file_null;
-    const weft_full_annex *annex = weft_annex_if_any(object);
-    return annex && annex->errhandler ? annex->errhandler : default_for(object->kind);
+    const weft_full_metadata *metadata = weft_metadata_if_any(object);
+    return metadata && metadata->errhandler ? metadata->errhandler : default_for(object->kind);
 }
 
 int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind)
@@ -69,13 +69,13 @@ int weft_object_set_errhandler(void *holder, weft_errhandler *errhandler)
     if (errhandler == weft_errhandler_of(object))
         return WEFT_SUCCESS;
     WEFT_TRY(weft_errhandler_check(errhandler, object->kind));
-    weft_full_annex *annex = weft_annex_of(object);
-    if (!annex)
+    weft_full_metadata *metadata = weft_metadata_of(object);
+    if (!metadata)
         return WEFT_ERR_NO_MEM;
     weft_retain(&errhandler->object);
-    if (annex->errhandler)
-        weft_release(&annex->errhandler->object);
-    annex->errhandler = errhandler;
+    if (metadata->errhandler)
+        weft_release(&metadata->errhandler->object);
+    metadata->errhandler = errhandler;
     return WEFT_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 /* Error classes and codes: the standard's, and those that the program adds. */
 #include "mpi/errors/error_code.h"
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "util/array.h"
 #include "util/text.h"
 

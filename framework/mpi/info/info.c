@@ -1,7 +1,7 @@
 /* Info objects. */
 #include "mpi/info/info.h"
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "proc/runtime.h"
 #include "util/array.h"
 #include "util/hash.h"

@@ -39,11 +39,11 @@ int weft_object_set_session(weft_object *object, weft_session *session)
 {
     if (!session || weft_object_is_predefined(object))
         return WEFT_SUCCESS;
-    weft_full_annex *annex = weft_annex_of(object);
-    if (!annex)
+    weft_full_metadata *metadata = weft_metadata_of(object);
+    if (!metadata)
         return WEFT_ERR_NO_MEM;
     weft_retain(&session->object);
-    annex->session = session;
+    metadata->session = session;
     return WEFT_SUCCESS;
 }
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_MPI_INIT_SESSION_H
 #define WEFT_MPI_INIT_SESSION_H
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 
 #include <weft/comm.h>
 
@@ -24,7 +24,7 @@ extern void (*weft_finish_files_hook)(const weft_session *session);
 /* The session that an object derives from; NULL in the world model. */
 static inline weft_session *weft_session_of(const weft_object *object)
 {
-    return object->annex ? weft_annex_if_any(object)->session : NULL;
+    return object->metadata ? weft_metadata_if_any(object)->session : NULL;
 }
 
 /* Records it in a new object. `session` may be NULL. */

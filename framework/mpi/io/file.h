@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 #include "mpi/io/view.h"
 #include "sharedfp/pointer.h"
 

@@ -24,7 +24,7 @@ void weft_file_default_hints(weft_file *file)
     file->hints = (weft_file_hints){
         .buffer_bytes = file->on_one_node ? LOCAL_BUFFER : REMOTE_BUFFER,
         .aggregators =
-            weft_least(ranks, file->on_one_node ? LOCAL_AGGREGATORS : weft_our_job->node_count),
+            weft_min(ranks, file->on_one_node ? LOCAL_AGGREGATORS : weft_our_job->node_count),
         .permissions = 0666,
         .gathers = true};
 }
@@ -59,8 +59,8 @@ int weft_file_apply_hints(weft_file *file, const weft_info *info)
         read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, &hints->gathers);
         if (file->descriptor < 0)
             read_permissions(info, &hints->permissions);
-        hints->buffer_bytes = weft_most(weft_least(hints->buffer_bytes, MOST_BUFFER), LEAST_BUFFER);
-        hints->aggregators = weft_least(hints->aggregators, file->comm->size);
+        hints->buffer_bytes = weft_most(weft_min(hints->buffer_bytes, MOST_BUFFER), LEAST_BUFFER);
+        hints->aggregators = weft_min(hints->aggregators, file->comm->size);
     }
     return weft_bcast(hints, sizeof *hints, WEFT_TYPE(BYTE), 0, file->comm, NULL);
 }

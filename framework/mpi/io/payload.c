@@ -26,8 +26,8 @@ static int find_row(const weft_payload *payload, int64_t position, int64_t limit
     WEFT_TRY(
         weft_representation_measure(payload->representation, found->basic, &found->stored_bytes));
     int64_t most = writing ? (limit - 1) / found->stored_bytes + 1 : limit / found->stored_bytes;
-    most = weft_least(most, (payload->memory.end - position) / found->basic->size);
-    found->count = weft_least(found->count, most);
+    most = weft_min(most, (payload->memory.end - position) / found->basic->size);
+    found->count = weft_min(found->count, most);
     return WEFT_SUCCESS;
 }
 

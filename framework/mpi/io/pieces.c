@@ -24,7 +24,7 @@ static bool add_runs(const struct iovec *runs, size_t count, int64_t start, int6
         if (from >= end)
             return false;
         int32_t offset = (int32_t)(from - start);
-        int32_t length = (int32_t)weft_least((int64_t)run->iov_len, end - from);
+        int32_t length = (int32_t)weft_min((int64_t)run->iov_len, end - from);
         if (share->combs == 0 || !extend(&combs[share->combs - 1], offset, length))
             combs[share->combs++] = (weft_comb){.offset = offset, .length = length, .count = 1};
         share->bytes += length;
@@ -90,7 +90,7 @@ int64_t weft_covered_find(const uint64_t *covered, int64_t from, int64_t end, bo
     for (int64_t word = from / 64; word * 64 < end; word++, bits = UINT64_MAX) {
         uint64_t found = (covered[word] ^ flip) & bits;
         if (found)
-            return weft_least(word * 64 + __builtin_ctzll(found), end);
+            return weft_min(word * 64 + __builtin_ctzll(found), end);
     }
     return end;
 }

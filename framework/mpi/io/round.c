@@ -144,11 +144,11 @@ static void choose_windows(weft_rounds *rounds)
 {
     const weft_file_hints *hints = &rounds->transfer->file->hints;
     weft_bounds *bounds = &rounds->bounds;
-    bounds->limit = weft_least(bounds->limit, -bounds->negated_end);
-    rounds->start = bounds->first - bounds->first % weft_least(PAGE_BYTES, hints->buffer_bytes);
+    bounds->limit = weft_min(bounds->limit, -bounds->negated_end);
+    rounds->start = bounds->first - bounds->first % weft_min(PAGE_BYTES, hints->buffer_bytes);
     int64_t pages = (bounds->limit - rounds->start - 1) / hints->aggregators / PAGE_BYTES + 1;
-    int64_t even = weft_least(pages, hints->buffer_bytes) * PAGE_BYTES;
-    rounds->window_bytes = weft_least(weft_most(even, LEAST_WINDOW), hints->buffer_bytes);
+    int64_t even = weft_min(pages, hints->buffer_bytes) * PAGE_BYTES;
+    rounds->window_bytes = weft_min(weft_most(even, LEAST_WINDOW), hints->buffer_bytes);
 }
 
 static int list_pieces(weft_rounds *rounds)
@@ -157,7 +157,7 @@ static int list_pieces(weft_rounds *rounds)
     const weft_file *file = transfer->file;
     int64_t start = rounds->start, listed = 0, messages = 0;
     for (int64_t each = 0; each < file->hints.aggregators; each++) {
-        int64_t end = start + weft_least(rounds->window_bytes, rounds->bounds.limit - start);
+        int64_t end = start + weft_min(rounds->window_bytes, rounds->bounds.limit - start);
         int rank = aggregator_rank(file, each);
         weft_share *share = &rounds->given[rank];
         WEFT_TRY(weft_pieces_list(&transfer->place, start, end, &rounds->combs, listed, share));
@@ -319,7 +319,7 @@ static void start_serving(weft_rounds *rounds)
     rounds->end = 0;
     for (const weft_share *share = rounds->taken; share < rounds->taken + file->comm->size; share++)
         if (share->bytes) {
-            rounds->first = weft_least(rounds->first, share->first);
+            rounds->first = weft_min(rounds->first, share->first);
             rounds->end = weft_most(rounds->end, share->end);
         }
     rounds->next = collect_messages;

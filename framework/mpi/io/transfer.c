@@ -99,7 +99,7 @@ static int read_close_runs(reading *state, const struct iovec *runs, size_t coun
     char *data = state->data;
     for (const struct iovec *run = runs; run < runs + count; run++) {
         int64_t from = weft_segment_offset(run) - first;
-        int64_t bytes = weft_least((int64_t)run->iov_len, got - from);
+        int64_t bytes = weft_min((int64_t)run->iov_len, got - from);
         if (bytes <= 0)
             break;
         weft_copy(data, landing + from, bytes);
@@ -147,7 +147,7 @@ static int move_all(weft_file_transfer *transfer)
 {
     int64_t step = weft_payload_is_direct(&transfer->payload) ? INT64_MAX : STEP_BYTES;
     for (int64_t left; (left = weft_cursor_left(&transfer->place)) > 0;)
-        WEFT_TRY((transfer->writing ? write_step : read_step)(transfer, weft_least(left, step)));
+        WEFT_TRY((transfer->writing ? write_step : read_step)(transfer, weft_min(left, step)));
     return WEFT_SUCCESS;
 }
 

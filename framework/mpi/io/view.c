@@ -17,8 +17,7 @@ static bool blocks_ascend(const weft_datatype *type)
     bool regular = !shape->lengths && !shape->displacements && !shape->types;
     const weft_datatype *checked = NULL;
     int64_t end = INT64_MIN;
-    for (int64_t place = 0; place < (regular ? weft_least(shape->count, 2) : shape->count);
-         place++) {
+    for (int64_t place = 0; place < (regular ? weft_min(shape->count, 2) : shape->count); place++) {
         weft_block block = weft_block_at(shape, place);
         const weft_datatype *item = block.type;
         if (block.length == 0 || item->size == 0)

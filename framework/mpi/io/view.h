@@ -4,7 +4,7 @@
 #define WEFT_MPI_IO_VIEW_H
 
 #include "mpi/io/representation.h"
-#include "util/least.h"
+#include <weft/util.h>
 
 typedef struct weft_view {
     int64_t displacement;

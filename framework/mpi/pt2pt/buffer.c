@@ -52,16 +52,17 @@ static bool is_automatic(const send_buffer *buffer)
 
 static send_buffer *buffer_of(const weft_object *holder)
 {
-    const weft_full_annex *annex = holder ? weft_annex_if_any(holder) : NULL;
-    return !holder ? process_buffer : annex ? annex->buffer : NULL;
+    const weft_full_metadata *metadata = holder ? weft_metadata_if_any(holder) : NULL;
+    return !holder ? process_buffer : metadata ? metadata->buffer : NULL;
 }
 
 static send_buffer *buffer_serving(const weft_comm *comm)
 {
-    const weft_full_annex *annex = weft_annex_if_any(&comm->object);
-    if (annex && annex->buffer)
-        return annex->buffer;
-    send_buffer *buffer = annex && annex->session ? buffer_of((weft_object *)annex->session) : NULL;
+    const weft_full_metadata *metadata = weft_metadata_if_any(&comm->object);
+    if (metadata && metadata->buffer)
+        return metadata->buffer;
+    send_buffer *buffer =
+        metadata && metadata->session ? buffer_of((weft_object *)metadata->session) : NULL;
     return buffer ? buffer : process_buffer;
 }
 
@@ -224,8 +225,8 @@ static int attach(weft_object *holder, void *memory, int64_t bytes)
         return weft_error(WEFT_ERR_ARG, "size is %" PRId64 ", which is negative", bytes);
     if (!memory && bytes > 0)
         return weft_error(WEFT_ERR_BUFFER, "buffer is NULL, and size is %" PRId64, bytes);
-    weft_full_annex *annex = holder ? weft_annex_of(holder) : NULL;
-    send_buffer *buffer = !holder || annex ? malloc(sizeof *buffer) : NULL;
+    weft_full_metadata *metadata = holder ? weft_metadata_of(holder) : NULL;
+    send_buffer *buffer = !holder || metadata ? malloc(sizeof *buffer) : NULL;
     if (!buffer)
         return weft_out_of_memory();
     *buffer = (send_buffer){.memory = memory, .bytes = automatic ? 0 : bytes};
@@ -233,9 +234,9 @@ static int attach(weft_object *holder, void *memory, int64_t bytes)
     STAILQ_INIT(&buffer->flushes);
     if (holder && holder->kind == WEFT_KIND_COMM) {
         buffer->comm = holder;
-        weft_table_add(&comm_buffers, &buffer->entry, (uintptr_t)annex->session, 0);
+        weft_table_add(&comm_buffers, &buffer->entry, (uintptr_t)metadata->session, 0);
     }
-    *(holder ? &annex->buffer : &process_buffer) = buffer;
+    *(holder ? &metadata->buffer : &process_buffer) = buffer;
     return WEFT_SUCCESS;
 }
 
@@ -248,7 +249,7 @@ static int detach(weft_object *holder, void **memory, int64_t *bytes)
     *bytes = buffer ? buffer->bytes : 0;
     if (!buffer)
         return WEFT_SUCCESS;
-    *(holder ? &weft_annex_if_any(holder)->buffer : &process_buffer) = NULL;
+    *(holder ? &weft_metadata_if_any(holder)->buffer : &process_buffer) = NULL;
     if (buffer->comm)
         weft_table_remove(&comm_buffers, &buffer->entry);
     int result = flush_now(buffer);

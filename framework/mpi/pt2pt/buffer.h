@@ -4,7 +4,7 @@
 
 #include <weft/request.h>
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 
 /* Waits for the messages in the buffer of a communicator or session that is being freed, and
    detaches it. NULL stands for the process's. Does nothing where none is attached. */

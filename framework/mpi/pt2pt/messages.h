@@ -4,7 +4,7 @@
 
 #include <weft/request.h>
 
-#include "mpi/comm/annex.h"
+#include "mpi/comm/metadata.h"
 
 struct weft_message;
 

@@ -6,7 +6,7 @@
 #include "mpi/pt2pt/messages.h"
 #include "pml/transfer.h"
 #include "progress/progress.h"
-#include "util/least.h"
+#include <weft/util.h>
 
 enum { MAX_GROUPS = 32 };
 
@@ -62,9 +62,9 @@ static weft_cursor data_of_group(const partitioned *self, int index)
 {
     const weft_transfer *whole = &self->request->transfer;
     weft_cursor data = weft_cursor_of(whole->buffer, whole->count, whole->type);
-    data.position = weft_least(index * self->plan.group_bytes, data.end);
+    data.position = weft_min(index * self->plan.group_bytes, data.end);
     if (index + 1 < self->plan.groups)
-        data.end = weft_least(data.position + self->plan.group_bytes, data.end);
+        data.end = weft_min(data.position + self->plan.group_bytes, data.end);
     return data;
 }
 

@@ -65,7 +65,7 @@ static const char *valid_value(const hint *row, const weft_info *info)
 
 static weft_info *hints_of(const weft_win *win)
 {
-    return weft_annex_if_any(&win->object)->hints;
+    return weft_metadata_if_any(&win->object)->hints;
 }
 
 int weft_win_set_info(weft_win *win, weft_info *info)
@@ -83,11 +83,11 @@ int weft_win_set_info(weft_win *win, weft_info *info)
 
 int weft_win_take_hints(weft_win *win, const weft_win_plan *plan, const weft_info *info)
 {
-    weft_full_annex *annex = weft_annex_of(&win->object);
-    if (!annex)
+    weft_full_metadata *metadata = weft_metadata_of(&win->object);
+    if (!metadata)
         return WEFT_ERR_NO_MEM;
-    WEFT_TRY(weft_info_create(&annex->hints));
-    weft_info *kept = annex->hints;
+    WEFT_TRY(weft_info_create(&metadata->hints));
+    weft_info *kept = metadata->hints;
     for (const hint *row = hints; row->key; row++)
         if (row->initial)
             WEFT_TRY(weft_info_set(kept, row->key, row->initial));
@@ -96,7 +96,7 @@ int weft_win_take_hints(weft_win *win, const weft_win_plan *plan, const weft_inf
         WEFT_TRY(weft_info_set(kept, "alloc_shared_noncontig", plan->spaced ? "true" : "false"));
     if (plan->alignment)
         WEFT_TRY(weft_info_setf(kept, ALIGNMENT, "%" PRId64, plan->alignment));
-    WEFT_TRY(weft_describe_memory_kinds(annex->session, kept));
+    WEFT_TRY(weft_describe_memory_kinds(metadata->session, kept));
     WEFT_TRY(weft_info_set(kept, "weft_osc", weft_win_component_name(win)));
     return weft_win_set_info(win, (weft_info *)info);
 }

@@ -104,7 +104,7 @@ int weft_t_catalog_update(void)
     for (const weft_param_entry *param = weft_params(); param; param = param->next)
         if (index++ >= shelves[WEFT_T_CVARS].count)
             WEFT_TRY(add_param(param));
-    WEFT_TRY(add_instruments(WEFT_T_PVARS, weft_meters()));
+    WEFT_TRY(add_instruments(WEFT_T_PVARS, weft_pvars()));
     return add_instruments(WEFT_T_EVENTS, weft_events());
 }
 

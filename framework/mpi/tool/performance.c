@@ -1,4 +1,4 @@
-/* Performance variables: each handle is one tool's own view of a meter. */
+/* Performance variables: each handle is one tool's own view of a pvar. */
 #include "mpi/tool/catalog.h"
 #include "mpi/tool/interface.h"
 
@@ -12,24 +12,24 @@ struct weft_t_session {
 
 struct weft_t_pvar {
     weft_t_handle handle;
-    const weft_instrument *meter;
+    const weft_instrument *pvar;
     bool running;
-    uint64_t base; /* its value, less the meter's while it runs */
+    uint64_t base; /* its value, less the pvar's while it runs */
 };
 
 static weft_t_handle *sessions;
 
 /* A level always runs and cannot be written. The others count from zero, while they run. */
-static bool is_level(const weft_instrument *meter)
+static bool is_level(const weft_instrument *pvar)
 {
-    return meter->kind == WEFT_METER_LEVEL;
+    return pvar->kind == WEFT_PVAR_LEVEL;
 }
 
-static int class_of(const weft_instrument *meter)
+static int class_of(const weft_instrument *pvar)
 {
-    return is_level(meter)                   ? WEFT_T_PVAR_CLASS_LEVEL
-           : meter->kind == WEFT_METER_COUNT ? WEFT_T_PVAR_CLASS_COUNTER
-                                             : WEFT_T_PVAR_CLASS_AGGREGATE;
+    return is_level(pvar)                  ? WEFT_T_PVAR_CLASS_LEVEL
+           : pvar->kind == WEFT_PVAR_COUNT ? WEFT_T_PVAR_CLASS_COUNTER
+                                           : WEFT_T_PVAR_CLASS_AGGREGATE;
 }
 
 int weft_t_pvar_get_num(int *num_pvar)
@@ -118,7 +118,7 @@ int weft_t_pvar_handle_alloc(weft_t_session *pe_session, int pvar_index, void *o
     *handle = weft_t_handle_new(&pe_session->variables, sizeof **handle);
     if (!*handle)
         return WEFT_T_ERR_OUT_OF_HANDLES;
-    (*handle)->meter = entry->instrument;
+    (*handle)->pvar = entry->instrument;
     (*handle)->running = is_level(entry->instrument);
     *count = 1;
     return WEFT_SUCCESS;
@@ -134,13 +134,13 @@ int weft_t_pvar_handle_free(weft_t_session *pe_session, weft_t_pvar **handle)
 
 static uint64_t value_of(const weft_t_pvar *variable)
 {
-    return variable->base + (variable->running ? (uint64_t)*variable->meter->value : 0);
+    return variable->base + (variable->running ? (uint64_t)*variable->pvar->value : 0);
 }
 
 static void set(weft_t_pvar *variable, uint64_t value, bool running)
 {
     variable->running = running;
-    variable->base = value - (running ? (uint64_t)*variable->meter->value : 0);
+    variable->base = value - (running ? (uint64_t)*variable->pvar->value : 0);
 }
 
 static void start(weft_t_pvar *variable)
@@ -164,14 +164,14 @@ static int change(weft_t_session *session, weft_t_pvar *which, void (*action)(we
 {
     if ((uintptr_t)which != ALL_HANDLES) {
         WEFT_TRY(check_variable(session, which));
-        if (is_level(which->meter))
+        if (is_level(which->pvar))
             return refusal;
         action(which);
         return WEFT_SUCCESS;
     }
     WEFT_TRY(check_session(session));
     for (weft_t_handle *each = session->variables; each; each = each->next)
-        if (!is_level(((weft_t_pvar *)each)->meter))
+        if (!is_level(((weft_t_pvar *)each)->pvar))
             action((weft_t_pvar *)each);
     return WEFT_SUCCESS;
 }
@@ -201,7 +201,7 @@ int weft_t_pvar_read(weft_t_session *pe_session, weft_t_pvar *handle, void *buf)
 int weft_t_pvar_write(weft_t_session *pe_session, weft_t_pvar *handle, const void *buf)
 {
     WEFT_TRY(check_variable(pe_session, handle));
-    if (is_level(handle->meter))
+    if (is_level(handle->pvar))
         return WEFT_T_ERR_PVAR_NO_WRITE;
     set(handle, *(const unsigned long long *)buf, handle->running);
     return WEFT_SUCCESS;

@@ -86,7 +86,7 @@ test_the_suite_with_open_mpis_abi() {
 }
 
 test_a_program_of_another_mpi_with_the_standard_abi() {
-    run_suite standard bindings/numbers.c
+    run_suite standard mpi/bindings/numbers.c
 }
 
 test_both_libraries_have_every_function() {

@@ -1,4 +1,4 @@
-/* MPI_T, from before MPI_Init to after MPI_Finalize. The program shows meters and an event of its
+/* MPI_T, from before MPI_Init to after MPI_Finalize. The program shows pvars and an event of its
    own, as a component would, so that it knows every value. */
 // run: -n 2 --mca boot_pmi1_priority 51 --mca osc ^sm --mca osc_sm_priority nonsense
 #include "harness/expect.h"
@@ -128,7 +128,7 @@ static void test_a_tool_sets_up_the_job(void)
     EXPECT_EQUAL(spin, 7);
 }
 
-static MPI_T_pvar_handle meter(MPI_T_pvar_session session, const char *name, int class)
+static MPI_T_pvar_handle pvar(MPI_T_pvar_session session, const char *name, int class)
 {
     int index, count, found_class, readonly, continuous, atomic;
     MPI_Datatype type;
@@ -157,9 +157,9 @@ static void test_each_session_counts_for_itself(void)
     unsigned long long value = 100;
     OK(MPI_T_pvar_session_create(&one));
     OK(MPI_T_pvar_session_create(&two));
-    MPI_T_pvar_handle a = meter(one, "test_ticks", MPI_T_PVAR_CLASS_COUNTER);
-    MPI_T_pvar_handle b = meter(two, "test_ticks", MPI_T_PVAR_CLASS_COUNTER);
-    MPI_T_pvar_handle level = meter(one, "test_depth", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle a = pvar(one, "test_ticks", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle b = pvar(two, "test_ticks", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle level = pvar(one, "test_depth", MPI_T_PVAR_CLASS_LEVEL);
     ticks += 1, depth = 9;
     OK(MPI_T_pvar_start(one, MPI_T_PVAR_ALL_HANDLES));
     ticks += 2;
@@ -385,8 +385,8 @@ int main(void)
     test_numbers_and_flags();
     test_strings_are_cut_to_fit();
     test_a_tool_sets_up_the_job();
-    OK(weft_meter_add(NULL, "test_ticks", WEFT_METER_COUNT, &ticks, "Ticks"));
-    OK(weft_meter_add(NULL, "test_depth", WEFT_METER_LEVEL, &depth, "A depth"));
+    OK(weft_pvar_add(NULL, "test_ticks", WEFT_PVAR_COUNT, &ticks, "Ticks"));
+    OK(weft_pvar_add(NULL, "test_depth", WEFT_PVAR_LEVEL, &depth, "A depth"));
     OK(weft_event_add(NULL, &ping));
     test_each_session_counts_for_itself();
     test_categories();

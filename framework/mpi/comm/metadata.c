@@ -1,5 +1,5 @@
-/* The annex of an object, and the name in it. */
-#include "mpi/comm/annex.h"
+/* The metadata of an object, and the name in it. */
+#include "mpi/comm/metadata.h"
 
 #include "mpi/comm/attribute.h"
 #include "mpi/errors/errhandler.h"
@@ -9,32 +9,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void destroy(weft_annex *base)
+static void destroy(weft_metadata *base)
 {
-    weft_full_annex *annex = (weft_full_annex *)base;
-    if (annex->errhandler)
-        weft_release(&annex->errhandler->object);
-    if (annex->hints)
-        weft_release(&annex->hints->object);
-    if (annex->session)
-        weft_release(&annex->session->object);
-    weft_attributes_drop(&annex->attributes);
+    weft_full_metadata *metadata = (weft_full_metadata *)base;
+    if (metadata->errhandler)
+        weft_release(&metadata->errhandler->object);
+    if (metadata->hints)
+        weft_release(&metadata->hints->object);
+    if (metadata->session)
+        weft_release(&metadata->session->object);
+    weft_attributes_drop(&metadata->attributes);
     free(base->name);
-    free(annex);
+    free(metadata);
 }
 
-weft_full_annex *weft_annex_of(weft_object *object)
+weft_full_metadata *weft_metadata_of(weft_object *object)
 {
-    if (!object->annex) {
-        weft_full_annex *annex = malloc(sizeof *annex);
-        if (!annex) {
+    if (!object->metadata) {
+        weft_full_metadata *metadata = malloc(sizeof *metadata);
+        if (!metadata) {
             (void)weft_out_of_memory();
             return NULL;
         }
-        *annex = (weft_full_annex){.base.destroy = destroy};
-        object->annex = &annex->base;
+        *metadata = (weft_full_metadata){.base.destroy = destroy};
+        object->metadata = &metadata->base;
     }
-    return weft_annex_if_any(object);
+    return weft_metadata_if_any(object);
 }
 
 int weft_object_set_name(void *object, const char *name)
@@ -42,12 +42,12 @@ int weft_object_set_name(void *object, const char *name)
     size_t length = strnlen(name, WEFT_MAX_OBJECT_NAME - 1);
     while (length > 0 && name[length - 1] == ' ')
         length--;
-    weft_full_annex *annex = weft_annex_of(object);
-    char *copy = annex ? strndup(name, length) : NULL;
+    weft_full_metadata *metadata = weft_metadata_of(object);
+    char *copy = metadata ? strndup(name, length) : NULL;
     if (!copy)
         return weft_out_of_memory();
-    free(annex->base.name);
-    annex->base.name = copy;
+    free(metadata->base.name);
+    metadata->base.name = copy;
     return WEFT_SUCCESS;
 }
 
@@ -67,7 +67,7 @@ int weft_object_get_name(const weft_object *object, weft_kind kind, weft_text na
                        : kind == WEFT_KIND_WIN ? "MPI_WIN_NULL"
                                                : "MPI_DATATYPE_NULL";
     if (object)
-        text = object->annex && object->annex->name ? object->annex->name : "";
+        text = object->metadata && object->metadata->name ? object->metadata->name : "";
     *length = weft_text_fill(name, text);
     return WEFT_SUCCESS;
 }

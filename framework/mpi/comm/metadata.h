@@ -1,7 +1,7 @@
 /* What MPI hangs on an object besides its own data. It is made on first use, and goes with the
    object. */
-#ifndef WEFT_MPI_COMM_ANNEX_H
-#define WEFT_MPI_COMM_ANNEX_H
+#ifndef WEFT_MPI_COMM_METADATA_H
+#define WEFT_MPI_COMM_METADATA_H
 
 #include "util/arguments.h"
 #include "util/pool.h"
@@ -12,23 +12,23 @@ typedef struct weft_errhandler weft_errhandler;
 typedef struct weft_info weft_info;
 typedef struct weft_session weft_session;
 
-/* The annex holds a reference to each object in it. */
-typedef struct weft_full_annex {
-    weft_annex base;
+/* The metadata holds a reference to each object in it. */
+typedef struct weft_full_metadata {
+    weft_metadata base;
     weft_errhandler *errhandler; /* NULL stands for the default of the object's kind */
     weft_info *hints;
     weft_session *session; /* that it derives from */
     LIST_HEAD(weft_attribute_list, weft_attribute) attributes;
     struct weft_send_buffer *buffer; /* for buffered sends */
-} weft_full_annex;
+} weft_full_metadata;
 
 /* NULL, with the message set, where memory has run out. */
-weft_full_annex *weft_annex_of(weft_object *object);
+weft_full_metadata *weft_metadata_of(weft_object *object);
 
 /* NULL if the object has none yet. */
-static inline weft_full_annex *weft_annex_if_any(const weft_object *object)
+static inline weft_full_metadata *weft_metadata_if_any(const weft_object *object)
 {
-    return (weft_full_annex *)object->annex;
+    return (weft_full_metadata *)object->metadata;
 }
 
 /* Copies as much of the string as fits, and returns how much that was. */
