@@ -16,10 +16,12 @@ AM_TESTS_ENVIRONMENT = \
     export BUILD_CC='$(CC)' BUILD_CXX='$(CXX)' BUILD_FC='$(FC)'; \
     export STAGE_ETC='$(STAGE)$(sysconfdir)' STAGE_MAN='$(STAGE)$(mandir)';
 LOG_COMPILER = $(srcdir)/tests/harness/run-test
+LOG_DRIVER = $(srcdir)/tests/harness/log-driver $(srcdir)/build-aux/test-driver
 TEST_EXTENSIONS = .sh
+SH_LOG_DRIVER = $(LOG_DRIVER)
 SH_LOG_COMPILER = bash
-EXTRA_DIST += %D%/harness/common.sh %D%/harness/expect.h %D%/harness/run-test \
-    %D%/harness/variant.sh $(TOOL_TESTS) $(LONG_TESTS)
+EXTRA_DIST += %D%/harness/common.sh %D%/harness/expect.h %D%/harness/log-driver \
+    %D%/harness/run-test %D%/harness/variant.sh $(TOOL_TESTS) $(LONG_TESTS)
 
 include tests/unit/Makefile.inc
 include tests/contract/Makefile.inc

@@ -23,7 +23,7 @@ fail() {
 }
 
 skip() {
-    echo "$*"
+    echo "skipped ${current_case:-every case}: $*"
     exit 77
 }
 
@@ -82,6 +82,21 @@ expect_lacks() {
     [[ $1 != *"$2"* ]] || fail "expected no '$2' in '$1'"
 }
 
+# expect_no_output COMMAND...: it succeeds and prints nothing. This and the next keep $out and $err.
+# Comparing "$(COMMAND)" with "" would also pass where the command itself fails.
+expect_no_output() {
+    local found
+    found=$("$@") || fail "'$*' failed with status $?"
+    [[ ! $found ]] || fail "expected no output from '$*', and found '$found'"
+}
+
+# expect_no_match GREP-ARGUMENT...: grep reads its files or its input, and selects no line.
+expect_no_match() {
+    local found result=0
+    found=$(grep "$@") || result=$?
+    ((result == 1)) || fail "expected no match from 'grep $*', and got status $result and '$found'"
+}
+
 # Every case, or those that $CASES names. Under LONG, any named long_test_* run in their place.
 list_cases() {
     echo "${CASES:-$({ [[ ${LONG:-} ]] && compgen -A function long_test_; } ||
@@ -104,6 +119,7 @@ run_case() (
     # shellcheck disable=SC2034 # the trap reads it
     depth=$BASH_SUBSHELL # a command that fails in a substitution does not fail the case
     trap '((BASH_SUBSHELL > depth)) || echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+    current_case=$1
     enter_new_home "$scratch/$1"
     "$1" </dev/null
 )
@@ -114,7 +130,7 @@ verdict=77
 note_result() {
     case $2 in
     0) echo "ok $1" && verdict=$((verdict == 1)) ;;
-    77) echo "skipped $1" ;;
+    77) ;; # `skip` has said so
     *) echo "FAILED $1" && verdict=1 ;;
     esac
 }

@@ -19,5 +19,5 @@ make_variant() {
 # Runs these tests of the variant, of which none may be skipped.
 check_variant() {
     make_variant check TESTS="$*"
-    expect_contains "$out" "# PASS:  $#"
+    expect_contains "$out" "# PASS:  $#" "# SKIP:  0"
 }
