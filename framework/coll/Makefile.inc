@@ -1,5 +1,6 @@
 libweft_la_SOURCES += \
     %D%/agree.c \
+    %D%/agree.h \
     %D%/collectives.h \
     %D%/dispatch.h \
     %D%/engine.c \
@@ -12,6 +13,7 @@ libweft_la_SOURCES += \
     %D%/plan.c \
     %D%/plan.h \
     %D%/reductions.c \
+    %D%/segment.c \
     %D%/select.c \
     %D%/select.h \
     %D%/stages.c

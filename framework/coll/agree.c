@@ -1,4 +1,6 @@
 /* One outcome for all ranks of a set-up that may have failed on some. */
+#include "coll/agree.h"
+
 #include <stdio.h>
 #include <weft/collectives.h>
 
@@ -23,4 +25,14 @@ int weft_agree(int result, weft_comm *comm)
     int root = (int)(last - priority % comm->size);
     WEFT_TRY(weft_bcast(&outcome, sizeof outcome, WEFT_TYPE(BYTE), root, comm, NULL));
     return weft_error(outcome.result, "%s", outcome.message);
+}
+
+/* The ranks differ exactly where a bit is set in one rank's value and clear in another's. */
+int weft_agree_and_compare(int result, uint64_t value, bool *equal, void *comm)
+{
+    WEFT_TRY(weft_agree(result, comm));
+    uint64_t bits[] = {value, ~value};
+    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, bits, 2, WEFT_TYPE(UINT64_T), WEFT_OP(BOR), comm, NULL));
+    *equal = !(bits[0] & bits[1]);
+    return WEFT_SUCCESS;
 }

@@ -36,6 +36,15 @@ void weft_framework_register(weft_framework *framework);
    filled. The list may be empty. */
 int weft_framework_open(weft_framework *framework, const weft_candidate **ranked);
 
+/* A reduction over some ranks. It fails on all unless `result` is a success on all, and then tells
+   whether all gave the same `value`. */
+typedef int weft_compare_ranks(int result, uint64_t value, bool *equal, void *context);
+
+/* weft_framework_open as a blocking collective call. It succeeds only where every rank has the same
+   components in the same order, so that the ranks can try each in turn. */
+int weft_framework_open_collective(weft_framework *framework, weft_compare_ranks *compare,
+                                   void *context, const weft_candidate **ranked);
+
 /* The components that a wrapper may wrap: those that rank below it. Where an include list names
    none, they are the unnamed ones of a lower priority. */
 int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **ranked);

@@ -167,3 +167,18 @@ uint64_t weft_candidates_hash(const weft_candidate *candidate)
         hash = weft_hash_text(hash, candidate->component->name);
     return hash;
 }
+
+int weft_framework_open_collective(weft_framework *framework, weft_compare_ranks *compare,
+                                   void *context, const weft_candidate **ranked)
+{
+    bool equal;
+    int result = weft_framework_open(framework, ranked);
+    uint64_t hash = result == WEFT_SUCCESS ? weft_candidates_hash(*ranked) : 0;
+    WEFT_TRY(compare(result, hash, &equal, context));
+    if (!equal)
+        return weft_error(WEFT_ERR_OTHER,
+                          "the ranks differ in their %s components or in those priorities; give "
+                          "WEFT_MCA_%s one value on all of them",
+                          framework->name, framework->name);
+    return WEFT_SUCCESS;
+}

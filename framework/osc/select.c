@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <weft/collectives.h>
 
+#include "coll/agree.h"
 #include "mpi/rma/window.h"
-#include "osc/together.h"
 
 WEFT_FRAMEWORK(osc, "One-sided communication")
 
@@ -64,7 +64,8 @@ static int open_best(weft_win *win, const weft_candidate *candidate, weft_osc **
 int weft_osc_select(weft_win *win)
 {
     const weft_candidate *ranked;
-    WEFT_TRY(weft_framework_open_together(&weft_osc_framework, win->comm, &ranked));
+    WEFT_TRY(weft_framework_open_collective(&weft_osc_framework, weft_agree_and_compare, win->comm,
+                                            &ranked));
     int result = open_best(win, ranked, &win->osc);
     if (result == WEFT_DECLINED)
         return weft_framework_none(&weft_osc_framework, subject_of(win));

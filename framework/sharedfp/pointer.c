@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "osc/together.h"
+#include "coll/agree.h"
 
 WEFT_FRAMEWORK(sharedfp, "The shared file pointer")
 
@@ -29,7 +29,8 @@ int weft_pointer_attach(weft_pointer *pointer)
     weft_framework *framework = &weft_sharedfp_framework;
     weft_comm *comm = pointer->open.comm;
     const weft_candidate *chosen;
-    selection state = {&pointer->open, weft_framework_open_together(framework, comm, &chosen)};
+    selection state = {&pointer->open, weft_framework_open_collective(
+                                           framework, weft_agree_and_compare, comm, &chosen)};
     if (state.result == WEFT_SUCCESS &&
         weft_framework_select(framework, "a file", ask, &state, &chosen) == WEFT_SUCCESS) {
         pointer->component = chosen->component;

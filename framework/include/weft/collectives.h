@@ -2,6 +2,7 @@
 #ifndef WEFT_COLLECTIVES_H
 #define WEFT_COLLECTIVES_H
 
+#include <weft/node.h>
 #include <weft/request.h>
 
 #define WEFT_IN_PLACE ((void *)1)
@@ -23,5 +24,8 @@ int weft_allreduce(const void *sendbuf, void *recvbuf, int64_t count, weft_datat
 /* Blocking, on an intracommunicator. Succeeds if `result` is WEFT_SUCCESS on every rank. Else all
    get one rank's result and message; an error comes before WEFT_DECLINED. */
 int weft_agree(int result, weft_comm *comm);
+
+/* Blocking, on ranks of one node: all map one new segment, or all fail. */
+int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment);
 
 #endif

@@ -4,9 +4,8 @@
 #ifndef WEFT_OSC_H
 #define WEFT_OSC_H
 
+#include <weft/collectives.h>
 #include <weft/component.h>
-#include <weft/node.h>
-#include <weft/request.h>
 
 enum { weft_osc_version = 1 };
 enum { WEFT_OSC_ALL = -1 }; /* in place of a rank, for `flush` */
@@ -98,9 +97,6 @@ struct weft_osc_ops {
    or declines. Collective. It calls (*next)->ops with *next, and closes that in its `close`. */
 int weft_osc_open_next(weft_osc *osc, weft_osc **next);
 void weft_osc_close(weft_osc *next);
-
-/* Collective and blocking, on ranks of one node: all map one new segment, or all fail. */
-int weft_segment_share(size_t bytes, weft_comm *comm, weft_segment *segment);
 
 /* At a target: WEFT_ERR_RMA_RANGE unless such data lies in our own part, or in attached memory. */
 int weft_osc_check_range(const weft_osc *osc, int64_t offset, int64_t count,

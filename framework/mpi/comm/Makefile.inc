@@ -17,6 +17,7 @@ libweft_la_SOURCES += \
     %D%/group.h \
     %D%/intercomm.c \
     %D%/intercomm.h \
+    %D%/private.c \
     %D%/split.c \
     %D%/split_type.c \
     %D%/type_attributes.c \

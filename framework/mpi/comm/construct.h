@@ -35,6 +35,10 @@ int weft_comm_keep_if(int result, weft_comm **comm);
 /* Blocking. Makes a private communicator with the same ranks, which the caller releases. */
 int weft_comm_clone(weft_comm *comm, weft_comm **clone);
 
+/* The same for a window or a file. It first agrees on `result`, and succeeds on all ranks or on
+   none. Reports call the copy by `name`. */
+int weft_comm_clone_private(int result, weft_comm *comm, const char *name, weft_comm **clone);
+
 /* As MPI_Comm_split, with wider colours. A negative one stands for MPI_UNDEFINED. */
 int weft_comm_divide(weft_comm *comm, int64_t color, int key, weft_comm **made);
 

@@ -6,12 +6,12 @@
 #include <unistd.h>
 #include <weft/descriptor.h>
 
+#include "mpi/comm/construct.h"
 #include "mpi/errors/errhandler.h"
 #include "mpi/errors/raise.h"
 #include "mpi/init/session.h"
 #include "mpi/io/calls.h"
 #include "mpi/io/exchange.h"
-#include "osc/together.h"
 
 static void destroy(weft_object *object)
 {
@@ -227,7 +227,7 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     if (!file)
         return weft_fail_open(comm, WEFT_ERR_NO_MEM);
     weft_comm *clone;
-    int result = weft_clone_together(WEFT_SUCCESS, comm, "the file", &clone);
+    int result = weft_comm_clone_private(WEFT_SUCCESS, comm, "the file", &clone);
     if (result != WEFT_SUCCESS) {
         weft_release(&file->object);
         return result;

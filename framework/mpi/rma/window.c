@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <weft/collectives.h>
 
+#include "mpi/comm/construct.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/hints.h"
-#include "osc/together.h"
 #include "util/pool.h"
 
 static weft_pool windows = {.kind = WEFT_KIND_WIN, .object_bytes = sizeof(weft_win)};
@@ -49,7 +49,7 @@ static int prepare(const weft_win_plan *plan, int size, weft_win **made)
 static int set_up(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
 {
     weft_comm *clone;
-    WEFT_TRY(weft_clone_together(prepare(plan, comm->size, win), comm, "the window", &clone));
+    WEFT_TRY(weft_comm_clone_private(prepare(plan, comm->size, win), comm, "the window", &clone));
     (*win)->comm = clone;
     WEFT_TRY(weft_win_lay_out(*win, plan));
     return weft_osc_select(*win);
