@@ -21,7 +21,8 @@ void translate_in_place(int *array, int64_t length, translation *translate)
         array[place] = translate(array[place]);
 }
 
-/* A callback may return any number, and gets it back unchanged if there is no room to move it. */
+/* A callback may return any number, and gets it back unchanged if the translation would overflow.
+ */
 static int move_code(int code, int from, int to)
 {
     int moved;
@@ -40,7 +41,7 @@ int error_from_core(int code)
                                      : named_error_from_core(code);
 }
 
-/* The program gets a pointer, so each of the core's values needs a lasting place. */
+/* The program gets a pointer, so each of the core's values needs static storage. */
 static void *lasting(int *place, int value)
 {
     if (*place != value) /* another thread may be reading it */

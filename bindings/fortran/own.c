@@ -5,6 +5,7 @@
 
 #include "mpi/pt2pt/requests.h"
 #include "visit.h"
+#include <weft/util.h>
 
 /* Calls a subroutine with addresses. */
 typedef void subroutine_2(void *, void *);
@@ -26,7 +27,7 @@ void fortran_user_function(weft_any_function *function, const void *in, void *in
                            weft_object *type)
 {
     for (int64_t done = 0; done < count; done += INT_MAX) {
-        int part = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
+        int part = (int)weft_min(count - done, INT_MAX);
         uintptr_t offset = (uintptr_t)(done * ((weft_datatype *)type)->extent);
         reduce(function, (uintptr_t)in + offset, (uintptr_t)inout + offset, &part, type);
     }

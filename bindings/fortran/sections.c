@@ -5,6 +5,7 @@
 
 #include "datatype/types.h"
 #include "thunk.h"
+#include <weft/util.h>
 
 section section_of(const CFI_cdesc_t *array)
 {
@@ -17,7 +18,7 @@ section section_of(const CFI_cdesc_t *array)
             shape.extents[shape.dimensions] = dim->extent;
             shape.strides[shape.dimensions++] = dim->sm;
         }
-        shape.bytes *= dim->extent > 0 ? dim->extent : 0;
+        shape.bytes *= weft_max(dim->extent, 0);
     }
     if (shape.bytes == 0)
         shape.dimensions = 0;
@@ -27,8 +28,8 @@ section section_of(const CFI_cdesc_t *array)
 int64_t section_offset(const section *shape, int64_t position)
 {
     int64_t offset = position % shape->run, rest = position / shape->run;
-    for (int place = 0; place < shape->dimensions; rest /= shape->extents[place++])
-        offset += rest % shape->extents[place] * shape->strides[place];
+    for (int index = 0; index < shape->dimensions; rest /= shape->extents[index++])
+        offset += rest % shape->extents[index] * shape->strides[index];
     return offset;
 }
 
@@ -78,11 +79,11 @@ typedef struct block_list {
 
 /* An accumulate needs a pair such as MPI_DOUBLE_INT as one element, not as its members. */
 static bool starts_whole_pair(const weft_datatype *type, const weft_datatype *member,
-                              int64_t position, int64_t room)
+                              int64_t position, int64_t available)
 {
     const weft_datatype *pair = type->element;
     return pair && pair->size > member->size && position % pair->size == 0 &&
-           pair->true_extent <= room;
+           pair->true_extent <= available;
 }
 
 static int list_blocks(const section *shape, int64_t count, weft_datatype *type, block_list *blocks)
@@ -93,17 +94,17 @@ static int list_blocks(const section *shape, int64_t count, weft_datatype *type,
         struct iovec piece;
         int64_t position = cursor.position, length = weft_datatype_run_at(type, position, &basic);
         weft_cursor_segments(&cursor, &piece, 1, shape->run);
-        int64_t start = (intptr_t)piece.iov_base, room = shape->run - start % shape->run;
-        if (starts_whole_pair(type, basic, position, room)) {
+        int64_t start = (intptr_t)piece.iov_base, available = shape->run - start % shape->run;
+        if (starts_whole_pair(type, basic, position, available)) {
             basic = type->element;
-            room = length = 1;
+            available = length = 1;
         } else {
-            room = (room < (int64_t)piece.iov_len ? room : (int64_t)piece.iov_len) / basic->size;
+            available = weft_min(available, (int64_t)piece.iov_len) / basic->size;
         }
-        if (room == 0)
+        if (available == 0)
             return weft_error(WEFT_ERR_TYPE, "an element of %s would lie across a gap of the array",
                               weft_datatype_label(basic));
-        length = length < room ? length : room;
+        length = weft_min(length, available);
         cursor.position = position + length * basic->size;
         if (blocks->types) {
             blocks->lengths[blocks->count] = length;
@@ -153,8 +154,8 @@ static int check_bounds(const char *name, const section *shape, int partitions, 
                         const weft_datatype *type)
 {
     __int128 last = ((__int128)partitions * count - 1) * type->extent;
-    if (count > shape->bytes || type->true_lb + (last < 0 ? last : 0) < 0 ||
-        type->true_lb + type->true_extent + (last > 0 ? last : 0) > shape->bytes)
+    if (count > shape->bytes || type->true_lb + weft_min(last, 0) < 0 ||
+        type->true_lb + type->true_extent + weft_max(last, 0) > shape->bytes)
         return weft_error(WEFT_ERR_BUFFER,
                           "%s is an array section of %" PRId64 " bytes, and %" PRId64
                           " of %s%s do not lie within it",
@@ -256,8 +257,8 @@ void refuse_section(section_list *list, const char *name, const CFI_cdesc_t *arr
 void end_sections(section_list *list, const int *request)
 {
     weft_enter();
-    for (int place = 0; place < list->type_count; place++)
-        take_back(WEFT_KIND_DATATYPE, list->types[place]);
+    for (int index = 0; index < list->type_count; index++)
+        take_back(WEFT_KIND_DATATYPE, list->types[index]);
     if (list->staged)
         end_staging(list->staged, request ? object_of(WEFT_KIND_REQUEST, *request) : NULL);
     weft_leave();
@@ -275,14 +276,14 @@ gfortran_array *native_descriptor(const CFI_cdesc_t *array, gfortran_array *nati
     native->element_bytes = array->elem_len;
     native->rank = array->rank;
     native->span = array->elem_len ? (ptrdiff_t)array->elem_len : 1;
-    for (int place = 0; place < array->rank; place++)
-        if (array->dim[place].sm % native->span != 0)
+    for (int index = 0; index < array->rank; index++)
+        if (array->dim[index].sm % native->span != 0)
             native->span = 1;
-    for (int place = 0; place < array->rank; place++) {
-        native->dimensions[place].stride = array->dim[place].sm / native->span;
-        native->dimensions[place].lower = 1;
-        native->dimensions[place].upper = array->dim[place].extent;
-        native->offset -= native->dimensions[place].stride;
+    for (int index = 0; index < array->rank; index++) {
+        native->dimensions[index].stride = array->dim[index].sm / native->span;
+        native->dimensions[index].lower = 1;
+        native->dimensions[index].upper = array->dim[index].extent;
+        native->offset -= native->dimensions[index].stride;
     }
     return native;
 }

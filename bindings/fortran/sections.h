@@ -37,12 +37,12 @@ typedef struct gfortran_array {
     } dimensions[CFI_MAX_RANK];
 } gfortran_array;
 
-/* This may say no to one that is, which section_of then finds out. */
+/* May return false for a contiguous array; section_of gives the exact answer. */
 static inline bool is_contiguous(const CFI_cdesc_t *array)
 {
     CFI_index_t bytes = (CFI_index_t)array->elem_len;
-    for (int place = 0; place < array->rank; bytes *= array->dim[place++].extent)
-        if (array->dim[place].sm != bytes)
+    for (int index = 0; index < array->rank; bytes *= array->dim[index++].extent)
+        if (array->dim[index].sm != bytes)
             return false;
     return true;
 }
@@ -69,7 +69,7 @@ void check_single_item(section_list *list, const char *name, const CFI_cdesc_t *
                        int datatype);
 void refuse_section(section_list *list, const char *name, const CFI_cdesc_t *array);
 
-/* Gives a contiguous stand-in, where no datatype can do: an operator needs the program's own. */
+/* Gives a contiguous copy, where no datatype can do: an operator needs the program's own. */
 void *stage_section(section_list *list, const CFI_cdesc_t *array, bool is_written);
 void end_staging(struct staging *staged, weft_request *request);
 

@@ -1,5 +1,5 @@
-/* Contiguous stand-ins for array sections. A request keeps its own: it fills them at each start,
-   and passes on what MPI wrote when the program finds it complete. */
+/* Contiguous copies of array sections. A request keeps its own: it fills them at each start,
+   and copies back what MPI wrote when the program finds it complete. */
 #include <stdlib.h>
 
 #include "sections.h"
@@ -18,7 +18,7 @@ static char *run_at(const staging *staged, int64_t position)
     return staged->shape.base + section_offset(&staged->shape, position);
 }
 
-static void fill(staging *staged)
+static void copy_in(staging *staged)
 {
     const section *shape = &staged->shape;
     for (int64_t position = 0; position < shape->bytes; position += shape->run)
@@ -29,16 +29,16 @@ static void fill(staging *staged)
 
 /* Only what changed: the call need not cover the section, and the rest is the program's to write.
  */
-static void pass_on(staging *staged)
+static void copy_back(staging *staged)
 {
     const section *shape = &staged->shape;
     for (int64_t position = 0; staged->is_written && position < shape->bytes;
          position += shape->run) {
         char *run = run_at(staged, position), *now = staged->data + position;
         char *before = now + shape->bytes;
-        for (int64_t place = 0; place < shape->run; place++)
-            if (now[place] != before[place])
-                run[place] = before[place] = now[place];
+        for (int64_t index = 0; index < shape->run; index++)
+            if (now[index] != before[index])
+                run[index] = before[index] = now[index];
     }
 }
 
@@ -53,7 +53,7 @@ void *stage_section(section_list *list, const CFI_cdesc_t *array, bool is_writte
         return NULL;
     }
     *staged = (staging){.next = list->staged, .shape = shape, .is_written = is_written};
-    fill(list->staged = staged);
+    copy_in(list->staged = staged);
     return staged->data;
 }
 
@@ -73,7 +73,7 @@ static staging *staging_of(const weft_request *request)
 static int start(weft_request *request)
 {
     for (staging *each = staging_of(request); each; each = each->next)
-        fill(each);
+        copy_in(each);
     return staging_of(request)->own_ops->start(request);
 }
 
@@ -81,7 +81,7 @@ static int query(weft_request *request)
 {
     const weft_request_ops *own = staging_of(request)->own_ops;
     for (staging *each = staging_of(request); each; each = each->next)
-        pass_on(each);
+        copy_back(each);
     return own->query ? own->query(request) : WEFT_SUCCESS;
 }
 
@@ -98,7 +98,7 @@ void end_staging(staging *staged, weft_request *request)
 {
     if (!request) {
         for (staging *each = staged; each; each = each->next)
-            pass_on(each);
+            copy_back(each);
         free_all(staged);
         return;
     }

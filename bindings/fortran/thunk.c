@@ -131,7 +131,7 @@ char ***argument_lists_of(thunk_space *space, const char *texts, size_t length, 
     return lists;
 }
 
-char *text_room(thunk_space *space, int bytes)
+char *text_buffer(thunk_space *space, int bytes)
 {
     return take(space, bytes, 1);
 }

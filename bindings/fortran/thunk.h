@@ -101,7 +101,7 @@ char **strings_of(thunk_space *space, const char *texts, size_t length, int coun
 char **arguments_of(thunk_space *space, const char *texts, size_t length, int stride);
 char ***argument_lists_of(thunk_space *space, const char *texts, size_t length, int count);
 
-char *text_room(thunk_space *space, int bytes);
+char *text_buffer(thunk_space *space, int bytes);
 void give_text(char *text, size_t length, const char *string);
 
 #pragma GCC visibility pop

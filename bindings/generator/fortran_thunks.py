@@ -136,7 +136,7 @@ class Converter:
         length, wanted = self.parameter.length.removesuffix("+1"), self.found
         room = f"room_for(*{length})" if self.function.find(length) else "MPI_" + length
         before = [f"int {self.name}_room = {room};"]
-        before.append(f"char *{self.ours} = text_room(&space, {self.name}_room);")
+        before.append(f"char *{self.ours} = text_buffer(&space, {self.name}_room);")
         if length == self.parameter.length and self.function.find(length):
             wanted += f" && {self.name}_room > 1"  # or else the call only asks for the length
         after = f"if ({wanted}) give_text({self.name}, {self.name}_length, {self.ours});"

@@ -2,6 +2,7 @@ libweft_la_SOURCES += \
     %D%/array.c \
     %D%/compile.c \
     %D%/construct.c \
+    %D%/contents.c \
     %D%/copy.c \
     %D%/cursor.c \
     %D%/external32.c \
@@ -10,7 +11,6 @@ libweft_la_SOURCES += \
     %D%/pack.c \
     %D%/predefined.c \
     %D%/query.c \
-    %D%/recipe.c \
     %D%/replay.c \
     %D%/signature.c \
     %D%/stream.c \

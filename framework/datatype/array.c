@@ -101,11 +101,11 @@ static int find_block_length(int64_t distribution, int64_t argument, int64_t siz
     else
         return weft_error(WEFT_ERR_ARG, "array_of_distribs[%d] is %" PRId64 ", not a distribution",
                           dimension, distribution);
-    int64_t least = distribution == WEFT_DISTRIBUTE_BLOCK ? share : 1;
-    if (*length < least)
+    int64_t min = distribution == WEFT_DISTRIBUTE_BLOCK ? share : 1;
+    if (*length < min)
         return weft_error(WEFT_ERR_ARG,
                           "array_of_dargs[%d] is %" PRId64 ", but must be at least %" PRId64,
-                          dimension, argument, least);
+                          dimension, argument, min);
     return WEFT_SUCCESS;
 }
 
@@ -137,12 +137,12 @@ static int select_in_darray(const int64_t *values, int dimension, selection *cho
     /* The grid of processes is in row-major order, whatever the array's is. */
     for (int later = dimension + 1; later < ndims; later++)
         rank /= psizes[later];
-    int64_t place = rank % processes, whole_blocks = size / length;
-    int64_t count = whole_blocks / processes + (place < whole_blocks % processes);
-    int64_t rest = place == whole_blocks % processes ? size % length : 0;
+    int64_t coordinate = rank % processes, whole_blocks = size / length;
+    int64_t count = whole_blocks / processes + (coordinate < whole_blocks % processes);
+    int64_t rest = coordinate == whole_blocks % processes ? size % length : 0;
     *chosen = (selection){.size = size, .count = 1, .length = count ? length : rest};
     if (count || rest)
-        chosen->start = place * length;
+        chosen->start = coordinate * length;
     if (count > 1 || (count && rest)) {
         chosen->count = count;
         chosen->stride = processes * length;
@@ -151,11 +151,11 @@ static int select_in_darray(const int64_t *values, int dimension, selection *cho
     return WEFT_SUCCESS;
 }
 
-static int add_dimensions(const weft_recipe *recipe, slab *slab)
+static int add_dimensions(const weft_contents *contents, slab *slab)
 {
-    bool distributed = recipe->combiner == WEFT_COMBINER_DARRAY;
-    const int64_t *values = recipe->values;
-    int64_t ndims = values[distributed ? 2 : 0], order = values[recipe->value_count - 1];
+    bool distributed = contents->combiner == WEFT_COMBINER_DARRAY;
+    const int64_t *values = contents->values;
+    int64_t ndims = values[distributed ? 2 : 0], order = values[contents->value_count - 1];
     if (ndims < 1 || ndims > WEFT_DEEPEST_TYPE)
         return weft_error(WEFT_ERR_DIMS, "ndims is %" PRId64 ", but must be from 1 to %d", ndims,
                           WEFT_DEEPEST_TYPE);
@@ -176,10 +176,10 @@ static int add_dimensions(const weft_recipe *recipe, slab *slab)
 int weft_array_shape(weft_layout *layout)
 {
     static const int64_t one_step = 1;
-    weft_datatype *old = layout->recipe.types[0];
+    weft_datatype *old = layout->contents.types[0];
     slab slab = {.type = old, .pitch = old->extent};
     weft_retain(&old->object);
-    int result = add_dimensions(&layout->recipe, &slab);
+    int result = add_dimensions(&layout->contents, &slab);
     layout->helper = slab.type;
     layout->shape = (weft_shape){.count = 1,
                                  .length = 1,

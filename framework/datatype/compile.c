@@ -4,28 +4,26 @@
 
 #include "datatype/layout.h"
 
-typedef struct weft_scrap {
-    struct weft_scrap *next;
+typedef struct weft_allocation {
+    SLIST_ENTRY(weft_allocation) link;
     int64_t memory[];
-} weft_scrap;
+} weft_allocation;
 
 /* Memory that lasts as long as the type. */
 static void *keep(weft_layout *layout, int64_t count, size_t bytes)
 {
-    weft_scrap *scrap = malloc(sizeof *scrap + (size_t)count * bytes);
-    if (!scrap)
+    weft_allocation *allocation = malloc(sizeof *allocation + (size_t)count * bytes);
+    if (!allocation)
         return NULL;
-    scrap->next = layout->scraps;
-    layout->scraps = scrap;
-    return scrap->memory;
+    SLIST_INSERT_HEAD(&layout->allocations, allocation, link);
+    return allocation->memory;
 }
 
 void weft_loop_free(weft_layout *layout)
 {
-    while (layout->scraps) {
-        weft_scrap *scrap = layout->scraps;
-        layout->scraps = scrap->next;
-        free(scrap);
+    for (weft_allocation *allocation; (allocation = SLIST_FIRST(&layout->allocations));) {
+        SLIST_REMOVE_HEAD(&layout->allocations, link);
+        free(allocation);
     }
 }
 
@@ -80,14 +78,14 @@ static int repeat(weft_layout *layout, weft_loop *loop, int64_t count, uint64_t 
 /* Reads a shape's blocks as loops, with no empty ones, and with touching runs joined. */
 typedef struct reader {
     const weft_shape *shape;
-    int64_t place;
+    int64_t index;
 } reader;
 
 static bool read_loop(reader *reader, weft_loop *loop)
 {
     bool found = false;
-    for (; reader->place < reader->shape->count; reader->place++) {
-        weft_block block = weft_block_at(reader->shape, reader->place);
+    for (; reader->index < reader->shape->count; reader->index++) {
+        weft_block block = weft_block_at(reader->shape, reader->index);
         if (block.length == 0 || block.type->size == 0)
             continue;
         weft_loop next = weft_loop_of_items(block.type, block.length);
@@ -148,17 +146,17 @@ static int compile_list(weft_layout *layout)
     if (!steps || (!found.runs && !inner))
         return weft_out_of_memory();
     reader reader = {.shape = &layout->shape};
-    int64_t start = 0, place = 0;
+    int64_t start = 0, index = 0;
     int height = 0;
-    for (weft_loop loop; read_loop(&reader, &loop); place++) {
-        steps[place] = (weft_step){.start = start, .offset = loop.offset};
+    for (weft_loop loop; read_loop(&reader, &loop); index++) {
+        steps[index] = (weft_step){.start = start, .offset = loop.offset};
         if (inner)
-            inner[place] = loop;
+            inner[index] = loop;
         if (inner && loop.height >= height)
             height = loop.height + 1;
         start += loop.count * loop.bytes;
     }
-    steps[place] = (weft_step){.start = start};
+    steps[index] = (weft_step){.start = start};
     layout->loop = (weft_loop){.count = 1,
                                .bytes = start,
                                .length = found.length,
@@ -179,12 +177,12 @@ static int compile_blocks(weft_layout *layout)
                   (uint64_t)shape->stride * (uint64_t)shape->unit);
 }
 
-static weft_datatype *older_in_shape(const weft_datatype *type, int64_t place)
+static weft_datatype *older_in_shape(const weft_datatype *type, int64_t index)
 {
     const weft_shape *shape = &type->layout->shape;
-    if (type->size == 0 || place >= (shape->types ? shape->count : 1))
+    if (type->size == 0 || index >= (shape->types ? shape->count : 1))
         return NULL;
-    return shape->types ? shape->types[place] : shape->type;
+    return shape->types ? shape->types[index] : shape->type;
 }
 
 static bool is_compiled(const weft_datatype *type, void *unused)

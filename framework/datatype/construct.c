@@ -1,9 +1,9 @@
-/* MPI's type constructors, each of which writes its arguments down as a recipe. */
+/* MPI's type constructors, each of which writes its arguments down as a contents record. */
 #include <inttypes.h>
 
 #include "datatype/layout.h"
 
-/* Some consecutive values of a recipe. */
+/* Some consecutive values of a contents record. */
 typedef struct argument {
     weft_integers values;
     int64_t count;
@@ -25,16 +25,16 @@ static int construct(int combiner, const argument *arguments, size_t argument_co
             __builtin_add_overflow(total, arguments[which].count, &total))
             return weft_error(WEFT_ERR_COUNT, "no array has %" PRId64 " entries",
                               arguments[which].count);
-    weft_recipe recipe;
-    WEFT_TRY(weft_recipe_start(&recipe, combiner, total, type_count));
-    recipe.large = large;
-    int64_t *next = recipe.values;
+    weft_contents contents;
+    WEFT_TRY(weft_contents_start(&contents, combiner, total, type_count));
+    contents.large = large;
+    int64_t *next = contents.values;
     for (size_t which = 0; which < argument_count; which++)
-        for (int64_t place = 0; place < arguments[which].count; place++)
-            *next++ = weft_integer_at(arguments[which].values, place);
-    for (int64_t place = 0; place < type_count; place++)
-        recipe.types[place] = types[place];
-    return weft_recipe_build(&recipe, type);
+        for (int64_t index = 0; index < arguments[which].count; index++)
+            *next++ = weft_integer_at(arguments[which].values, index);
+    for (int64_t index = 0; index < type_count; index++)
+        contents.types[index] = types[index];
+    return weft_contents_build(&contents, type);
 }
 
 int weft_type_contiguous(int64_t count, weft_datatype *old, weft_datatype **type, bool large)

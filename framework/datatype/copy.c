@@ -22,8 +22,8 @@ SPECIALISED void copy_in_moves(char *packed, runs runs, size_t width, bool exact
 {
     size_t bytes = exact ? width : (size_t)runs.bytes;
 #pragma GCC unroll 4
-    for (int64_t place = 0; place < runs.count; place++, packed += runs.pitch) {
-        uint64_t offset = runs.listed ? runs.steps[place].offset : (uint64_t)place * runs.stride;
+    for (int64_t index = 0; index < runs.count; index++, packed += runs.pitch) {
+        uint64_t offset = runs.listed ? runs.steps[index].offset : (uint64_t)index * runs.stride;
         char *spread = (char *)(runs.base + offset);
         char *to = runs.gather ? packed : spread, *from = runs.gather ? spread : packed;
         memcpy(to, from, width);

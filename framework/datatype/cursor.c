@@ -13,7 +13,7 @@ typedef struct walker {
     int64_t listed;
 } walker;
 
-/* Spares the division where the answer is 0, as it is for most turns of a walk. */
+/* Spares the division where the answer is 0, as it is for most iterations of a walk. */
 static int64_t quotient(int64_t bytes, int64_t unit)
 {
     return bytes < unit ? 0 : bytes / unit;
@@ -59,44 +59,45 @@ static int64_t batch_of(const walker *walker, int64_t count, int64_t bytes)
     return count * bytes <= walker->left ? count : quotient(walker->left, bytes);
 }
 
-/* Copies the same run of `turns` turns, which starts at `start` in the packed form of each. */
+/* Copies the same run of `iterations` iterations, which starts at `start` in the packed form of
+ * each. */
 static void copy_column(const walker *walker, const weft_loop *loop, uintptr_t address,
-                        int64_t start, int64_t bytes, int64_t turns)
+                        int64_t start, int64_t bytes, int64_t iterations)
 {
     char *packed = walker->packed + start;
     if (walker->action == GATHER)
-        weft_gather_strided(packed, loop->bytes, address, loop->stride, bytes, turns);
+        weft_gather_strided(packed, loop->bytes, address, loop->stride, bytes, iterations);
     else
-        weft_scatter_strided(packed, loop->bytes, address, loop->stride, bytes, turns);
+        weft_scatter_strided(packed, loop->bytes, address, loop->stride, bytes, iterations);
 }
 
 /* An array of structs goes field by field, so that each copy has one size, and a tile at a time,
    so that the later fields find it in the cache. */
-enum { MOST_COLUMNS = 32, TILE_BYTES = 8192, FEWEST_TILE_TURNS = 8 };
+enum { MAX_COLUMNS = 32, TILE_BYTES = 8192, MIN_TILE_ITERATIONS = 8 };
 
-/* How many whole turns to copy by columns at once; 0 where that does not pay. */
-static int64_t tile_of(const weft_loop *loop, int64_t turns)
+/* How many whole iterations to copy by columns at once; 0 where that does not pay. */
+static int64_t tile_of(const weft_loop *loop, int64_t iterations)
 {
     if (loop->length == 0)
-        return turns;
-    if (loop->inner || loop->length > MOST_COLUMNS || turns < FEWEST_TILE_TURNS)
+        return iterations;
+    if (loop->inner || loop->length > MAX_COLUMNS || iterations < MIN_TILE_ITERATIONS)
         return 0;
     uint64_t spacing = (int64_t)loop->stride < 0 ? -loop->stride : loop->stride;
     uint64_t tile = TILE_BYTES / (spacing + 1);
-    return tile < FEWEST_TILE_TURNS ? 0 : (int64_t)tile;
+    return tile < MIN_TILE_ITERATIONS ? 0 : (int64_t)tile;
 }
 
-static void copy_tile(walker *walker, const weft_loop *loop, uintptr_t base, int64_t turns)
+static void copy_tile(walker *walker, const weft_loop *loop, uintptr_t base, int64_t iterations)
 {
     if (loop->length == 0)
-        copy_column(walker, loop, base, 0, loop->bytes, turns);
-    for (int64_t place = 0; place < loop->length; place++) {
-        const weft_step *step = &loop->steps[place];
+        copy_column(walker, loop, base, 0, loop->bytes, iterations);
+    for (int64_t index = 0; index < loop->length; index++) {
+        const weft_step *step = &loop->steps[index];
         copy_column(walker, loop, base + step->offset, step->start, step[1].start - step->start,
-                    turns);
+                    iterations);
     }
-    walker->packed += turns * loop->bytes;
-    walker->left -= turns * loop->bytes;
+    walker->packed += iterations * loop->bytes;
+    walker->left -= iterations * loop->bytes;
 }
 
 static void copy_listed(walker *walker, uintptr_t base, const weft_step *steps, int64_t bytes,
@@ -138,7 +139,7 @@ static void walk_runs(walker *walker, const weft_loop *loop, uintptr_t base, int
 
 static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip);
 
-static void walk_turn(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
+static void walk_iteration(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
 {
     if (loop->length == 0) {
         visit_run(walker, base + (uint64_t)skip, loop->bytes - skip);
@@ -147,30 +148,30 @@ static void walk_turn(walker *walker, const weft_loop *loop, uintptr_t base, int
     } else if (!loop->steps) {
         walk(walker, loop->inner, base, skip);
     } else {
-        int64_t place = skip > 0 ? find_step(loop, skip) - loop->steps : 0;
-        skip -= loop->steps[place].start;
-        for (; place < loop->length && walker->left > 0; place++, skip = 0)
-            walk(walker, &loop->inner[place], base, skip);
+        int64_t index = skip > 0 ? find_step(loop, skip) - loop->steps : 0;
+        skip -= loop->steps[index].start;
+        for (; index < loop->length && walker->left > 0; index++, skip = 0)
+            walk(walker, &loop->inner[index], base, skip);
     }
 }
 
 /* Starts `skip` bytes into the loop's packed form. */
 static void walk(walker *walker, const weft_loop *loop, uintptr_t base, int64_t skip)
 {
-    int64_t turn = quotient(skip, loop->bytes);
-    skip -= turn * loop->bytes;
+    int64_t iteration = quotient(skip, loop->bytes);
+    skip -= iteration * loop->bytes;
     base += loop->offset;
     if (skip > 0)
-        walk_turn(walker, loop, base + (uint64_t)turn++ * loop->stride, skip);
-    int64_t whole = batch_of(walker, loop->count - turn, loop->bytes);
+        walk_iteration(walker, loop, base + (uint64_t)iteration++ * loop->stride, skip);
+    int64_t whole = batch_of(walker, loop->count - iteration, loop->bytes);
     for (int64_t tile = tile_of(loop, whole); tile > 0 && whole > 0;) {
         tile = weft_min(tile, whole);
-        copy_tile(walker, loop, base + (uint64_t)turn * loop->stride, tile);
-        turn += tile;
+        copy_tile(walker, loop, base + (uint64_t)iteration * loop->stride, tile);
+        iteration += tile;
         whole -= tile;
     }
-    for (; turn < loop->count && walker->left > 0; turn++)
-        walk_turn(walker, loop, base + (uint64_t)turn * loop->stride, 0);
+    for (; iteration < loop->count && walker->left > 0; iteration++)
+        walk_iteration(walker, loop, base + (uint64_t)iteration * loop->stride, 0);
 }
 
 enum { TALLEST_WALK = 16 }; /* `walk` takes two stack frames for each level */
@@ -184,12 +185,12 @@ __attribute__((noinline)) static void walk_tall(walker *walker, const weft_loop 
         uintptr_t base = top_base;
         int64_t skip = position;
         while (loop->height > TALLEST_WALK) {
-            int64_t turn = quotient(skip, loop->bytes);
-            skip -= turn * loop->bytes;
-            base += loop->offset + (uint64_t)turn * loop->stride;
-            int64_t place = loop->steps ? find_step(loop, skip) - loop->steps : 0;
-            skip -= loop->steps ? loop->steps[place].start : 0;
-            loop = &loop->inner[place];
+            int64_t iteration = quotient(skip, loop->bytes);
+            skip -= iteration * loop->bytes;
+            base += loop->offset + (uint64_t)iteration * loop->stride;
+            int64_t index = loop->steps ? find_step(loop, skip) - loop->steps : 0;
+            skip -= loop->steps ? loop->steps[index].start : 0;
+            loop = &loop->inner[index];
         }
         walk(walker, loop, base, skip);
     }

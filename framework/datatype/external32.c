@@ -10,11 +10,11 @@ enum { STAGING_BYTES = 4096 };
 static void reorder(char *to, const char *from, int64_t width, int64_t count)
 {
 #define REORDER(bits)                                                                              \
-    for (int64_t place = 0; place < count; place++) {                                              \
+    for (int64_t index = 0; index < count; index++) {                                              \
         uint##bits##_t value;                                                                      \
-        memcpy(&value, from + place * width, sizeof value);                                        \
+        memcpy(&value, from + index * width, sizeof value);                                        \
         value = htobe##bits(value);                                                                \
-        memcpy(to + place * width, &value, sizeof value);                                          \
+        memcpy(to + index * width, &value, sizeof value);                                          \
     }
     if (width == 1 || BYTE_ORDER == BIG_ENDIAN) {
         memcpy(to, from, (size_t)(count * width));
@@ -77,15 +77,15 @@ static int export_elements(char *to, const char *from, const weft_datatype *basi
 {
     const weft_layout *layout = basic->layout;
     if (layout->number == WEFT_NUMBER_LONG_DOUBLE) {
-        for (int64_t place = 0; place < count * numbers_in(basic); place++) {
+        for (int64_t index = 0; index < count * numbers_in(basic); index++) {
             long double value;
-            memcpy(&value, from + place * 16, 16);
-            reorder(to + place * 16, (char *)&(weft_quad){value}, 16, 1);
+            memcpy(&value, from + index * 16, 16);
+            reorder(to + index * 16, (char *)&(weft_quad){value}, 16, 1);
         }
     } else if (layout->external_bytes != basic->size) {
-        for (int64_t place = 0; place < count; place++)
+        for (int64_t index = 0; index < count; index++)
             WEFT_TRY(
-                narrow(to + place * layout->external_bytes, from + place * basic->size, basic));
+                narrow(to + index * layout->external_bytes, from + index * basic->size, basic));
     } else {
         reorder(to, from, layout->alignment, count * numbers_in(basic));
     }
@@ -96,17 +96,17 @@ static void import_elements(char *to, const char *from, const weft_datatype *bas
 {
     const weft_layout *layout = basic->layout;
     if (layout->number == WEFT_NUMBER_LONG_DOUBLE) {
-        for (int64_t place = 0; place < count * numbers_in(basic); place++) {
+        for (int64_t index = 0; index < count * numbers_in(basic); index++) {
             weft_quad value;
-            reorder((char *)&value, from + place * 16, 16, 1);
+            reorder((char *)&value, from + index * 16, 16, 1);
             long double rounded = (long double)value;
             /* x87's format leaves six bytes unused. */
-            memset(to + place * 16, 0, 16);
-            memcpy(to + place * 16, &rounded, __LDBL_MANT_DIG__ == 64 ? 10 : 16);
+            memset(to + index * 16, 0, 16);
+            memcpy(to + index * 16, &rounded, __LDBL_MANT_DIG__ == 64 ? 10 : 16);
         }
     } else if (layout->external_bytes != basic->size) {
-        for (int64_t place = 0; place < count; place++)
-            widen(to + place * basic->size, from + place * layout->external_bytes, basic);
+        for (int64_t index = 0; index < count; index++)
+            widen(to + index * basic->size, from + index * layout->external_bytes, basic);
     } else if (layout->family == WEFT_FAMILY_LOGICAL) {
         /* Any bits but zeros are true there, and only 1 is here. */
         for (int64_t start = 0; start < count * basic->size; start += basic->size) {
@@ -135,13 +135,13 @@ static int64_t next_run(const weft_cursor *cursor, const weft_datatype *type, in
     return count * each > external ? external / each : count;
 }
 
-int weft_external32_pack(weft_cursor *from, const weft_datatype *type, void *to, int64_t room,
+int weft_external32_pack(weft_cursor *from, const weft_datatype *type, void *to, int64_t capacity,
                          int64_t *used)
 {
     char staging[STAGING_BYTES];
     weft_datatype *basic;
     *used = 0;
-    for (int64_t count; (count = next_run(from, type, room - *used, &basic)) > 0;) {
+    for (int64_t count; (count = next_run(from, type, capacity - *used, &basic)) > 0;) {
         weft_cursor_pack(from, staging, count * basic->size);
         WEFT_TRY(export_elements((char *)to + *used, staging, basic, count));
         *used += count * weft_external32_bytes(basic);

@@ -3,20 +3,21 @@
 #define WEFT_DATATYPE_LAYOUT_H
 
 #include "datatype/types.h"
+#include <sys/queue.h>
 
-/* The arguments of a constructor. All else is derived from them, so that replaying recipes can
-   rebuild a type in another process, or with other sizes for its elements. */
-typedef struct weft_recipe {
+/* The arguments of a constructor. All else is derived from them, so that replaying contents records
+   can rebuild a type in another process, or with other sizes for its elements. */
+typedef struct weft_contents {
     int combiner;
     bool large;      /* it came from a large-count constructor */
     int64_t *values; /* the integers, then the addresses, in MPI_Type_get_contents' order */
     int64_t value_count;
     weft_datatype **types;
     int64_t type_count;
-} weft_recipe;
+} weft_contents;
 
-/* Every derived type is a row of blocks, each some consecutive items of an older type. An array
-   that is NULL leaves the field before it to speak for all blocks. */
+/* Every derived type is a row of blocks, each some consecutive items of an older type. Where an
+ * array is NULL, the field before it applies to all blocks. */
 typedef struct weft_shape {
     int64_t count;
     int64_t length;
@@ -52,13 +53,13 @@ typedef struct weft_step {
     uint64_t offset;
 } weft_step;
 
-/* Does its body `count` times, `stride` apart. Offsets and strides wrap, as addresses do. */
+/* Repeats its body `count` times, `stride` apart. Offsets and strides wrap, as addresses do. */
 typedef struct weft_loop {
     uint64_t offset, stride;
     int64_t count;
-    int64_t bytes;                 /* of one turn */
-    int64_t length;                /* steps in the body; with none, a turn is one run of bytes */
-    const weft_step *steps;        /* NULL where the body is a single inner loop */
+    int64_t bytes;          /* of one iteration */
+    int64_t length;         /* steps in the body; with none, an iteration is one run of bytes */
+    const weft_step *steps; /* NULL where the body is a single inner loop */
     const struct weft_loop *inner; /* one for each step; NULL where each step is one run */
     int64_t step_bytes;            /* where all steps are runs of one size, else 0 */
     int height;                    /* levels of inner loops */
@@ -104,7 +105,7 @@ typedef enum weft_family {
 } weft_family;
 
 typedef struct weft_layout {
-    weft_recipe recipe;
+    weft_contents contents;
     weft_shape shape;       /* has no blocks in a basic type */
     weft_datatype *helper;  /* the older type of a subarray's or darray's one block */
     int64_t *starts;        /* of each block in the packed form, where shape.types is set */
@@ -115,13 +116,14 @@ typedef struct weft_layout {
     bool marked;   /* a resized type in it has set the bounds */
     bool compiled; /* as a part of a committed type may be, without being committed itself */
     weft_loop loop;
-    /* These two stand in for the call stack, which is too small for the deepest types. */
+    /* These two form an explicit stack for traversals: the deepest types would overflow the call
+     * stack. */
     weft_datatype *link;
     int64_t next_older;
-    struct weft_scrap *scraps; /* the memory of its loops */
-    const char *name;          /* in a named type */
-    weft_family family;        /* in a predefined type */
-    weft_number number;        /* in a basic type; of each half, in a complex one */
+    SLIST_HEAD(, weft_allocation) allocations; /* the memory of its loops */
+    const char *name;                          /* in a named type */
+    weft_family family;                        /* in a predefined type */
+    weft_number number;                        /* in a basic type; of each half, in a complex one */
 } weft_layout;
 
 static inline bool weft_datatype_is_basic(const weft_datatype *type)
@@ -138,7 +140,7 @@ static inline bool weft_datatype_is_predefined(const weft_datatype *type)
 /* A traversal of a type and its older types, in which each comes after those that it is made of.
    Neither function may release the lock. */
 typedef struct weft_type_visitor {
-    /* The older type at a place, or NULL past the last. */
+    /* The older type at an index, or NULL past the last. */
     weft_datatype *(*older)(const weft_datatype *type, int64_t place);
     bool (*is_done)(const weft_datatype *type, void *context);
     int (*visit)(weft_datatype *type, void *context);
@@ -146,13 +148,14 @@ typedef struct weft_type_visitor {
 
 int weft_datatype_traverse(weft_datatype *type, const weft_type_visitor *visitor, void *context);
 
-/* Memory for a recipe's arrays. */
-int weft_recipe_start(weft_recipe *recipe, int combiner, int64_t value_count, int64_t type_count);
-void weft_recipe_discard(weft_recipe *recipe);
+/* Memory for a contents record's arrays. */
+int weft_contents_start(weft_contents *contents, int combiner, int64_t value_count,
+                        int64_t type_count);
+void weft_contents_discard(weft_contents *contents);
 
-/* Checks a recipe and makes its type, which takes the arrays and retains the older types. On an
-   error, the arrays are freed. */
-int weft_recipe_build(weft_recipe *recipe, weft_datatype **type);
+/* Checks a contents record and makes its type, which takes the arrays and retains the older types.
+   On an error, the arrays are freed. */
+int weft_contents_build(weft_contents *contents, weft_datatype **type);
 
 /* The same for values that the caller keeps. */
 int weft_datatype_make(int combiner, const int64_t *values, int64_t value_count,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "datatype/layout.h"
+#include <weft/util.h>
 
 /* The least and the greatest of some addresses. */
 typedef struct span {
@@ -42,18 +43,18 @@ static void widen(span *span, int64_t low, int64_t high)
     span->found = true;
 }
 
-static void add_bounds(survey *survey, int64_t place)
+static void add_bounds(survey *survey, int64_t index)
 {
     const weft_shape *shape = &survey->type->layout->shape;
-    weft_block block = weft_block_at(shape, place);
+    weft_block block = weft_block_at(shape, index);
     const weft_datatype *old = block.type;
     if (block.length == 0 || (old->size == 0 && !old->layout->marked))
         return;
     int64_t steps =
-        shape->displacements ? shape->displacements[place] : multiply(survey, place, shape->stride);
+        shape->displacements ? shape->displacements[index] : multiply(survey, index, shape->stride);
     int64_t first = multiply(survey, steps, shape->unit);
     int64_t last = add(survey, first, multiply(survey, block.length - 1, old->extent));
-    int64_t low = first < last ? first : last, high = first < last ? last : first;
+    int64_t low = weft_min(first, last), high = weft_max(first, last);
     if (old->size > 0)
         widen(&survey->data, add(survey, low, old->true_lb),
               add(survey, high, old->true_lb + old->true_extent));
@@ -67,7 +68,7 @@ static void add_items(survey *survey, const weft_datatype *old, int64_t count)
     weft_layout *layout = type->layout;
     if (old->layout->depth >= layout->depth)
         layout->depth = old->layout->depth + 1;
-    /* Blocks without data name the element only until one with data does. */
+    /* Empty blocks determine the element type only if no block has data. */
     if (type->size == 0) {
         type->element = old->element;
         layout->basic = old->layout->basic;
@@ -92,9 +93,9 @@ static void add_contents(survey *survey)
     weft_layout *layout = survey->type->layout;
     const weft_shape *shape = &layout->shape;
     if (shape->types) {
-        for (int64_t place = 0; place < shape->count; place++) {
-            layout->starts[place] = survey->type->size;
-            add_items(survey, shape->types[place], shape->lengths[place]);
+        for (int64_t index = 0; index < shape->count; index++) {
+            layout->starts[index] = survey->type->size;
+            add_items(survey, shape->types[index], shape->lengths[index]);
         }
         return;
     }
@@ -102,8 +103,8 @@ static void add_contents(survey *survey)
     if (shape->type->size > 0 && !shape->lengths)
         items = multiply(survey, shape->count, shape->length);
     else if (shape->type->size > 0)
-        for (int64_t place = 0; place < shape->count; place++)
-            items = add(survey, items, shape->lengths[place]);
+        for (int64_t index = 0; index < shape->count; index++)
+            items = add(survey, items, shape->lengths[index]);
     add_items(survey, shape->type, items);
 }
 
@@ -113,8 +114,8 @@ static void set_bounds(survey *survey)
     weft_layout *layout = type->layout;
     const weft_shape *shape = &layout->shape;
     if (shape->displacements) {
-        for (int64_t place = 0; place < shape->count; place++)
-            add_bounds(survey, place);
+        for (int64_t index = 0; index < shape->count; index++)
+            add_bounds(survey, index);
     } else if (shape->count > 0) {
         add_bounds(survey, 0);
         add_bounds(survey, shape->count - 1);

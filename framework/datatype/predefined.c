@@ -1,6 +1,7 @@
 /* The named datatypes. Fortran's have the sizes that gfortran and flang give by default. */
 #include "datatype/layout.h"
 #include "util/pool.h"
+#include <weft/util.h>
 
 _Static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4, "the table is for 64-bit Linux");
 
@@ -134,7 +135,7 @@ void weft_datatype_define_basic(weft_datatype *type, weft_family family, weft_nu
     type->element = layout->basic = type;
     layout->loop = (weft_loop){.count = 1, .bytes = size};
     type->committed = type->contiguous = layout->compiled = true;
-    /* An unnamed type has another index in each process, so it goes by what it holds. */
+    /* An unnamed type has another index in each process, so its contents identify it. */
     int unnamed = WEFT_PREDEFINED_COUNT + (int)family * WEFT_NUMBER_COUNT + (int)number;
     layout->whole = weft_prefix_of_basic(layout->name ? type->object.index : unnamed, size);
 }
@@ -167,7 +168,7 @@ void weft_datatype_define_pair(weft_datatype *type, weft_pair_parts *parts, weft
     layout->basic = value == index ? value : NULL;
     layout->whole = weft_prefix_join(first->whole, second->whole);
     layout->external_bytes = first->external_bytes + second->external_bytes;
-    layout->alignment = first->alignment > second->alignment ? first->alignment : second->alignment;
+    layout->alignment = weft_max(first->alignment, second->alignment);
     layout->loop = (weft_loop){.count = 1, .bytes = type->size};
     if (offset != value->size) {
         layout->loop.length = 2;
@@ -188,7 +189,7 @@ static weft_datatype *name_type(const char *name, int id)
     weft_datatype *type = &types[used];
     type->layout = &layouts[used++];
     type->layout->name = name;
-    type->layout->recipe.combiner = WEFT_COMBINER_NAMED;
+    type->layout->contents.combiner = WEFT_COMBINER_NAMED;
     weft_object_predefine(&type->object, WEFT_KIND_DATATYPE, id);
     return type;
 }

@@ -23,21 +23,21 @@ int weft_type_get_true_extent(weft_datatype *type, int64_t *lb, int64_t *extent)
     return WEFT_SUCCESS;
 }
 
-/* The values that are not ints: large counts in a large recipe, and else addresses. */
+/* The values that are not ints: large counts in a large contents record, and else addresses. */
 typedef struct stretch {
     int64_t first, count;
 } stretch;
 
-static stretch wide_values(const weft_recipe *recipe)
+static stretch wide_values(const weft_contents *contents)
 {
-    const int64_t *values = recipe->values;
-    if (recipe->large && recipe->combiner == WEFT_COMBINER_SUBARRAY)
+    const int64_t *values = contents->values;
+    if (contents->large && contents->combiner == WEFT_COMBINER_SUBARRAY)
         return (stretch){1, 3 * values[0]};
-    if (recipe->large && recipe->combiner == WEFT_COMBINER_DARRAY)
+    if (contents->large && contents->combiner == WEFT_COMBINER_DARRAY)
         return (stretch){3, values[2]};
-    if (recipe->large)
-        return (stretch){0, recipe->value_count};
-    switch (recipe->combiner) {
+    if (contents->large)
+        return (stretch){0, contents->value_count};
+    switch (contents->combiner) {
     case WEFT_COMBINER_HVECTOR:
         return (stretch){2, 1};
     case WEFT_COMBINER_RESIZED:
@@ -45,7 +45,7 @@ static stretch wide_values(const weft_recipe *recipe)
     case WEFT_COMBINER_HINDEXED:
     case WEFT_COMBINER_HINDEXED_BLOCK:
     case WEFT_COMBINER_STRUCT:
-        return (stretch){recipe->value_count - values[0], values[0]};
+        return (stretch){contents->value_count - values[0], values[0]};
     default:
         return (stretch){0, 0};
     }
@@ -53,7 +53,7 @@ static stretch wide_values(const weft_recipe *recipe)
 
 static int check_form(const weft_datatype *type, bool large)
 {
-    if (type->layout->recipe.large && !large)
+    if (type->layout->contents.large && !large)
         return weft_error(WEFT_ERR_TYPE,
                           "%s was made by a large-count constructor, so it needs the _c form of "
                           "this function",
@@ -64,23 +64,23 @@ static int check_form(const weft_datatype *type, bool large)
 int weft_type_get_envelope(weft_datatype *type, int64_t *integers, int64_t *addresses,
                            int64_t *large_counts, int64_t *types, int *combiner, bool large)
 {
-    const weft_recipe *recipe = &type->layout->recipe;
+    const weft_contents *contents = &type->layout->contents;
     WEFT_TRY(check_form(type, large));
-    int64_t wide = wide_values(recipe).count;
-    *integers = recipe->value_count - wide;
-    *addresses = recipe->large ? 0 : wide;
+    int64_t wide = wide_values(contents).count;
+    *integers = contents->value_count - wide;
+    *addresses = contents->large ? 0 : wide;
     if (large)
-        *large_counts = recipe->large ? wide : 0;
-    *types = recipe->type_count;
-    *combiner = recipe->combiner;
+        *large_counts = contents->large ? wide : 0;
+    *types = contents->type_count;
+    *combiner = contents->combiner;
     return WEFT_SUCCESS;
 }
 
-static int check_room(const char *name, int64_t room, int64_t needed)
+static int check_capacity(const char *name, int64_t capacity, int64_t needed)
 {
-    if (room < needed)
+    if (capacity < needed)
         return weft_error(WEFT_ERR_ARG, "%s is %" PRId64 ", but the datatype has %" PRId64, name,
-                          room, needed);
+                          capacity, needed);
     return WEFT_SUCCESS;
 }
 
@@ -89,26 +89,26 @@ int weft_type_get_contents(weft_datatype *type, int64_t max_integers, int64_t ma
                            int64_t *addresses, int64_t *large_counts, weft_datatype **types,
                            bool large)
 {
-    const weft_recipe *recipe = &type->layout->recipe;
-    if (recipe->combiner == WEFT_COMBINER_NAMED)
+    const weft_contents *contents = &type->layout->contents;
+    if (contents->combiner == WEFT_COMBINER_NAMED)
         return weft_error(WEFT_ERR_TYPE, "%s is a named datatype, which has no contents",
                           weft_datatype_label(type));
     WEFT_TRY(check_form(type, large));
-    stretch wide = wide_values(recipe);
-    WEFT_TRY(check_room("max_integers", max_integers, recipe->value_count - wide.count));
-    WEFT_TRY(recipe->large ? check_room("max_large_counts", max_large_counts, wide.count)
-                           : check_room("max_addresses", max_addresses, wide.count));
-    WEFT_TRY(check_room("max_datatypes", max_types, recipe->type_count));
-    int64_t *wide_array = recipe->large ? large_counts : addresses;
-    for (int64_t place = 0; place < recipe->value_count; place++) {
-        if (place >= wide.first && place < wide.first + wide.count)
-            *wide_array++ = recipe->values[place];
+    stretch wide = wide_values(contents);
+    WEFT_TRY(check_capacity("max_integers", max_integers, contents->value_count - wide.count));
+    WEFT_TRY(contents->large ? check_capacity("max_large_counts", max_large_counts, wide.count)
+                             : check_capacity("max_addresses", max_addresses, wide.count));
+    WEFT_TRY(check_capacity("max_datatypes", max_types, contents->type_count));
+    int64_t *wide_array = contents->large ? large_counts : addresses;
+    for (int64_t index = 0; index < contents->value_count; index++) {
+        if (index >= wide.first && index < wide.first + wide.count)
+            *wide_array++ = contents->values[index];
         else
-            *integers++ = (int)recipe->values[place];
+            *integers++ = (int)contents->values[index];
     }
-    for (int64_t place = 0; place < recipe->type_count; place++) {
-        types[place] = recipe->types[place];
-        weft_retain(&types[place]->object);
+    for (int64_t index = 0; index < contents->type_count; index++) {
+        types[index] = contents->types[index];
+        weft_retain(&types[index]->object);
     }
     return WEFT_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* Rebuilds a type from its recipes: in another process, or for a file's data representation. */
+/* Rebuilds a type from its contents records: in another process, or for a file's data
+ * representation. */
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -9,15 +10,15 @@
 /* The distinct types within a type, each after those that it is made of. */
 typedef struct part {
     const weft_datatype *type;
-    int64_t place;
-    struct part *next;
+    int64_t index;
+    STAILQ_ENTRY(part) link;
 } part;
 
-typedef struct inventory {
+typedef struct type_list {
     void *tree;
-    part *first, *last;
+    STAILQ_HEAD(, part) parts;
     int64_t count;
-} inventory;
+} type_list;
 
 static int compare_parts(const void *first, const void *second)
 {
@@ -25,43 +26,43 @@ static int compare_parts(const void *first, const void *second)
 }
 
 /* -1 if it is not there. */
-static int64_t place_of(const inventory *inventory, const weft_datatype *type)
+static int64_t index_of(const type_list *type_list, const weft_datatype *type)
 {
-    part *const *found = tfind(&(part){.type = type}, &inventory->tree, compare_parts);
-    return found ? (*found)->place : -1;
+    part *const *found = tfind(&(part){.type = type}, &type_list->tree, compare_parts);
+    return found ? (*found)->index : -1;
 }
 
-static weft_datatype *older_in_recipe(const weft_datatype *type, int64_t place)
+static weft_datatype *older_in_contents(const weft_datatype *type, int64_t index)
 {
-    const weft_recipe *recipe = &type->layout->recipe;
-    return place < recipe->type_count ? recipe->types[place] : NULL;
+    const weft_contents *contents = &type->layout->contents;
+    return index < contents->type_count ? contents->types[index] : NULL;
 }
 
-static bool is_listed(const weft_datatype *type, void *inventory)
+static bool is_listed(const weft_datatype *type, void *type_list)
 {
-    return place_of(inventory, type) >= 0;
+    return index_of(type_list, type) >= 0;
 }
 
 static int add_part(weft_datatype *type, void *context)
 {
-    inventory *inventory = context;
+    type_list *type_list = context;
     part *added = malloc(sizeof *added);
     if (added)
-        *added = (part){.type = type, .place = inventory->count};
-    if (!added || !tsearch(added, &inventory->tree, compare_parts)) {
+        *added = (part){.type = type, .index = type_list->count};
+    if (!added || !tsearch(added, &type_list->tree, compare_parts)) {
         free(added);
         return weft_out_of_memory();
     }
-    *(inventory->last ? &inventory->last->next : &inventory->first) = added;
-    inventory->last = added;
-    inventory->count++;
+    STAILQ_INSERT_TAIL(&type_list->parts, added, link);
+    type_list->count++;
     return WEFT_SUCCESS;
 }
 
-static int collect(inventory *inventory, const weft_datatype *type)
+static int collect(type_list *type_list, const weft_datatype *type)
 {
-    static const weft_type_visitor collector = {older_in_recipe, is_listed, add_part};
-    return weft_datatype_traverse((weft_datatype *)type, &collector, inventory);
+    static const weft_type_visitor collector = {older_in_contents, is_listed, add_part};
+    STAILQ_INIT(&type_list->parts);
+    return weft_datatype_traverse((weft_datatype *)type, &collector, type_list);
 }
 
 /* Commits and hands out the last of the types that were rebuilt, and drops the array. */
@@ -77,7 +78,7 @@ static int finish(int result, weft_datatype **made, int64_t count, weft_datatype
     return result;
 }
 
-/* A description is a row of these, each followed by its values and by the places of its types
+/* A description is a row of these, each followed by its values and by the indices of its types
    among the earlier records. A named type has its id in place of a combiner. */
 typedef struct record {
     int64_t combiner, value_count, type_count;
@@ -85,37 +86,38 @@ typedef struct record {
 
 enum { RECORD_WORDS = sizeof(record) / sizeof(int64_t) };
 
-static int write_records(const inventory *inventory, void **description, size_t *bytes)
+static int write_records(const type_list *type_list, void **description, size_t *bytes)
 {
     size_t words = 0;
-    for (const part *part = inventory->first; part; part = part->next) {
-        const weft_recipe *recipe = &part->type->layout->recipe;
-        words += RECORD_WORDS + (size_t)(recipe->value_count + recipe->type_count);
+    const part *part;
+    STAILQ_FOREACH (part, &type_list->parts, link) {
+        const weft_contents *contents = &part->type->layout->contents;
+        words += RECORD_WORDS + (size_t)(contents->value_count + contents->type_count);
     }
     *bytes = words * sizeof(int64_t);
     int64_t *next = *description = calloc(words + 1, sizeof *next);
     if (!next)
         return weft_out_of_memory();
-    for (const part *part = inventory->first; part; part = part->next) {
-        const weft_recipe *recipe = &part->type->layout->recipe;
-        *next++ = part->type->layout->name ? part->type->object.index : recipe->combiner;
-        *next++ = recipe->value_count;
-        *next++ = recipe->type_count;
-        for (int64_t place = 0; place < recipe->value_count; place++)
-            *next++ = recipe->values[place];
-        for (int64_t place = 0; place < recipe->type_count; place++)
-            *next++ = place_of(inventory, recipe->types[place]);
+    STAILQ_FOREACH (part, &type_list->parts, link) {
+        const weft_contents *contents = &part->type->layout->contents;
+        *next++ = part->type->layout->name ? part->type->object.index : contents->combiner;
+        *next++ = contents->value_count;
+        *next++ = contents->type_count;
+        for (int64_t index = 0; index < contents->value_count; index++)
+            *next++ = contents->values[index];
+        for (int64_t index = 0; index < contents->type_count; index++)
+            *next++ = index_of(type_list, contents->types[index]);
     }
     return WEFT_SUCCESS;
 }
 
 int weft_datatype_encode(const weft_datatype *type, void **description, size_t *bytes)
 {
-    inventory inventory = {0};
-    int result = collect(&inventory, type);
+    type_list type_list = {0};
+    int result = collect(&type_list, type);
     if (result == WEFT_SUCCESS)
-        result = write_records(&inventory, description, bytes);
-    tdestroy(inventory.tree, free);
+        result = write_records(&type_list, description, bytes);
+    tdestroy(type_list.tree, free);
     return result;
 }
 
@@ -124,21 +126,21 @@ static int malformed(void)
     return weft_error(WEFT_ERR_TYPE, "another process's description of a datatype is malformed");
 }
 
-static int find_predefined(const weft_recipe *recipe, weft_datatype **type)
+static int find_predefined(const weft_contents *contents, weft_datatype **type)
 {
-    const int64_t *values = recipe->values;
-    int64_t count = recipe->value_count;
-    if (recipe->combiner == WEFT_COMBINER_F90_INTEGER && count == 1)
+    const int64_t *values = contents->values;
+    int64_t count = contents->value_count;
+    if (contents->combiner == WEFT_COMBINER_F90_INTEGER && count == 1)
         return weft_type_create_f90_integer((int)values[0], type);
-    if (recipe->combiner == WEFT_COMBINER_F90_REAL && count == 2)
+    if (contents->combiner == WEFT_COMBINER_F90_REAL && count == 2)
         return weft_type_create_f90_real((int)values[0], (int)values[1], type);
-    if (recipe->combiner == WEFT_COMBINER_F90_COMPLEX && count == 2)
+    if (contents->combiner == WEFT_COMBINER_F90_COMPLEX && count == 2)
         return weft_type_create_f90_complex((int)values[0], (int)values[1], type);
-    *type = (weft_datatype *)weft_object_at(WEFT_KIND_DATATYPE, recipe->combiner);
+    *type = (weft_datatype *)weft_object_at(WEFT_KIND_DATATYPE, contents->combiner);
     if (*type)
         weft_retain(&(*type)->object);
-    else if (recipe->combiner == WEFT_COMBINER_VALUE_INDEX && recipe->type_count == 2)
-        WEFT_TRY(weft_type_get_value_index(recipe->types[0], recipe->types[1], type));
+    else if (contents->combiner == WEFT_COMBINER_VALUE_INDEX && contents->type_count == 2)
+        WEFT_TRY(weft_type_get_value_index(contents->types[0], contents->types[1], type));
     return *type ? WEFT_SUCCESS : malformed();
 }
 
@@ -159,21 +161,21 @@ static int read_record(weft_cursor *input, weft_datatype **made, int64_t count)
     if (head.combiner < 0 || head.combiner >= WEFT_PREDEFINED_COUNT || head.value_count < 0 ||
         head.type_count < 0 || head.type_count > words - head.value_count)
         return malformed();
-    weft_recipe recipe;
-    WEFT_TRY(weft_recipe_start(&recipe, (int)head.combiner, head.value_count, head.type_count));
-    weft_cursor_pack(input, recipe.values, head.value_count * (int64_t)sizeof(int64_t));
-    for (int64_t place = 0, older; place < head.type_count; place++) {
+    weft_contents contents;
+    WEFT_TRY(weft_contents_start(&contents, (int)head.combiner, head.value_count, head.type_count));
+    weft_cursor_pack(input, contents.values, head.value_count * (int64_t)sizeof(int64_t));
+    for (int64_t index = 0, older; index < head.type_count; index++) {
         weft_cursor_pack(input, &older, sizeof older);
         if (older < 0 || older >= count) {
-            weft_recipe_discard(&recipe);
+            weft_contents_discard(&contents);
             return malformed();
         }
-        recipe.types[place] = made[older];
+        contents.types[index] = made[older];
     }
-    if (is_constructor(recipe.combiner))
-        return weft_recipe_build(&recipe, &made[count]);
-    int result = find_predefined(&recipe, &made[count]);
-    weft_recipe_discard(&recipe);
+    if (is_constructor(contents.combiner))
+        return weft_contents_build(&contents, &made[count]);
+    int result = find_predefined(&contents, &made[count]);
+    weft_contents_discard(&contents);
     return result;
 }
 
@@ -210,29 +212,31 @@ static int represent_predefined(const weft_datatype *type, weft_size_function *s
     return weft_datatype_make(WEFT_COMBINER_CONTIGUOUS, &total, 1, &byte, 1, layout);
 }
 
-static int represent_derived(const inventory *inventory, const part *part, weft_datatype **made)
+static int represent_derived(const type_list *type_list, const part *part, weft_datatype **made)
 {
-    const weft_recipe *native = &part->type->layout->recipe;
-    weft_recipe recipe;
-    WEFT_TRY(weft_recipe_start(&recipe, native->combiner, native->value_count, native->type_count));
-    memcpy(recipe.values, native->values, (size_t)native->value_count * sizeof *recipe.values);
-    for (int64_t place = 0; place < native->type_count; place++)
-        recipe.types[place] = made[place_of(inventory, native->types[place])];
-    return weft_recipe_build(&recipe, &made[part->place]);
+    const weft_contents *native = &part->type->layout->contents;
+    weft_contents contents;
+    WEFT_TRY(
+        weft_contents_start(&contents, native->combiner, native->value_count, native->type_count));
+    memcpy(contents.values, native->values, (size_t)native->value_count * sizeof *contents.values);
+    for (int64_t index = 0; index < native->type_count; index++)
+        contents.types[index] = made[index_of(type_list, native->types[index])];
+    return weft_contents_build(&contents, &made[part->index]);
 }
 
-static int represent_parts(const inventory *inventory, weft_size_function *size_of, void *context,
+static int represent_parts(const type_list *type_list, weft_size_function *size_of, void *context,
                            weft_datatype **layout)
 {
-    weft_datatype **made = calloc((size_t)inventory->count + 1, sizeof(weft_datatype *));
+    weft_datatype **made = calloc((size_t)type_list->count + 1, sizeof(weft_datatype *));
     if (!made)
         return weft_out_of_memory();
     int64_t count = 0;
     int result = WEFT_SUCCESS;
-    for (const part *part = inventory->first; part && result == WEFT_SUCCESS; part = part->next) {
+    for (const part *part = STAILQ_FIRST(&type_list->parts); part && result == WEFT_SUCCESS;
+         part = STAILQ_NEXT(part, link)) {
         result = weft_datatype_is_predefined(part->type)
                      ? represent_predefined(part->type, size_of, context, &made[count])
-                     : represent_derived(inventory, part, made);
+                     : represent_derived(type_list, part, made);
         count += result == WEFT_SUCCESS;
     }
     return finish(result, made, count, layout);
@@ -241,12 +245,12 @@ static int represent_parts(const inventory *inventory, weft_size_function *size_
 int weft_datatype_represent(weft_datatype *type, weft_size_function *size_of, void *context,
                             weft_datatype **layout)
 {
-    inventory inventory = {0};
+    type_list type_list = {0};
     weft_retain(&type->object); /* another thread may free it while size_of runs */
-    int result = collect(&inventory, type);
+    int result = collect(&type_list, type);
     if (result == WEFT_SUCCESS)
-        result = represent_parts(&inventory, size_of, context, layout);
-    tdestroy(inventory.tree, free);
+        result = represent_parts(&type_list, size_of, context, layout);
+    tdestroy(type_list.tree, free);
     weft_release(&type->object);
     return result;
 }

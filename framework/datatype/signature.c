@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "datatype/layout.h"
+#include <weft/util.h>
 
 static const uint64_t prime = (UINT64_C(1) << 61) - 1;
 static const uint64_t radix = UINT64_C(0x13c6ef372fe94f83);
@@ -54,7 +55,7 @@ static bool take(tally *tally, const weft_datatype *type, int64_t count)
     int64_t unit = tally->in_bytes ? item->bytes : item->elements;
     if (unit == 0)
         return true;
-    int64_t taken = tally->left / unit < count ? tally->left / unit : count;
+    int64_t taken = weft_min(tally->left / unit, count);
     tally->prefix = weft_prefix_join(tally->prefix, weft_prefix_repeat(*item, taken));
     tally->left -= taken * unit;
     return taken == count;
@@ -68,10 +69,10 @@ static weft_prefix find_prefix(const weft_datatype *type, int64_t limit, bool in
     while (tally.left > 0 && type->size > 0 && !weft_datatype_is_basic(type)) {
         const weft_shape *shape = &type->layout->shape;
         weft_block block = {.type = shape->type, .length = INT64_MAX};
-        int64_t place = 0;
+        int64_t index = 0;
         do {
             if (shape->types)
-                block = weft_block_at(shape, place++);
+                block = weft_block_at(shape, index++);
         } while (take(&tally, block.type, block.length));
         type = block.type;
     }
@@ -98,13 +99,13 @@ int64_t weft_datatype_run_at(const weft_datatype *type, int64_t position, weft_d
             type = layout->shape.type;
             continue;
         }
-        int64_t place = 0;
+        int64_t index = 0;
         for (int64_t length = layout->shape.count; length > 1; length -= length / 2)
-            if (layout->starts[place + length / 2] <= position)
-                place += length / 2;
-        weft_block block = weft_block_at(&layout->shape, place);
+            if (layout->starts[index + length / 2] <= position)
+                index += length / 2;
+        weft_block block = weft_block_at(&layout->shape, index);
         type = block.type;
-        position -= layout->starts[place];
+        position -= layout->starts[index];
         bytes = block.length * type->size - position;
     }
     *basic = type->layout->basic;

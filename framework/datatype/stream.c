@@ -1,5 +1,5 @@
-/* Stores past the cache: for data that would only push everything else out of it, and for a reader
-   that is further away than memory. */
+/* Non-temporal stores. They serve data that would only evict everything else from the cache, and
+   readers whose core shares no cache with ours and so reads DRAM faster than our cache. */
 #include <unistd.h>
 #include <weft/datatype.h>
 
@@ -14,22 +14,23 @@ WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
                   .choices = "auto,always,never"})
 
 #ifdef __x86_64__
+#include <weft/util.h>
 #include <x86intrin.h>
 
 enum {
     LINE = 64,
-    MOST_SAMPLED = 4 << 10,
-    SHORT_GAP = 16 << 10, /* bytes between trials, until the votes agree */
+    MAX_SAMPLED = 4 << 10,
+    SHORT_GAP = 16 << 10, /* bytes between samples, until the votes agree */
     LONG_GAP = 512 << 10,
-    MOST_LEAD = 2, /* so one disturbed trial does not change a settled choice */
+    MAX_SCORE = 2, /* so one disturbed sample does not change a settled choice */
 };
 
-static int64_t least_streamed(void)
+static int64_t min_streamed(void)
 {
     static int64_t bytes;
     if (!bytes) {
-        long cache = sysconf(_SC_LEVEL3_CACHE_SIZE), most = 16 << 20;
-        bytes = cache > 0 && cache / 2 < most ? cache / 2 : most;
+        long cache = sysconf(_SC_LEVEL3_CACHE_SIZE), max = 16 << 20;
+        bytes = cache > 0 && cache / 2 < max ? cache / 2 : max;
     }
     return bytes;
 }
@@ -55,7 +56,7 @@ static void store(weft_cursor *cursor, char *shared, int64_t bytes, bool streame
     cursor->position += bytes;
 }
 
-static uint64_t ticks_once_stored(void)
+static uint64_t ticks_after_stores(void)
 {
     _mm_mfence();
     _mm_lfence();
@@ -64,20 +65,21 @@ static uint64_t ticks_once_stored(void)
 
 static void count_vote(weft_store_trials *trials, int vote)
 {
-    if (trials->lead == vote * MOST_LEAD)
+    if (trials->score == vote * MAX_SCORE)
         trials->bytes_until_next = LONG_GAP;
     else
-        trials->lead += vote;
+        trials->score += vote;
 }
 
-/* A cached store must first take the line back from its last reader, so its time shows how far
-   away that is. Trials alternate, and each pair is a vote. */
-static void hold_trial(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
+/* A cached store must first take the line back from its last reader, so its time shows how far away
+ * that reader is. Samples alternate between the two kinds of store, and each pair is one vote for
+ * the faster. */
+static void take_sample(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
 {
     bool streamed = trials->cached_cost > 0;
-    uint64_t start = ticks_once_stored();
+    uint64_t start = ticks_after_stores();
     store(cursor, shared, bytes, streamed);
-    float cost = (float)(ticks_once_stored() - start) / (float)bytes;
+    float cost = (float)(ticks_after_stores() - start) / (float)bytes;
     trials->bytes_until_next = SHORT_GAP;
     if (streamed)
         count_vote(trials, cost < trials->cached_cost ? 1 : -1);
@@ -88,12 +90,12 @@ static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
                             weft_store_trials *trials)
 {
     int64_t sampled = 0;
-    /* That the writer's time predicts the whole transfer's is known for AMD's processors alone. */
+    /* Only on AMD processors is the writer's time known to predict the whole transfer's. */
     if (policy == MEASURED && (trials->bytes_until_next -= bytes) < 0 && __builtin_cpu_is("amd")) {
-        sampled = bytes < MOST_SAMPLED ? bytes : MOST_SAMPLED;
-        hold_trial(cursor, shared, sampled, trials);
+        sampled = weft_min(bytes, MAX_SAMPLED);
+        take_sample(cursor, shared, sampled, trials);
     }
-    store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->lead > 0);
+    store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->score > 0);
 }
 #endif
 
@@ -113,7 +115,7 @@ void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
 void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t bytes)
 {
 #ifdef __x86_64__
-    if (!cursor->type && bytes >= LINE && cursor->end >= least_streamed() &&
+    if (!cursor->type && bytes >= LINE && cursor->end >= min_streamed() &&
         __builtin_cpu_supports("avx")) {
         stream(weft_cursor_address(cursor), packed, bytes);
         cursor->position += bytes;

@@ -111,7 +111,7 @@ int64_t weft_external32_bytes(const weft_datatype *type);
 
 /* Convert as many whole elements as both sides have, and move the cursor, which walks items of
    `type`. `used` counts the bytes in external32. A value that does not fit is an error. */
-int weft_external32_pack(weft_cursor *from, const weft_datatype *type, void *to, int64_t room,
+int weft_external32_pack(weft_cursor *from, const weft_datatype *type, void *to, int64_t capacity,
                          int64_t *used);
 int weft_external32_unpack(weft_cursor *to, const weft_datatype *type, const void *from,
                            int64_t available, int64_t *used);

@@ -7,13 +7,13 @@
 
 /* A type without a name. It is made once, and lasts as long as the process. */
 typedef struct unnamed {
-    struct unnamed *next;
+    SLIST_ENTRY(unnamed) link;
     weft_datatype *type;
     int64_t values[2];
     weft_pair_parts parts;
 } unnamed;
 
-static unnamed *all_unnamed;
+static SLIST_HEAD(, unnamed) all_unnamed;
 
 static unnamed *add_unnamed(int combiner)
 {
@@ -22,10 +22,10 @@ static unnamed *add_unnamed(int combiner)
         free(entry);
         return NULL;
     }
-    entry->type->layout->recipe.combiner = combiner;
+    entry->type->layout->contents.combiner = combiner;
     weft_object_publish(&entry->type->object);
-    entry->next = all_unnamed;
-    return all_unnamed = entry;
+    SLIST_INSERT_HEAD(&all_unnamed, entry, link);
+    return entry;
 }
 
 static int hand_out(weft_datatype *found, weft_datatype **type)
@@ -74,19 +74,20 @@ static int create_f90(int combiner, weft_family family, int precision, int range
                       weft_datatype **type)
 {
     bool integer = family == WEFT_FAMILY_INTEGER;
-    for (const unnamed *entry = all_unnamed; entry; entry = entry->next)
-        if (entry->type->layout->recipe.combiner == combiner && entry->values[0] == precision &&
+    unnamed *entry;
+    SLIST_FOREACH (entry, &all_unnamed, link)
+        if (entry->type->layout->contents.combiner == combiner && entry->values[0] == precision &&
             entry->values[1] == range)
             return hand_out(entry->type, type);
     const kind *kind;
     WEFT_TRY(find_kind(integer ? integer_kinds : real_kinds, precision, range, &kind));
-    unnamed *entry = add_unnamed(combiner);
+    entry = add_unnamed(combiner);
     if (!entry)
         return weft_out_of_memory();
     entry->values[0] = precision;
     entry->values[1] = range;
-    entry->type->layout->recipe.values = entry->values + (integer ? 1 : 0);
-    entry->type->layout->recipe.value_count = integer ? 1 : 2;
+    entry->type->layout->contents.values = entry->values + (integer ? 1 : 0);
+    entry->type->layout->contents.value_count = integer ? 1 : 2;
     weft_datatype_define_basic(entry->type, family, kind->number,
                                kind->bytes * (family == WEFT_FAMILY_COMPLEX ? 2 : 1));
     return hand_out(entry->type, type);
@@ -146,7 +147,8 @@ int weft_type_get_value_index(weft_datatype *value, weft_datatype *index, weft_d
         if (named && is_pair_of(named, value, index))
             return hand_out(named, pair);
     }
-    for (const unnamed *entry = all_unnamed; entry; entry = entry->next)
+    unnamed *entry;
+    SLIST_FOREACH (entry, &all_unnamed, link)
         if (is_pair_of(entry->type, value, index))
             return hand_out(entry->type, pair);
     const unsigned integers = WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER;
@@ -154,11 +156,11 @@ int weft_type_get_value_index(weft_datatype *value, weft_datatype *index, weft_d
     if (!(value->layout->family & (integers | WEFT_FAMILY_REAL)) ||
         !(index->layout->family & integers))
         return WEFT_SUCCESS;
-    unnamed *entry = add_unnamed(WEFT_COMBINER_VALUE_INDEX);
+    entry = add_unnamed(WEFT_COMBINER_VALUE_INDEX);
     if (!entry)
         return weft_out_of_memory();
     weft_datatype_define_pair(entry->type, &entry->parts, value, index);
-    entry->type->layout->recipe.types = entry->parts.types;
-    entry->type->layout->recipe.type_count = 2;
+    entry->type->layout->contents.types = entry->parts.types;
+    entry->type->layout->contents.type_count = 2;
     return hand_out(entry->type, pair);
 }

@@ -12,11 +12,11 @@ enum { KINDS = WEFT_KIND_WIN + 1 };
 enum { SNAPSHOT }; /* in a call's scratch; the other word is the profiler's */
 
 static struct {
-    weft_entry **entries; /* by index, from WEFT_FIRST_INDEX */
-    size_t room;
-} ledger[KINDS];
+    weft_tracked **entries; /* by index, from WEFT_FIRST_INDEX */
+    size_t capacity;
+} tracked[KINDS];
 
-static weft_inspector *inspectors;
+static SLIST_HEAD(, weft_inspector) inspectors;
 static _Thread_local const weft_seen_call *seen_now;
 
 void weft_diagnosis_require(int result)
@@ -33,35 +33,37 @@ void *weft_diagnosis_allocate(size_t count, size_t bytes)
     return memory;
 }
 
-weft_entry *weft_entry_of(const weft_object *object)
+weft_tracked *weft_tracked_of(const weft_object *object)
 {
-    size_t place = (size_t)object->index - WEFT_FIRST_INDEX;
-    return place < ledger[object->kind].room ? ledger[object->kind].entries[place] : NULL;
+    size_t index = (size_t)object->index - WEFT_FIRST_INDEX;
+    return index < tracked[object->kind].capacity ? tracked[object->kind].entries[index] : NULL;
 }
 
-static void end_flight(weft_entry *request, bool is_complete)
+static void end_flight(weft_tracked *request, bool is_complete)
 {
     if (!request->in_flight)
         return;
     request->in_flight = false;
-    for (const weft_inspector *each = inspectors; each; each = each->next)
+    const weft_inspector *each;
+    SLIST_FOREACH (each, &inspectors, link)
         each->ended(request, is_complete);
 }
 
-static void start_flight(weft_entry *request)
+static void start_flight(weft_tracked *request)
 {
     request->in_flight = true;
     request->started = weft_current_call;
-    for (const weft_inspector *each = inspectors; each; each = each->next)
+    const weft_inspector *each;
+    SLIST_FOREACH (each, &inspectors, link)
         each->started(request);
 }
 
-void weft_ledger_forget(weft_entry *entry)
+void weft_tracked_forget(weft_tracked *entry)
 {
     if (!entry)
         return;
     end_flight(entry, false);
-    ledger[entry->object->kind].entries[entry->object->index - WEFT_FIRST_INDEX] = NULL;
+    tracked[entry->object->kind].entries[entry->object->index - WEFT_FIRST_INDEX] = NULL;
     for (int side = 0; side < 2; side++)
         if (entry->types[side])
             weft_release(&entry->types[side]->object);
@@ -71,30 +73,31 @@ void weft_ledger_forget(weft_entry *entry)
     free(entry);
 }
 
-static weft_entry *enter(weft_object *object)
+static weft_tracked *enter(weft_object *object)
 {
-    weft_ledger_forget(weft_entry_of(object));
-    size_t place = (size_t)object->index - WEFT_FIRST_INDEX, room = ledger[object->kind].room;
-    if (place >= room) {
-        weft_entry **grown = weft_diagnosis_allocate(2 * place + 1, sizeof *grown);
-        if (room > 0)
-            memcpy(grown, ledger[object->kind].entries, room * sizeof *grown);
-        free(ledger[object->kind].entries);
-        ledger[object->kind].entries = grown;
-        ledger[object->kind].room = 2 * place + 1;
+    weft_tracked_forget(weft_tracked_of(object));
+    size_t index = (size_t)object->index - WEFT_FIRST_INDEX,
+           capacity = tracked[object->kind].capacity;
+    if (index >= capacity) {
+        weft_tracked **grown = weft_diagnosis_allocate(2 * index + 1, sizeof *grown);
+        if (capacity > 0)
+            memcpy(grown, tracked[object->kind].entries, capacity * sizeof *grown);
+        free(tracked[object->kind].entries);
+        tracked[object->kind].entries = grown;
+        tracked[object->kind].capacity = 2 * index + 1;
     }
-    weft_entry *entry = weft_diagnosis_allocate(1, sizeof *entry);
+    weft_tracked *entry = weft_diagnosis_allocate(1, sizeof *entry);
     entry->object = object;
     entry->made = weft_current_call;
-    return ledger[object->kind].entries[place] = entry;
+    return tracked[object->kind].entries[index] = entry;
 }
 
-void weft_ledger_visit(void (*visit)(weft_entry *entry, void *context), void *context)
+void weft_tracked_visit(void (*visit)(weft_tracked *entry, void *context), void *context)
 {
     for (int kind = 0; kind < KINDS; kind++)
-        for (size_t place = 0; place < ledger[kind].room; place++)
-            if (ledger[kind].entries[place] && ledger[kind].entries[place]->object->handles > 0)
-                visit(ledger[kind].entries[place], context);
+        for (size_t index = 0; index < tracked[kind].capacity; index++)
+            if (tracked[kind].entries[index] && tracked[kind].entries[index]->object->handles > 0)
+                visit(tracked[kind].entries[index], context);
 }
 
 static bool function_starts_with(const char *words)
@@ -108,9 +111,9 @@ static void follow_requests(const weft_seen_call *call, weft_request *const *giv
     bool starts = function_starts_with("MPI_Start");
     bool inspects = function_starts_with("MPI_Request_get_status");
     bool frees = function_starts_with("MPI_Request_free");
-    for (int place = 0; place < call->request_count; place++) {
-        const weft_request *request = call->requests[place];
-        weft_entry *entry = given[place] ? weft_entry_of(&given[place]->object) : NULL;
+    for (int index = 0; index < call->request_count; index++) {
+        const weft_request *request = call->requests[index];
+        weft_tracked *entry = given[index] ? weft_tracked_of(&given[index]->object) : NULL;
         if (!entry)
             continue;
         if (!request || !request->active || (inspects && request->done))
@@ -118,18 +121,18 @@ static void follow_requests(const weft_seen_call *call, weft_request *const *giv
         else if (starts && !entry->in_flight)
             start_flight(entry);
         if (!request)
-            weft_ledger_forget(entry);
+            weft_tracked_forget(entry);
     }
 }
 
 /* Gives the entry if the new object is a request. */
-static weft_entry *enter_new_object(const weft_seen_call *call)
+static weft_tracked *enter_new_object(const weft_seen_call *call)
 {
     weft_object *made = NULL;
     if (call->made)
         memcpy(&made, call->made, sizeof made);
     if (made && !weft_object_is_predefined(made)) {
-        weft_entry *entry = enter(made);
+        weft_tracked *entry = enter(made);
         if (made->kind == WEFT_KIND_WIN) {
             entry->group = weft_comm_of_call(call)->group;
             weft_retain(&entry->group->object);
@@ -145,7 +148,8 @@ static int before(weft_seen_call *call)
         weft_request **given = weft_diagnosis_allocate(count, sizeof *given);
         call->scratch[SNAPSHOT] = (uintptr_t)memcpy(given, call->requests, count * sizeof *given);
     }
-    for (const weft_inspector *each = inspectors; each; each = each->next)
+    const weft_inspector *each;
+    SLIST_FOREACH (each, &inspectors, link)
         each->before(call);
     seen_now = call;
     return WEFT_SUCCESS;
@@ -154,8 +158,9 @@ static int before(weft_seen_call *call)
 static int after(weft_seen_call *call, int error)
 {
     seen_now = NULL;
-    weft_entry *request = error ? NULL : enter_new_object(call);
-    for (const weft_inspector *each = inspectors; each; each = each->next)
+    weft_tracked *request = error ? NULL : enter_new_object(call);
+    const weft_inspector *each;
+    SLIST_FOREACH (each, &inspectors, link)
         each->after(call, error, request);
     if (request && call->form == WEFT_NONBLOCKING)
         start_flight(request);
@@ -169,8 +174,7 @@ static int after(weft_seen_call *call, int error)
 void weft_inspector_add(weft_inspector *inspector)
 {
     static const weft_observer observer = {before, after};
-    inspector->next = inspectors;
-    inspectors = inspector;
+    SLIST_INSERT_HEAD(&inspectors, inspector, link);
     weft_call_observer = &observer;
 }
 
@@ -202,24 +206,24 @@ bool weft_collective_is_rooted(const weft_seen_call *call)
            (weft_collective_is(call, "MPI_Reduce") && !weft_collective_is(call, "scatter"));
 }
 
-weft_block_size weft_block_in(const weft_seen_buffer *buffer, int place)
+weft_block_size weft_block_in(const weft_seen_buffer *buffer, int index)
 {
     if (!buffer->counts.values)
         return (weft_block_size){buffer->count, buffer->type};
-    if (place >= buffer->blocks)
+    if (index >= buffer->blocks)
         return (weft_block_size){0};
-    int64_t count = weft_integer_at(buffer->counts, place);
-    const weft_datatype *type = buffer->types ? buffer->types[place] : buffer->type;
+    int64_t count = weft_integer_at(buffer->counts, index);
+    const weft_datatype *type = buffer->types ? buffer->types[index] : buffer->type;
     return (weft_block_size){count, count > 0 ? type : WEFT_TYPE(BYTE)};
 }
 
-weft_block_size weft_block_sent(const weft_seen_call *call, int place)
+weft_block_size weft_block_sent(const weft_seen_call *call, int index)
 {
     if (call->in.address != WEFT_IN_PLACE)
-        return weft_block_in(&call->in, place);
+        return weft_block_in(&call->in, index);
     if (weft_collective_is(call, "alltoall"))
-        return weft_block_in(&call->out, place);
+        return weft_block_in(&call->out, index);
     int rank = weft_comm_of_call(call)->rank;
-    bool is_unknown = place != rank && strcmp(call->collective, "MPI_Reduce_scatter") == 0;
+    bool is_unknown = index != rank && strcmp(call->collective, "MPI_Reduce_scatter") == 0;
     return is_unknown ? (weft_block_size){0} : weft_block_in(&call->out, rank);
 }

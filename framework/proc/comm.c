@@ -146,6 +146,13 @@ int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers)
     return WEFT_SUCCESS;
 }
 
+bool weft_comm_local_group_is_first(const weft_comm *comm)
+{
+    weft_proc_id ours = weft_proc_identify(weft_group_proc(comm->group, 0));
+    weft_proc_id theirs = weft_proc_identify(weft_group_proc(comm->peers, 0));
+    return ours.job != theirs.job ? ours.job < theirs.job : ours.rank <= theirs.rank;
+}
+
 weft_comm *weft_comm_after(const weft_comm *comm)
 {
     listed_comm *next = (comm ? (const listed_comm *)comm : &ends)->higher;

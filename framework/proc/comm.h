@@ -40,6 +40,9 @@ void weft_comm_move_context(weft_comm *comm, uint32_t context);
 /* Gives it its groups, which it retains. */
 int weft_comm_set_members(weft_comm *comm, weft_group *group, weft_group *peers);
 
+/* Orders the two groups of an intercommunicator, alike in both. True for an intracommunicator. */
+bool weft_comm_local_group_is_first(const weft_comm *comm);
+
 /* The communicator with the next higher id, or with NULL the first. MPI_COMM_WORLD and
    MPI_COMM_SELF are not among them. */
 weft_comm *weft_comm_after(const weft_comm *comm);

@@ -19,7 +19,7 @@ static inline void start_once(const char *btl)
     setenv("WEFT_MCA_pml", "match", 1);
     setenv("WEFT_MCA_btl", btl, 1);
     weft_enter();
-    REQUIRE(weft_use_begin() == WEFT_SUCCESS);
+    REQUIRE(weft_instance_retain() == WEFT_SUCCESS);
 }
 
 static inline weft_proc new_stranger(void)

@@ -4,6 +4,7 @@
 #include "datatype/op/kernels.h"
 #include "datatype/types.h"
 #include "util/pool.h"
+#include <weft/util.h>
 
 enum {
     INTEGERS = WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER,
@@ -48,10 +49,10 @@ static weft_kernel_table kernels;
 
 __attribute__((constructor(101))) static void define_ops(void)
 {
-    for (size_t place = 0; place < sizeof predefined_ops / sizeof *predefined_ops; place++) {
-        weft_op *op = &predefined_ops[place].op;
+    for (size_t index = 0; index < sizeof predefined_ops / sizeof *predefined_ops; index++) {
+        weft_op *op = &predefined_ops[index].op;
         weft_object_predefine(&op->object, WEFT_KIND_OP, op->object.index);
-        op->commutative = predefined_ops[place].families != 0;
+        op->commutative = predefined_ops[index].families != 0;
     }
     weft_kernels_add_vector(kernels);
     weft_kernels_add_scalar(kernels);
@@ -173,9 +174,9 @@ __attribute__((noinline)) static void combine_scattered(const predefined_op *op,
     weft_cursor first = weft_cursor_of(left, count, type);
     weft_cursor second = weft_cursor_of(right, count, type);
     weft_cursor target = weft_cursor_of(result, count, type);
-    int64_t most = STAGING_BYTES - STAGING_BYTES % type->element->size;
+    int64_t max = STAGING_BYTES - STAGING_BYTES % type->element->size;
     while (weft_cursor_left(&target) > 0) {
-        int64_t bytes = weft_cursor_left(&target) < most ? weft_cursor_left(&target) : most;
+        int64_t bytes = weft_min(weft_cursor_left(&target), max);
         weft_cursor_pack(&first, lefts, bytes);
         weft_cursor_pack(&second, rights, bytes);
         combine(op, lefts, rights, rights, bytes, type->element);
@@ -195,12 +196,12 @@ static void call_user(const weft_user_op *user, const void *in, void *inout, int
 static int call_user_on_copy(const weft_user_op *user, void *left, const void *right, int64_t count,
                              weft_datatype *type)
 {
-    /* The function may assign whole structs, so there is room for padding, and the copy is
+    /* The function may assign whole structs, so the copy includes the padding, and the copy is
        aligned as the original is. */
     enum { ALIGNMENT = 64 };
     int64_t reach = (count - 1) * type->extent;
-    int64_t margin = llabs(type->extent) < STAGING_BYTES ? llabs(type->extent) : STAGING_BYTES;
-    int64_t low = type->true_lb + (reach < 0 ? reach : 0) - margin;
+    int64_t margin = weft_min(llabs(type->extent), STAGING_BYTES);
+    int64_t low = type->true_lb + weft_min(reach, 0) - margin;
     size_t bytes = (size_t)(llabs(reach) + type->true_extent + 2 * margin + ALIGNMENT);
     char *memory = malloc(bytes);
     if (!memory)

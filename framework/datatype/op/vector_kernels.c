@@ -82,7 +82,7 @@ void weft_kernels_add_vector(weft_kernel_table table)
     __builtin_cpu_init();
 #endif
     ALL_KERNELS(ENTER)
-    /* Bitwise operators care nothing for where a number ends. */
+    /* Bitwise operators are the same for every element size. */
     for (int number = WEFT_NUMBER_I8; number <= WEFT_NUMBER_U64; number++)
         for (int operation = WEFT_DO_BAND; operation <= WEFT_DO_BXOR; operation++)
             table[number][operation] = table[WEFT_NUMBER_U8][operation];

@@ -4,13 +4,14 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
 enum { RUNS_AT_ONCE = 64, CHUNK_BYTES = 4096 };
 
 /* Those in the tree never overlap, so that overlapping can count as being equal. */
 typedef struct run {
     uintptr_t start, end;
-    const weft_entry *request;
+    const weft_tracked *request;
 } run;
 
 static void *pending;
@@ -21,7 +22,7 @@ static int compare_runs(const void *left, const void *right)
     return first->end <= second->start ? -1 : second->end <= first->start;
 }
 
-static void visit_runs(weft_cursor data, const weft_entry *request, void (*visit)(run each))
+static void visit_runs(weft_cursor data, const weft_tracked *request, void (*visit)(run each))
 {
     struct iovec runs[RUNS_AT_ONCE];
     while (weft_cursor_left(&data) > 0) {
@@ -37,11 +38,11 @@ static void expect_free(run sought)
     run **found = tfind(&sought, &pending, compare_runs);
     if (!found)
         return;
-    weft_place ours = weft_place_of(weft_current_call);
+    weft_location ours = weft_location_of(weft_current_call);
     if ((*found)->request == sought.request)
-        weft_mistake("the datatype of the receive in %s overlaps itself", ours.text);
-    weft_mistake("receive buffers overlap: that of %s, and that of %s, which is still pending",
-                 ours.text, weft_place_of((*found)->request->started).text);
+        weft_check_fail("the datatype of the receive in %s overlaps itself", ours.text);
+    weft_check_fail("receive buffers overlap: that of %s, and that of %s, which is still pending",
+                    ours.text, weft_location_of((*found)->request->started).text);
 }
 
 static void add_run(run added)
@@ -65,7 +66,7 @@ static uint64_t checksum_of(weft_cursor data)
 {
     uint64_t sum = 0, words[CHUNK_BYTES / 8];
     for (int64_t bytes; (bytes = weft_cursor_left(&data)) > 0;) {
-        bytes = bytes < CHUNK_BYTES ? bytes : CHUNK_BYTES;
+        bytes = weft_min(bytes, CHUNK_BYTES);
         words[(bytes - 1) / 8] = 0;
         weft_cursor_pack(&data, words, bytes);
         for (int64_t word = 0; 8 * word < bytes; word++) {
@@ -108,7 +109,7 @@ static weft_cursor keep(const weft_seen_buffer *buffer, weft_datatype **type)
 /* Partitions are filled and read while their request is active. A rank without neighbours need
    not have a buffer at all. A flush or the end of an epoch hands a window's buffer back before its
    request is completed. */
-void weft_check_choose_buffers(const weft_seen_call *call, weft_entry *request)
+void weft_check_choose_buffers(const weft_seen_call *call, weft_tracked *request)
 {
     const char *function = weft_current_call.function;
     if (strstr(function, "MPI_Psend") || strstr(function, "MPI_Precv") ||
@@ -125,18 +126,18 @@ void weft_check_choose_buffers(const weft_seen_call *call, weft_entry *request)
         request->written = keep(&call->out, &request->types[1]);
 }
 
-void weft_check_guard_buffers(weft_entry *request)
+void weft_check_guard_buffers(weft_tracked *request)
 {
     visit_runs(request->written, request, add_run);
     request->checksum = checksum_of(request->read);
 }
 
-void weft_check_release_buffers(weft_entry *request, bool is_complete)
+void weft_check_release_buffers(weft_tracked *request, bool is_complete)
 {
     visit_runs(request->written, request, remove_run);
     if (!is_complete || checksum_of(request->read) == request->checksum)
         return;
-    weft_place start = weft_place_of(request->started);
-    weft_mistake("a send buffer was changed while in flight: between %s and %s", start.text,
-                 weft_place_of(weft_current_call).text);
+    weft_location start = weft_location_of(request->started);
+    weft_check_fail("a send buffer was changed while in flight: between %s and %s", start.text,
+                    weft_location_of(weft_current_call).text);
 }

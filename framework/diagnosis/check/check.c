@@ -18,14 +18,14 @@
 #include <unistd.h>
 #include <weft/collectives.h>
 
-enum { MOST_LISTED = 10, PLACES_KEPT = 251 };
+enum { MAX_LISTED = 10, CACHED_LOCATIONS = 251 };
 
 int64_t weft_check_waits;
 
 static void *checked_comms;
 static bool holds_sends_back;
 
-_Noreturn void weft_mistake(const char *format, ...)
+_Noreturn void weft_check_fail(const char *format, ...)
 {
     char text[WEFT_MESSAGE_BYTES] = "check: ";
     size_t used = strlen(text);
@@ -41,21 +41,21 @@ static bool sites_are_equal(weft_call_site first, weft_call_site second)
     return weft_caller_of(&first) == weft_caller_of(&second) && first.function == second.function;
 }
 
-weft_place weft_place_of(weft_call_site site)
+weft_location weft_location_of(weft_call_site site)
 {
     static struct {
         weft_call_site site;
-        weft_place place;
+        weft_location location;
     } * kept;
     if (!kept)
-        kept = weft_diagnosis_allocate(PLACES_KEPT, sizeof *kept);
-    size_t slot = (uintptr_t)weft_caller_of(&site) % PLACES_KEPT;
+        kept = weft_diagnosis_allocate(CACHED_LOCATIONS, sizeof *kept);
+    size_t slot = (uintptr_t)weft_caller_of(&site) % CACHED_LOCATIONS;
     if (!sites_are_equal(kept[slot].site, site)) {
         kept[slot].site = site;
-        snprintf(kept[slot].place.text, sizeof kept[slot].place.text, "%s at %s", site.function,
-                 weft_source_line(getpid(), (uintptr_t)weft_caller_of(&site)));
+        snprintf(kept[slot].location.text, sizeof kept[slot].location.text, "%s at %s",
+                 site.function, weft_source_line(getpid(), (uintptr_t)weft_caller_of(&site)));
     }
-    return kept[slot].place;
+    return kept[slot].location;
 }
 
 weft_signature weft_signature_of(weft_block_size block)
@@ -109,7 +109,7 @@ static bool all_are_checked(const weft_group *group)
     return true;
 }
 
-static bool adopt(weft_comm *comm)
+static bool start_checking(weft_comm *comm)
 {
     if (weft_comm_is_checked(comm))
         return true;
@@ -134,8 +134,8 @@ static const char *collective_name(const weft_seen_call *call)
         "MPI_Comm_spawn",         "MPI_Comm_spawn_multiple"};
     if (call->collective || !call->made)
         return call->collective;
-    for (size_t place = 0; place < sizeof constructors / sizeof *constructors; place++) {
-        const char *name = constructors[place], *function = weft_current_call.function;
+    for (size_t index = 0; index < sizeof constructors / sizeof *constructors; index++) {
+        const char *name = constructors[index], *function = weft_current_call.function;
         const char *suffix = weft_word_after(function, name);
         if (strcmp(function, name) == 0 || (suffix && strcmp(suffix, "c") == 0))
             return name;
@@ -151,18 +151,18 @@ static void before(weft_seen_call *call)
     if (is_message && call->form == WEFT_BLOCKING)
         weft_check_blocking_receive(call);
     bool communicates = name || is_message || strcasestr(weft_current_call.function, "probe");
-    if (comm && communicates && adopt(comm) && name)
+    if (comm && communicates && start_checking(comm) && name)
         weft_check_collective(call, comm, name);
 }
 
-static void after(weft_seen_call *call, int error, weft_entry *request)
+static void after(weft_seen_call *call, int error, weft_tracked *request)
 {
     (void)error;
     if (request)
         weft_check_choose_buffers(call, request);
 }
 
-static const char *remark(void)
+static const char *deadlock_note(void)
 {
     return weft_check_waits > 0 ? "check: sends wait for their receives here, and collectives for "
                                   "all ranks; a job that ends without that depends on buffering"
@@ -176,27 +176,27 @@ int weft_check_prepare(void)
 
 void weft_check_start(bool checks_buffering)
 {
-    static weft_inspector inspector = {before, after, weft_check_guard_buffers,
-                                       weft_check_release_buffers, NULL};
+    static weft_inspector inspector = {
+        before, after, weft_check_guard_buffers, weft_check_release_buffers, {0}};
     holds_sends_back = checks_buffering;
     weft_inspector_add(&inspector);
     weft_check_wrap_pml(checks_buffering);
     weft_comm_on_destroy(forget_comm);
-    weft_deadlock_remark = remark;
+    weft_deadlock_remark = deadlock_note;
 }
 
-static void report_unfinished(weft_entry *entry, void *context)
+static void report_unfinished(weft_tracked *entry, void *context)
 {
     int *count = context;
     bool is_message = entry->object->kind == WEFT_KIND_MESSAGE;
-    if ((!is_message && !entry->in_flight) || ++*count > MOST_LISTED)
+    if ((!is_message && !entry->in_flight) || ++*count > MAX_LISTED)
         return;
     if (is_message)
         weft_say("check: the message that %s matched was never received",
-                 weft_place_of(entry->made).text);
+                 weft_location_of(entry->made).text);
     else
         weft_say("check: the request of %s is unfinished: no wait or test has completed it",
-                 weft_place_of(entry->started).text);
+                 weft_location_of(entry->started).text);
 }
 
 typedef struct leaks {
@@ -204,11 +204,11 @@ typedef struct leaks {
     struct {
         weft_call_site site;
         int kind, handles;
-    } sites[MOST_LISTED];
+    } sites[MAX_LISTED];
     int others;
 } leaks;
 
-static void count_leak(weft_entry *entry, void *context)
+static void count_leak(weft_tracked *entry, void *context)
 {
     leaks *all = context;
     weft_object *object = entry->object;
@@ -216,101 +216,102 @@ static void count_leak(weft_entry *entry, void *context)
         (object->kind == WEFT_KIND_DATATYPE &&
          weft_datatype_check_freeable((weft_datatype *)object) != WEFT_SUCCESS))
         return;
-    size_t place = 0;
-    while (place < all->count && !sites_are_equal(all->sites[place].site, entry->made))
-        place++;
-    all->others += place == MOST_LISTED;
-    if (place < MOST_LISTED) {
-        all->count += place == all->count;
-        all->sites[place].site = entry->made;
-        all->sites[place].kind = object->kind;
-        all->sites[place].handles++;
+    size_t index = 0;
+    while (index < all->count && !sites_are_equal(all->sites[index].site, entry->made))
+        index++;
+    all->others += index == MAX_LISTED;
+    if (index < MAX_LISTED) {
+        all->count += index == all->count;
+        all->sites[index].site = entry->made;
+        all->sites[index].kind = object->kind;
+        all->sites[index].handles++;
     }
-    weft_ledger_forget(entry);
+    weft_tracked_forget(entry);
 }
 
-/* A rank whose notes are those of rank 0 keeps quiet. */
+/* A rank prints its leaks only if they differ from rank 0's. */
 static void note_leaks(weft_comm *world, bool is_last)
 {
     leaks all = {0};
     struct {
-        char lines[MOST_LISTED + 1][192];
+        char lines[MAX_LISTED + 1][192];
     } ours = {0}, first;
     if (is_last)
-        weft_ledger_visit(count_leak, &all);
-    for (size_t place = 0; place < all.count; place++) {
-        int handles = all.sites[place].handles;
-        snprintf(ours.lines[place], sizeof *ours.lines, "%d %s%s from %s %s never freed", handles,
-                 weft_kind_name(all.sites[place].kind), handles > 1 ? "s" : "",
-                 weft_place_of(all.sites[place].site).text, handles > 1 ? "were" : "was");
+        weft_tracked_visit(count_leak, &all);
+    for (size_t index = 0; index < all.count; index++) {
+        int handles = all.sites[index].handles;
+        snprintf(ours.lines[index], sizeof *ours.lines, "%d %s%s from %s %s never freed", handles,
+                 weft_kind_name(all.sites[index].kind), handles > 1 ? "s" : "",
+                 weft_location_of(all.sites[index].site).text, handles > 1 ? "were" : "was");
     }
     if (all.others > 0)
-        sprintf(ours.lines[MOST_LISTED], "%d more handles were never freed", all.others);
+        sprintf(ours.lines[MAX_LISTED], "%d more handles were never freed", all.others);
     first = ours;
     if (world)
         weft_diagnosis_require(weft_bcast(&first, sizeof first, WEFT_TYPE(BYTE), 0, world, NULL));
     if (world && world->rank > 0 && memcmp(&first, &ours, sizeof ours) == 0)
         return;
-    for (int line = 0; line <= MOST_LISTED && *ours.lines[line]; line++)
+    for (int line = 0; line <= MAX_LISTED && *ours.lines[line]; line++)
         weft_say("check: note: %s", ours.lines[line]);
 }
 
-/* The program receives no more, so whatever arrives is a stray. */
-static bool take_strays(void)
+/* The program posts no more receives, so any message that arrives is unreceived. */
+static bool take_unreceived(void)
 {
     bool took = false;
     for (int id = WEFT_ID_COMM_WORLD; id <= WEFT_ID_COMM_SELF; id++)
-        if (weft_predefined[id] && adopt((weft_comm *)weft_predefined[id]))
-            took |= weft_check_take_stray((weft_comm *)weft_predefined[id]);
+        if (weft_predefined[id] && start_checking((weft_comm *)weft_predefined[id]))
+            took |= weft_check_take_unreceived((weft_comm *)weft_predefined[id]);
     for (weft_comm *comm = weft_comm_after(NULL); comm; comm = weft_comm_after(comm))
-        if (comm->object.handles > 0 && adopt(comm))
-            took |= weft_check_take_stray(comm);
+        if (comm->object.handles > 0 && start_checking(comm))
+            took |= weft_check_take_unreceived(comm);
     return took;
 }
 
-static void meet_in_finalize(weft_comm *world)
+static void synchronize(weft_comm *world)
 {
     if (world)
         weft_check_collective(&(weft_seen_call){0}, world, "MPI_Finalize");
 }
 
-/* Once each rank's sends have been matched and all have met again, no stray is under way. A sender
-   may still cancel its message before the first meeting, but one that we hold back never gets
-   there unless the message is taken. */
+/* After each rank's sends have matched and the ranks have synchronized again, no message is in
+   flight. Before the first synchronization a sender may still cancel its message. But a send that
+   we made synchronous keeps its rank from getting there, so then messages are taken from the start.
+ */
 static int count_leftovers(weft_comm *world)
 {
-    weft_source strays = {.poll = take_strays};
+    weft_source unreceived = {.poll = take_unreceived};
     int count = 0;
-    weft_ledger_visit(report_unfinished, &count);
+    weft_tracked_visit(report_unfinished, &count);
     if (holds_sends_back)
-        weft_source_add(&strays);
-    meet_in_finalize(world);
+        weft_source_add(&unreceived);
+    synchronize(world);
     if (!holds_sends_back)
-        weft_source_add(&strays);
+        weft_source_add(&unreceived);
     if (count == 0)
         weft_check_await_sends();
-    meet_in_finalize(world);
+    synchronize(world);
     if (count == 0)
         weft_check_await_collectives();
     while (weft_progress())
         continue;
-    weft_source_remove(&strays);
-    return count + weft_check_count_strays();
+    weft_source_remove(&unreceived);
+    return count + weft_check_count_unreceived();
 }
 
 void weft_check_finalize(weft_comm *world, bool is_last)
 {
-    if (world && !adopt(world))
+    if (world && !start_checking(world))
         world = NULL;
     int64_t ours = is_last ? count_leftovers(world) : 0, all = ours;
-    for (int meeting = 0; !is_last && meeting < 2; meeting++) /* as many as count_leftovers holds */
-        meet_in_finalize(world);
+    for (int round = 0; !is_last && round < 2; round++) /* as many as count_leftovers has */
+        synchronize(world);
     if (world)
         weft_diagnosis_require(
             weft_allreduce(&ours, &all, 1, WEFT_TYPE(INT64_T), WEFT_OP(SUM), world, NULL));
     if (all > 0)
-        weft_mistake("%s finds %" PRId64 " unreceived message%s or unfinished request%s",
-                     weft_place_of(weft_current_call).text, all, all > 1 ? "s" : "",
-                     all > 1 ? "s" : "");
+        weft_check_fail("%s finds %" PRId64 " unreceived message%s or unfinished request%s",
+                        weft_location_of(weft_current_call).text, all, all > 1 ? "s" : "",
+                        all > 1 ? "s" : "");
     note_leaks(world, is_last);
 }

@@ -1,4 +1,4 @@
-/* The parameter check: mistakes that would pass by luck. The first one ends the job. */
+/* The parameter check: errors that an MPI library need not detect. The first one ends the job. */
 #ifndef WEFT_DIAGNOSIS_CHECK_CHECK_H
 #define WEFT_DIAGNOSIS_CHECK_CHECK_H
 
@@ -10,18 +10,18 @@ void weft_check_finalize(weft_comm *world, bool is_last);
 
 /* The rest is between the checker's own files. */
 
-_Noreturn void weft_mistake(const char *format, ...) WEFT_PRINTF(1, 2);
+_Noreturn void weft_check_fail(const char *format, ...) WEFT_PRINTF(1, 2);
 
-/* As in "MPI_Send at solver.c:12". It travels between ranks. */
-typedef struct weft_place {
+/* As in "MPI_Send at solver.c:12". It is sent to other ranks. */
+typedef struct weft_location {
     char text[112];
-} weft_place;
+} weft_location;
 
-weft_place weft_place_of(weft_call_site site);
+weft_location weft_location_of(weft_call_site site);
 
-/* Typed data, as two ranks must agree on it. It travels between ranks. */
+/* Typed data, as two ranks must agree on it. It is sent to other ranks. */
 typedef struct weft_signature {
-    int64_t bytes; /* -1 where the rank does not say */
+    int64_t bytes; /* -1 where the call does not specify it on this rank */
     uint64_t hash;
     int64_t count;   /* for messages, like the next */
     int32_t type_id; /* of a predefined type, or -1 */
@@ -37,21 +37,21 @@ bool weft_comm_is_checked(const weft_comm *comm);
 /* How many operations wait for other ranks, where they might not without the check. */
 extern int64_t weft_check_waits;
 
-/* check_messages.c */
+/* messages.c */
 void weft_check_wrap_pml(bool checks_buffering);
 void weft_check_await_sends(void);
 /* Takes and reports any message that has arrived on the communicator. */
-bool weft_check_take_stray(weft_comm *comm);
-int weft_check_count_strays(void); /* waits until each is reported */
+bool weft_check_take_unreceived(weft_comm *comm);
+int weft_check_count_unreceived(void); /* waits until each is reported */
 
-/* check_collectives.c */
+/* collectives.c */
 void weft_check_collective(const weft_seen_call *call, weft_comm *comm, const char *name);
 void weft_check_await_collectives(void);
 
-/* check_buffers.c */
+/* buffers.c */
 void weft_check_blocking_receive(const weft_seen_call *call);
-void weft_check_choose_buffers(const weft_seen_call *call, weft_entry *request);
-void weft_check_guard_buffers(weft_entry *request);
-void weft_check_release_buffers(weft_entry *request, bool is_complete);
+void weft_check_choose_buffers(const weft_seen_call *call, weft_tracked *request);
+void weft_check_guard_buffers(weft_tracked *request);
+void weft_check_release_buffers(weft_tracked *request, bool is_complete);
 
 #endif

@@ -1,5 +1,6 @@
-/* Before a collective, each rank sends an account of its call to a leader, which compares them all.
-   In a blocking call the ranks wait for its consent, so a faulty collective never runs. */
+/* Before a collective, each rank sends a record of its call to a leader, which compares them all.
+   In a blocking call the ranks wait for the leader's approval, so a faulty collective never runs.
+ */
 #include "diagnosis/check/check.h"
 
 #include "datatype/types.h"
@@ -8,49 +9,44 @@
 #include "util/pool.h"
 #include "util/text.h"
 
+#include "proc/comm.h"
 #include <stdio.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
-enum { ACCOUNT_TAG, CONSENT_TAG };
-enum { UNSAID = -1, USER_OP = 0 };
+enum { RECORD_TAG, APPROVAL_TAG };
+enum { UNSPECIFIED = -1, USER_OP = 0 };
 
-typedef struct dealing {
+typedef struct peer_data {
     weft_signature sent, expected;
-} dealing;
+} peer_data;
 
 /* Members are numbered through the leader's group, and then through the other, if there is one. */
-typedef struct account {
+typedef struct call_record {
     char name[32];
-    weft_place place;
+    weft_location location;
     int form, op;
     int root, given_root; /* as a member, and as the program gave it */
-    bool is_uniform;      /* the first dealing stands for all */
-    dealing with[];       /* by peer */
-} account;
+    bool is_uniform;      /* with[0] applies to all peers */
+    peer_data with[];     /* by peer */
+} call_record;
 
-typedef struct audit {
+typedef struct comparison {
     weft_comm *comm;
     int members, first_group, unfinished;
     bool is_blocking;
-    size_t account_bytes;
-    char *accounts; /* by member at the leader; elsewhere only our own */
+    size_t record_bytes;
+    char *records; /* by member at the leader; elsewhere only our own */
     weft_request requests[];
-} audit;
+} comparison;
 
-static int64_t audits_under_way;
-
-static bool we_are_in_first_group(const weft_comm *comm)
-{
-    weft_proc_id ours = weft_proc_identify(weft_group_proc(comm->group, 0));
-    weft_proc_id theirs = weft_proc_identify(weft_group_proc(comm->peers, 0));
-    return ours.job != theirs.job ? ours.job < theirs.job : ours.rank <= theirs.rank;
-}
+static int64_t comparisons_in_flight;
 
 static int root_as_member(int root, const weft_comm *comm)
 {
     if (!comm->local || root == WEFT_PROC_NULL)
-        return comm->local ? UNSAID : root;
-    bool is_first = we_are_in_first_group(comm);
+        return comm->local ? UNSPECIFIED : root;
+    bool is_first = weft_comm_local_group_is_first(comm);
     if (root == WEFT_ROOT)
         return comm->rank + (is_first ? 0 : comm->peer_count);
     return root + (is_first ? comm->size : 0);
@@ -72,35 +68,38 @@ static void add_block(weft_signature *total, weft_block_size block)
     *total = added;
 }
 
-static void deal_with_neighbours(account *ours, const weft_seen_call *call, const weft_comm *comm)
+static void describe_neighbours(call_record *ours, const weft_seen_call *call,
+                                const weft_comm *comm)
 {
     const weft_topology *graph = comm->topology;
     weft_signature nothing = weft_signature_of((weft_block_size){0, WEFT_TYPE(BYTE)});
     for (int peer = 0; peer < comm->peer_count; peer++)
-        ours->with[peer] = (dealing){nothing, nothing};
-    for (int place = 0; place < graph->destination_count; place++)
-        if (graph->destinations[place] >= 0)
-            add_block(&ours->with[graph->destinations[place]].sent,
-                      weft_block_in(&call->in, place));
-    for (int place = 0; place < graph->source_count; place++)
-        if (graph->sources[place] >= 0)
-            add_block(&ours->with[graph->sources[place]].expected,
-                      weft_block_in(&call->out, place));
+        ours->with[peer] = (peer_data){nothing, nothing};
+    for (int index = 0; index < graph->destination_count; index++)
+        if (graph->destinations[index] >= 0)
+            add_block(&ours->with[graph->destinations[index]].sent,
+                      weft_block_in(&call->in, index));
+    for (int index = 0; index < graph->source_count; index++)
+        if (graph->sources[index] >= 0)
+            add_block(&ours->with[graph->sources[index]].expected,
+                      weft_block_in(&call->out, index));
 }
 
-static void write_dealings(account *ours, const weft_seen_call *call, const weft_comm *comm)
+static void describe_data(call_record *ours, const weft_seen_call *call, const weft_comm *comm)
 {
     if (weft_collective_is(call, "neighbor")) {
-        deal_with_neighbours(ours, call, comm);
+        describe_neighbours(ours, call, comm);
         return;
     }
-    /* Between two groups, each gives only its own share of these. */
-    bool is_said = call->collective && !(comm->local && weft_collective_is(call, "reduce_scatter"));
-    const weft_signature unsaid = {.bytes = -1};
+    /* On an intercommunicator, a reduce-scatter's counts describe only the local group's part. */
+    bool is_specified =
+        call->collective && !(comm->local && weft_collective_is(call, "reduce_scatter"));
+    const weft_signature unspecified = {.bytes = -1};
     for (int peer = 0; peer < (ours->is_uniform ? 1 : comm->peer_count); peer++)
-        ours->with[peer] = is_said ? (dealing){weft_signature_of(weft_block_sent(call, peer)),
-                                               weft_signature_of(weft_block_in(&call->out, peer))}
-                                   : (dealing){unsaid, unsaid};
+        ours->with[peer] = is_specified
+                               ? (peer_data){weft_signature_of(weft_block_sent(call, peer)),
+                                             weft_signature_of(weft_block_in(&call->out, peer))}
+                               : (peer_data){unspecified, unspecified};
 }
 
 static bool is_uniform(const weft_seen_call *call, const char *name)
@@ -110,229 +109,230 @@ static bool is_uniform(const weft_seen_call *call, const char *name)
              strcmp(name, "MPI_Reduce_scatter") == 0);
 }
 
-static void write_account(account *ours, const weft_seen_call *call, const weft_comm *comm,
-                          const char *name)
+static void write_record(call_record *ours, const weft_seen_call *call, const weft_comm *comm,
+                         const char *name)
 {
     snprintf(ours->name, sizeof ours->name, "%s", name);
-    ours->place = weft_place_of(weft_current_call);
+    ours->location = weft_location_of(weft_current_call);
     ours->form = (int)call->form;
-    ours->op = !call->op ? UNSAID : call->op->user ? USER_OP : call->op->object.index;
+    ours->op = !call->op ? UNSPECIFIED : call->op->user ? USER_OP : call->op->object.index;
     ours->given_root = call->root;
-    ours->root = weft_collective_is_rooted(call) ? root_as_member(call->root, comm) : UNSAID;
+    ours->root = weft_collective_is_rooted(call) ? root_as_member(call->root, comm) : UNSPECIFIED;
     ours->is_uniform = is_uniform(call, name);
-    write_dealings(ours, call, comm);
+    describe_data(ours, call, comm);
 }
 
-static account *account_of(const audit *held, int member)
+static call_record *record_of(const comparison *self, int member)
 {
-    return (account *)(held->accounts + (size_t)member * held->account_bytes);
+    return (call_record *)(self->records + (size_t)member * self->record_bytes);
 }
 
-static int rank_of(const audit *held, int member)
+static int rank_of(const comparison *self, int member)
 {
-    return member < held->first_group ? member : member - held->first_group;
+    return member < self->first_group ? member : member - self->first_group;
 }
 
-_Noreturn static void disagree(const audit *held, const char *about, int first, const char *did,
-                               int second, const char *other_did)
+_Noreturn static void disagree(const comparison *self, const char *about, int first,
+                               const char *did, int second, const char *other_did)
 {
     char sides[2][512];
     for (int side = 0; side < 2; side++) {
         int member = side ? second : first;
-        snprintf(sides[side], sizeof *sides, "rank %d%s %s %s", rank_of(held, member),
-                 member < held->first_group ? "" : " of the remote group", side ? other_did : did,
-                 account_of(held, member)->place.text);
+        snprintf(sides[side], sizeof *sides, "rank %d%s %s %s", rank_of(self, member),
+                 member < self->first_group ? "" : " of the remote group", side ? other_did : did,
+                 record_of(self, member)->location.text);
     }
-    weft_mistake("the ranks of %s disagree on %s: %s, but %s",
-                 weft_object_label(&held->comm->object), about, sides[0], sides[1]);
+    weft_check_fail("the ranks of %s disagree on %s: %s, but %s",
+                    weft_object_label(&self->comm->object), about, sides[0], sides[1]);
 }
 
-static const char *root_words(const account *told)
+static const char *root_words(const call_record *record)
 {
-    return told->given_root == WEFT_ROOT ? "gives MPI_ROOT in"
-                                         : weft_label("gives root %d in", told->given_root);
+    return record->given_root == WEFT_ROOT ? "gives MPI_ROOT in"
+                                           : weft_label("gives root %d in", record->given_root);
 }
 
-static const char *op_words(const account *told)
+static const char *op_words(const call_record *record)
 {
-    const weft_object *op = weft_object_at(WEFT_KIND_OP, told->op);
+    const weft_object *op = weft_object_at(WEFT_KIND_OP, record->op);
     return weft_label("gives %s in", op ? weft_op_label((const weft_op *)op) : "its own operator");
 }
 
-static void compare_calls(const audit *held)
+static void compare_calls(const comparison *self)
 {
-    const account *leader = account_of(held, 0);
-    for (int member = 1; member < held->members; member++) {
-        const account *other = account_of(held, member);
+    const call_record *leader = record_of(self, 0);
+    for (int member = 1; member < self->members; member++) {
+        const call_record *other = record_of(self, member);
         if (strcmp(other->name, leader->name) != 0 || other->form != leader->form)
-            disagree(held, "the order of collectives", 0, "calls", member, "calls");
+            disagree(self, "the order of collectives", 0, "calls", member, "calls");
     }
-    int root_giver = 0, op_giver = 0;
-    for (int member = 1; member < held->members; member++) {
-        root_giver = account_of(held, root_giver)->root == UNSAID ? member : root_giver;
-        op_giver = account_of(held, op_giver)->op == UNSAID ? member : op_giver;
-        const account *other = account_of(held, member);
-        const account *root = account_of(held, root_giver), *op = account_of(held, op_giver);
-        if (other->root != UNSAID && other->root != root->root)
-            disagree(held, "the root", root_giver, root_words(root), member, root_words(other));
-        if (other->op != UNSAID && other->op != op->op)
-            disagree(held, "the operator", op_giver, op_words(op), member, op_words(other));
+    int root_member = 0, op_member = 0;
+    for (int member = 1; member < self->members; member++) {
+        root_member = record_of(self, root_member)->root == UNSPECIFIED ? member : root_member;
+        op_member = record_of(self, op_member)->op == UNSPECIFIED ? member : op_member;
+        const call_record *other = record_of(self, member);
+        const call_record *root = record_of(self, root_member), *op = record_of(self, op_member);
+        if (other->root != UNSPECIFIED && other->root != root->root)
+            disagree(self, "the root", root_member, root_words(root), member, root_words(other));
+        if (other->op != UNSPECIFIED && other->op != op->op)
+            disagree(self, "the operator", op_member, op_words(op), member, op_words(other));
     }
 }
 
-static const dealing *dealing_of(const audit *held, int member, int peer)
+static const peer_data *data_for(const comparison *self, int member, int peer)
 {
-    const account *told = account_of(held, member);
-    return &told->with[told->is_uniform ? 0 : rank_of(held, peer)];
+    const call_record *record = record_of(self, member);
+    return &record->with[record->is_uniform ? 0 : rank_of(self, peer)];
 }
 
-static void compare_data(const audit *held, int from, int to)
+static void compare_data(const comparison *self, int from, int to)
 {
-    const weft_signature *sent = &dealing_of(held, from, to)->sent;
-    const weft_signature *expected = &dealing_of(held, to, from)->expected;
+    const weft_signature *sent = &data_for(self, from, to)->sent;
+    const weft_signature *expected = &data_for(self, to, from)->expected;
     bool types_match = sent->hash == expected->hash || sent->is_packed || expected->is_packed;
     if (sent->bytes < 0 || expected->bytes < 0 || (sent->bytes == expected->bytes && types_match))
         return;
     char did[2][128];
     snprintf(did[0], sizeof *did, "gives %s in", weft_signature_label(sent));
     snprintf(did[1], sizeof *did, "expects %s from it in", weft_signature_label(expected));
-    disagree(held, "a type signature", from, did[0], to, did[1]);
+    disagree(self, "a type signature", from, did[0], to, did[1]);
 }
 
-static void judge(const audit *held)
+static void compare_all(const comparison *self)
 {
-    compare_calls(held);
-    for (int from = 0; from < held->members; from++)
-        for (int to = 0; to < held->members; to++)
-            if (!held->comm->local || (from < held->first_group) != (to < held->first_group))
-                compare_data(held, from, to);
+    compare_calls(self);
+    for (int from = 0; from < self->members; from++)
+        for (int to = 0; to < self->members; to++)
+            if (!self->comm->local || (from < self->first_group) != (to < self->first_group))
+                compare_data(self, from, to);
 }
 
-static bool we_lead(const weft_comm *comm)
+static bool is_leader(const weft_comm *comm)
 {
-    return comm->rank == 0 && we_are_in_first_group(comm);
+    return comm->rank == 0 && weft_comm_local_group_is_first(comm);
 }
 
 /* Between the leader and another member. Any rank but the leader gives 0 as `member`. */
-static weft_transfer link_to(const audit *held, int member, int tag, void *data, size_t bytes)
+static weft_transfer transfer_with(const comparison *self, int member, int tag, void *data,
+                                   size_t bytes)
 {
-    weft_comm *comm = held->comm;
-    bool is_across = member >= held->first_group || !we_are_in_first_group(comm);
-    weft_transfer link =
-        weft_transfer_of(data, (int64_t)bytes, WEFT_TYPE(BYTE), rank_of(held, member), tag, comm);
-    link.comm = comm->local && !is_across ? comm->local : comm;
-    link.lane = WEFT_LANE_DIAGNOSIS;
-    return link;
+    weft_comm *comm = self->comm;
+    bool is_across = member >= self->first_group || !weft_comm_local_group_is_first(comm);
+    weft_transfer transfer =
+        weft_transfer_of(data, (int64_t)bytes, WEFT_TYPE(BYTE), rank_of(self, member), tag, comm);
+    transfer.comm = comm->local && !is_across ? comm->local : comm;
+    transfer.lane = WEFT_LANE_DIAGNOSIS;
+    return transfer;
 }
 
-static void close_audit(audit *held)
+static void free_comparison(comparison *self)
 {
-    audits_under_way--;
-    weft_release(&held->comm->object);
-    free(held->accounts);
-    free(held);
+    comparisons_in_flight--;
+    weft_release(&self->comm->object);
+    free(self->records);
+    free(self);
 }
 
-static void count_off(audit *held)
+static void complete_one(comparison *self)
 {
-    if (--held->unfinished > 0)
+    if (--self->unfinished > 0)
         return;
-    if (we_lead(held->comm))
-        judge(held);
-    if (!held->is_blocking)
-        close_audit(held);
+    if (is_leader(self->comm))
+        compare_all(self);
+    if (!self->is_blocking)
+        free_comparison(self);
 }
 
-/* An account that is too long is that of another call, which its start shows. */
-static void account_has_moved(weft_request *request)
+/* A truncated record comes from a different collective, which the comparison of names reports. */
+static void transfer_done(weft_request *request)
 {
     int result = weft_request_result(request);
     if (result != WEFT_ERR_TRUNCATE)
         weft_diagnosis_require(result);
-    count_off(request->context);
+    complete_one(request->context);
 }
 
-static void start(audit *held, int member, void (*start_transfer)(weft_request *request))
+static void start(comparison *self, int member, void (*start_transfer)(weft_request *request))
 {
-    weft_request *request = &held->requests[member];
+    weft_request *request = &self->requests[member];
     request->transfer =
-        link_to(held, member, ACCOUNT_TAG, account_of(held, member), held->account_bytes);
-    request->context = held;
-    held->unfinished++;
+        transfer_with(self, member, RECORD_TAG, record_of(self, member), self->record_bytes);
+    request->context = self;
+    self->unfinished++;
     start_transfer(request);
-    weft_request_then(request, account_has_moved);
+    weft_request_then(request, transfer_done);
 }
 
-static audit *open_audit(weft_comm *comm, bool has_one_dealing)
+static comparison *new_comparison(weft_comm *comm, bool is_same_for_all)
 {
     int members = comm->size + (comm->local ? comm->peer_count : 0);
-    size_t accounts = we_lead(comm) ? (size_t)members : 1;
-    int most_peers = comm->size > comm->peer_count ? comm->size : comm->peer_count;
-    audit *held = weft_diagnosis_allocate(1, sizeof *held + accounts * sizeof *held->requests);
-    held->comm = comm;
-    held->members = members;
-    held->first_group = we_are_in_first_group(comm) ? comm->size : comm->peer_count;
-    held->account_bytes =
-        sizeof(account) + (has_one_dealing ? 1 : (size_t)most_peers) * sizeof(dealing);
-    held->accounts = weft_diagnosis_allocate(accounts, held->account_bytes);
+    size_t records = is_leader(comm) ? (size_t)members : 1;
+    int max_peers = (int)weft_max(comm->size, comm->peer_count);
+    comparison *self = weft_diagnosis_allocate(1, sizeof *self + records * sizeof *self->requests);
+    self->comm = comm;
+    self->members = members;
+    self->first_group = weft_comm_local_group_is_first(comm) ? comm->size : comm->peer_count;
+    self->record_bytes =
+        sizeof(call_record) + (is_same_for_all ? 1 : (size_t)max_peers) * sizeof(peer_data);
+    self->records = weft_diagnosis_allocate(records, self->record_bytes);
     weft_retain(&comm->object);
-    audits_under_way++;
-    return held;
+    comparisons_in_flight++;
+    return self;
 }
 
-static bool is_settled(void *subject)
+static bool is_complete(void *subject)
 {
-    return ((audit *)subject)->unfinished == 0;
+    return ((comparison *)subject)->unfinished == 0;
 }
 
-static void describe_audit(void *subject, weft_report *report)
+static void describe_comparison(void *subject, weft_report *report)
 {
-    audit *held = subject;
-    for (int member = 0; member < (we_lead(held->comm) ? held->members : 1); member++)
-        if (held->requests[member].active && !held->requests[member].done) {
-            held->requests[member].ops->describe(&held->requests[member], report);
+    comparison *self = subject;
+    for (int member = 0; member < (is_leader(self->comm) ? self->members : 1); member++)
+        if (self->requests[member].active && !self->requests[member].done) {
+            self->requests[member].ops->describe(&self->requests[member], report);
             return;
         }
 }
 
-static void await_consent(audit *held)
+static void await_approval(comparison *self)
 {
     weft_check_waits++;
-    weft_wait(&(const weft_condition){is_settled, describe_audit}, held);
-    if (!we_lead(held->comm)) {
-        weft_transfer consent = link_to(held, 0, CONSENT_TAG, NULL, 0);
-        weft_diagnosis_require(weft_pml_receive(&consent, NULL));
+    weft_wait(&(const weft_condition){is_complete, describe_comparison}, self);
+    if (!is_leader(self->comm)) {
+        weft_transfer approval = transfer_with(self, 0, APPROVAL_TAG, NULL, 0);
+        weft_diagnosis_require(weft_pml_receive(&approval, NULL));
     }
-    for (int member = 1; we_lead(held->comm) && member < held->members; member++) {
-        weft_transfer consent = link_to(held, member, CONSENT_TAG, NULL, 0);
-        weft_diagnosis_require(weft_pml_send(&consent));
+    for (int member = 1; is_leader(self->comm) && member < self->members; member++) {
+        weft_transfer approval = transfer_with(self, member, APPROVAL_TAG, NULL, 0);
+        weft_diagnosis_require(weft_pml_send(&approval));
     }
     weft_check_waits--;
-    close_audit(held);
+    free_comparison(self);
 }
 
 void weft_check_collective(const weft_seen_call *call, weft_comm *comm, const char *name)
 {
-    audit *held = open_audit(comm, is_uniform(call, name));
-    bool is_blocking = held->is_blocking = call->form == WEFT_BLOCKING;
-    write_account(account_of(held, 0), call, comm, name);
-    held->unfinished = 1;
-    if (!we_lead(comm))
-        start(held, 0, weft_pml_start_send);
-    for (int member = 1; we_lead(comm) && member < held->members; member++)
-        start(held, member, weft_pml_start_receive);
-    count_off(held);
+    comparison *self = new_comparison(comm, is_uniform(call, name));
+    bool is_blocking = self->is_blocking = call->form == WEFT_BLOCKING;
+    write_record(record_of(self, 0), call, comm, name);
+    self->unfinished = 1;
+    if (!is_leader(comm))
+        start(self, 0, weft_pml_start_send);
+    for (int member = 1; is_leader(comm) && member < self->members; member++)
+        start(self, member, weft_pml_start_receive);
+    complete_one(self);
     if (is_blocking)
-        await_consent(held);
+        await_approval(self);
 }
 
-static bool none_is_under_way(void *unused)
+static bool none_is_in_flight(void *unused)
 {
     (void)unused;
-    return audits_under_way == 0;
+    return comparisons_in_flight == 0;
 }
 
-static void describe_audits(void *unused, weft_report *report)
+static void describe_all(void *unused, weft_report *report)
 {
     (void)unused;
     weft_report_add(report, -1, "other ranks to join a nonblocking or persistent collective");
@@ -340,5 +340,5 @@ static void describe_audits(void *unused, weft_report *report)
 
 void weft_check_await_collectives(void)
 {
-    weft_wait(&(const weft_condition){none_is_under_way, describe_audits}, NULL);
+    weft_wait(&(const weft_condition){none_is_in_flight, describe_all}, NULL);
 }

@@ -1,6 +1,6 @@
-/* Stands in front of the pml. Each of the program's messages becomes synchronous, and carries a
-   label with its type signature and its source line. A struct datatype joins label and data, so
-   nothing is copied. */
+/* The wrapping pml of the parameter check. Each of the program's messages becomes synchronous, and
+   carries a header with its type signature and its source line. A struct datatype joins header and
+   data, so nothing is copied. */
 #include "diagnosis/check/check.h"
 
 #include "datatype/types.h"
@@ -11,37 +11,37 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_STRAYS_LISTED = 10 };
+enum { MAX_LISTED = 10 };
 
-typedef struct label {
+typedef struct header {
     weft_signature signature;
-    weft_place place;
-} label;
+    weft_location location;
+} header;
 
-/* A message with its label. */
-typedef struct parcel {
-    label label;
+/* A message with its header. */
+typedef struct wrapped_message {
+    header header;
     weft_call_site site;
     const weft_transfer *original;
     weft_request inner; /* only its transfer is used in a blocking call */
     weft_request *outer;
     bool is_forced; /* to be synchronous */
-} parcel;
+} wrapped_message;
 
 static weft_pml_ops next;
 static bool forces_sends;
-static int64_t sends_under_way, strays_under_way;
-static int strays;
+static int64_t sends_in_flight, unreceived_in_flight;
+static int unreceived;
 
-static bool is_labelled(const weft_transfer *transfer)
+static bool has_header(const weft_transfer *transfer)
 {
     return transfer->lane == WEFT_LANE_USER && weft_comm_is_checked(transfer->comm);
 }
 
-static void wrap(parcel *wrapped, const weft_transfer *original)
+static void wrap(wrapped_message *wrapped, const weft_transfer *original)
 {
-    int64_t lengths[] = {sizeof(label), original->count};
-    int64_t places[] = {(intptr_t)&wrapped->label,
+    int64_t lengths[] = {sizeof(header), original->count};
+    int64_t places[] = {(intptr_t)&wrapped->header,
                         original->count ? (intptr_t)original->buffer : 0};
     weft_datatype *types[] = {WEFT_TYPE(BYTE), original->type}, *joined;
     weft_diagnosis_require(weft_type_create_struct(
@@ -64,21 +64,21 @@ static weft_block_size contents_of(const weft_transfer *transfer)
     return (weft_block_size){transfer->count, transfer->type};
 }
 
-static void begin_send(parcel *sent, const weft_transfer *original)
+static void begin_send(wrapped_message *sent, const weft_transfer *original)
 {
     wrap(sent, original);
-    sent->label.signature = weft_signature_of(contents_of(original));
-    sent->label.place = weft_place_of(weft_current_call);
+    sent->header.signature = weft_signature_of(contents_of(original));
+    sent->header.location = weft_location_of(weft_current_call);
     sent->inner.transfer.synchronous = original->synchronous || forces_sends;
     sent->is_forced = forces_sends && !original->synchronous;
     weft_check_waits += sent->is_forced;
-    sends_under_way++;
+    sends_in_flight++;
 }
 
-static void end_send(parcel *sent)
+static void end_send(wrapped_message *sent)
 {
     weft_check_waits -= sent->is_forced;
-    sends_under_way--;
+    sends_in_flight--;
     weft_release(&sent->inner.transfer.type->object);
 }
 
@@ -90,36 +90,37 @@ static bool types_match(const weft_signature *sent, const weft_datatype *type)
     return received.bytes == sent->bytes && received.hash == sent->hash;
 }
 
-static int end_receive(parcel *received, weft_status *status, int result)
+static int end_receive(wrapped_message *received, weft_status *status, int result)
 {
     const weft_transfer *ours = received->original;
-    const label *theirs = &received->label;
+    const header *theirs = &received->header;
     weft_release(&received->inner.transfer.type->object);
-    if (status->bytes < (int64_t)sizeof(label))
+    if (status->bytes < (int64_t)sizeof(header))
         return result;
-    status->bytes -= (int64_t)sizeof(label);
+    status->bytes -= (int64_t)sizeof(header);
     if (result == WEFT_ERR_TRUNCATE)
         return weft_error(result,
                           "the message from rank %d with tag %d has %" PRId64
                           " bytes, and the receive has room for %" PRId64 "; it is from %s",
                           status->source, status->tag, theirs->signature.bytes,
-                          ours->count * ours->type->size, theirs->place.text);
+                          ours->count * ours->type->size, theirs->location.text);
     if (result != WEFT_SUCCESS || types_match(&theirs->signature, ours->type))
         return result;
     weft_signature expected = weft_signature_of((weft_block_size){ours->count, ours->type});
-    weft_place place = weft_place_of(received->site);
-    weft_mistake("the types of a send and its receive do not match: %s expects %s, but rank %d of "
-                 "%s sent %s with tag %d, in %s",
-                 place.text, weft_signature_label(&expected), status->source,
-                 weft_object_label(&ours->comm->object), weft_signature_label(&theirs->signature),
-                 status->tag, theirs->place.text);
+    weft_location location = weft_location_of(received->site);
+    weft_check_fail(
+        "the types of a send and its receive do not match: %s expects %s, but rank %d of "
+        "%s sent %s with tag %d, in %s",
+        location.text, weft_signature_label(&expected), status->source,
+        weft_object_label(&ours->comm->object), weft_signature_label(&theirs->signature),
+        status->tag, theirs->location.text);
 }
 
 static int send(const weft_transfer *transfer)
 {
-    if (!is_labelled(transfer))
+    if (!has_header(transfer))
         return next.send(transfer);
-    parcel sent = {0};
+    wrapped_message sent = {0};
     begin_send(&sent, transfer);
     int result = next.send(&sent.inner.transfer);
     end_send(&sent);
@@ -128,14 +129,14 @@ static int send(const weft_transfer *transfer)
 
 static int try_send(const weft_transfer *transfer)
 {
-    return is_labelled(transfer) ? WEFT_AGAIN : next.try_send(transfer);
+    return has_header(transfer) ? WEFT_AGAIN : next.try_send(transfer);
 }
 
 static int receive(const weft_transfer *transfer, weft_status *status)
 {
-    if (!is_labelled(transfer))
+    if (!has_header(transfer))
         return next.receive(transfer, status);
-    parcel received = {0};
+    wrapped_message received = {0};
     wrap(&received, transfer);
     *status = WEFT_EMPTY_STATUS;
     return end_receive(&received, status, next.receive(&received.inner.transfer, status));
@@ -143,7 +144,7 @@ static int receive(const weft_transfer *transfer, weft_status *status)
 
 static void finish_request(weft_request *inner)
 {
-    parcel *ended = WEFT_CONTAINER(inner, parcel, inner);
+    wrapped_message *ended = WEFT_CONTAINER(inner, wrapped_message, inner);
     weft_request *outer = ended->outer;
     int result = weft_request_result(inner);
     if (weft_request_is_send(inner))
@@ -157,16 +158,16 @@ static void finish_request(weft_request *inner)
     free(ended);
 }
 
-static parcel *new_parcel(weft_request *outer, const weft_request_ops *ops)
+static wrapped_message *new_message(weft_request *outer, const weft_request_ops *ops)
 {
-    parcel *made = weft_diagnosis_allocate(1, sizeof *made);
+    wrapped_message *made = weft_diagnosis_allocate(1, sizeof *made);
     made->outer = outer;
     outer->scratch[0] = (uintptr_t)made;
     weft_request_init(&made->inner, ops);
     return made;
 }
 
-/* What ends at once does so under the check, too. */
+/* A request that completes immediately must also do so under the check. */
 static void follow(weft_request *inner, void (*finish)(weft_request *inner))
 {
     if (inner->done)
@@ -177,11 +178,11 @@ static void follow(weft_request *inner, void (*finish)(weft_request *inner))
 
 static void start_send(weft_request *request)
 {
-    if (!is_labelled(&request->transfer)) {
+    if (!has_header(&request->transfer)) {
         next.start_send(request);
         return;
     }
-    parcel *sent = new_parcel(request, &weft_send_ops);
+    wrapped_message *sent = new_message(request, &weft_send_ops);
     begin_send(sent, &request->transfer);
     next.start_send(&sent->inner);
     follow(&sent->inner, finish_request);
@@ -191,8 +192,8 @@ static void start_send(weft_request *request)
 static void start_claimed(weft_request *request, void *claim)
 {
     weft_request *started = request;
-    if (is_labelled(&request->transfer)) {
-        parcel *received = new_parcel(request, &weft_receive_ops);
+    if (has_header(&request->transfer)) {
+        wrapped_message *received = new_message(request, &weft_receive_ops);
         wrap(received, &request->transfer);
         started = &received->inner;
     }
@@ -212,15 +213,16 @@ static void start_receive(weft_request *request)
 static int probe(const weft_transfer *pattern, weft_status *status, void **claim)
 {
     int result = next.probe(pattern, status, claim);
-    if (result == WEFT_SUCCESS && is_labelled(pattern))
-        status->bytes -= (int64_t)sizeof(label);
+    if (result == WEFT_SUCCESS && has_header(pattern))
+        status->bytes -= (int64_t)sizeof(header);
     return result;
 }
 
 static void cancel(weft_request *request)
 {
-    weft_request *inner =
-        is_labelled(&request->transfer) ? &((parcel *)(uintptr_t)request->scratch[0])->inner : NULL;
+    weft_request *inner = has_header(&request->transfer)
+                              ? &((wrapped_message *)(uintptr_t)request->scratch[0])->inner
+                              : NULL;
     if (!inner || !weft_is_deferred(&inner->task))
         next.cancel(inner ? inner : request);
 }
@@ -252,42 +254,42 @@ static void describe_messages(void *unused, weft_report *report)
 
 void weft_check_await_sends(void)
 {
-    weft_wait(&(const weft_condition){is_zero, describe_messages}, &sends_under_way);
+    weft_wait(&(const weft_condition){is_zero, describe_messages}, &sends_in_flight);
 }
 
-static void report_stray(weft_request *inner)
+static void report_unreceived(weft_request *inner)
 {
-    parcel *stray = WEFT_CONTAINER(inner, parcel, inner);
+    wrapped_message *message = WEFT_CONTAINER(inner, wrapped_message, inner);
     weft_comm *comm = inner->transfer.comm;
-    weft_request_result(inner); /* it is truncated after its label */
-    if (++strays <= MOST_STRAYS_LISTED)
+    weft_request_result(inner); /* it is truncated after its header */
+    if (++unreceived <= MAX_LISTED)
         weft_say("check: a message was never received: rank %d of %s sent %s with tag %d, in %s",
                  inner->status.source, weft_object_label(&comm->object),
-                 weft_signature_label(&stray->label.signature), inner->status.tag,
-                 stray->label.place.text);
-    strays_under_way--;
-    free(stray);
+                 weft_signature_label(&message->header.signature), inner->status.tag,
+                 message->header.location.text);
+    unreceived_in_flight--;
+    free(message);
 }
 
-bool weft_check_take_stray(weft_comm *comm)
+bool weft_check_take_unreceived(weft_comm *comm)
 {
-    weft_transfer any =
-        weft_transfer_of(NULL, sizeof(label), WEFT_TYPE(BYTE), WEFT_ANY_SOURCE, WEFT_ANY_TAG, comm);
+    weft_transfer any = weft_transfer_of(NULL, sizeof(header), WEFT_TYPE(BYTE), WEFT_ANY_SOURCE,
+                                         WEFT_ANY_TAG, comm);
     void *claim;
     if (next.probe(&any, &WEFT_EMPTY_STATUS, &claim) != WEFT_SUCCESS)
         return false;
-    parcel *stray = weft_diagnosis_allocate(1, sizeof *stray);
-    weft_request_init(&stray->inner, &weft_receive_ops);
-    stray->inner.transfer = any;
-    stray->inner.transfer.buffer = &stray->label;
-    strays_under_way++;
-    next.start_claimed(&stray->inner, claim);
-    follow(&stray->inner, report_stray);
+    wrapped_message *message = weft_diagnosis_allocate(1, sizeof *message);
+    weft_request_init(&message->inner, &weft_receive_ops);
+    message->inner.transfer = any;
+    message->inner.transfer.buffer = &message->header;
+    unreceived_in_flight++;
+    next.start_claimed(&message->inner, claim);
+    follow(&message->inner, report_unreceived);
     return true;
 }
 
-int weft_check_count_strays(void)
+int weft_check_count_unreceived(void)
 {
-    weft_wait(&(const weft_condition){is_zero, describe_messages}, &strays_under_way);
-    return strays;
+    weft_wait(&(const weft_condition){is_zero, describe_messages}, &unreceived_in_flight);
+    return unreceived;
 }

@@ -14,8 +14,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 #include <weft/peer.h>
+#include <weft/util.h>
 
-enum { MOST_THREADS_SHOWN = 8 };
+enum { MAX_THREADS_SHOWN = 8 };
 
 const char *(*weft_deadlock_remark)(void);
 
@@ -28,11 +29,11 @@ WEFT_CORE_PARAMS({"deadlock", WEFT_PARAM_BOOL, "true", &is_enabled,
                   "Seconds after which a job that only seems stuck is described once, and goes on",
                   .least = 1, .most = INT32_MAX})
 
-typedef struct census {
+typedef struct waiter_summary {
     weft_record *record;
     int waiters;
     bool awaits_outsider, awaits_thread;
-} census;
+} waiter_summary;
 
 static void add_process(weft_record *record, weft_proc process)
 {
@@ -44,15 +45,15 @@ static void add_process(weft_record *record, weft_proc process)
 static void add_waiter(const weft_call_site *call, const weft_condition *condition, void *subject,
                        void *context)
 {
-    census *all = context;
+    waiter_summary *all = context;
     weft_report report = {0};
     if (condition->describe)
         condition->describe(subject, &report);
     all->awaits_outsider |= report.awaits_outsider;
     all->awaits_thread |= report.awaits_thread;
-    if (all->waiters++ >= MOST_THREADS_SHOWN)
+    if (all->waiters++ >= MAX_THREADS_SHOWN)
         return;
-    int kept = report.count < WEFT_REPORT_ITEMS ? report.count : WEFT_REPORT_ITEMS;
+    int kept = (int)weft_min(report.count, WEFT_REPORT_ITEMS);
     weft_record_add(all->record, "%s", call->function ? call->function : "MPI");
     weft_record_add(all->record, "%" PRIuPTR, (uintptr_t)weft_caller_of(call));
     weft_record_add(all->record, "%d", kept);
@@ -65,7 +66,7 @@ static void add_waiter(const weft_call_site *call, const weft_condition *conditi
 
 /* Why the wait will probably end though no other rank acts, or "". It asks every source, since
    one may need the question to send what the others count. */
-static const char *find_activity(const census *all)
+static const char *find_activity(const waiter_summary *all)
 {
     bool is_settled = true;
     for (const weft_source *source = weft_sources; source; source = source->next)
@@ -80,7 +81,7 @@ static const char *find_activity(const census *all)
 }
 
 /* Why we cannot prove that the wait will not end, or "". */
-static const char *find_doubt(const census *all)
+static const char *find_doubt(const waiter_summary *all)
 {
     bool threads_count = expects_threads || weft_lock_bias.mutex_held || all->awaits_thread;
     if (threads_count && weft_other_threads_may_act(all->waiters))
@@ -109,10 +110,10 @@ static void add_packet_counts(weft_record *record)
 }
 
 /* The words are in the order in which tools/mpiexec/standstill.c reads them. */
-static void tell_idleness(int64_t since, int64_t until)
+static void report_idle(int64_t since, int64_t until)
 {
     weft_record record;
-    census all = {.record = &record};
+    waiter_summary all = {.record = &record};
     weft_record_start(&record, "idle");
     weft_record_add(&record, "%" PRId64, since);
     weft_record_add(&record, "%" PRId64, until);
@@ -143,7 +144,7 @@ void weft_deadlock_start(void)
     weft_record_add(&record, "%" PRIuPTR, (uintptr_t)&weft_current_call);
     weft_mpiexec_tell(&record);
     if (is_enabled)
-        weft_idle_watcher = tell_idleness;
+        weft_idle_watcher = report_idle;
 }
 
 void weft_deadlock_note_finalized(void)

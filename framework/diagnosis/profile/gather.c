@@ -15,6 +15,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <weft/util.h>
 
 enum { PROFILE_TAG = 2 }; /* the checker has the lower ones */
 
@@ -92,7 +93,7 @@ static void move(void *data, size_t bytes, int peer)
                                      : weft_pml_receive(&transfer, NULL));
 }
 
-/* Takes over `ours`, and gives an array with room for all. */
+/* Takes over `ours`, and gives an array large enough for all ranks. */
 static void *widen(void *ours, size_t our_count, size_t count, size_t item_bytes)
 {
     void *all = memcpy(weft_diagnosis_allocate(count, item_bytes), ours, our_count * item_bytes);
@@ -132,20 +133,20 @@ static void merge_rows(weft_job_profile *job)
 {
     qsort(job->rows, job->row_count, sizeof *job->rows, weft_compare_row_names);
     size_t merged = 0;
-    for (size_t place = 0; place < job->row_count; merged++) {
-        weft_row total = job->rows[place];
-        total.least = total.most = total.nanoseconds;
+    for (size_t index = 0; index < job->row_count; merged++) {
+        weft_row total = job->rows[index];
+        total.min = total.max = total.nanoseconds;
         total.ranks = 1;
-        while (++place < job->row_count && weft_compare_row_names(&total, &job->rows[place]) == 0) {
-            const weft_row *row = &job->rows[place];
+        while (++index < job->row_count && weft_compare_row_names(&total, &job->rows[index]) == 0) {
+            const weft_row *row = &job->rows[index];
             total.calls += row->calls;
             total.bytes += row->bytes;
             total.nanoseconds += row->nanoseconds;
-            total.least = row->nanoseconds < total.least ? row->nanoseconds : total.least;
-            total.most = row->nanoseconds > total.most ? row->nanoseconds : total.most;
+            total.min = weft_min(row->nanoseconds, total.min);
+            total.max = weft_max(row->nanoseconds, total.max);
             total.ranks++;
         }
-        total.least = total.ranks < job->size ? 0 : total.least;
+        total.min = total.ranks < job->size ? 0 : total.min;
         job->rows[merged] = total;
     }
     job->row_count = merged;

@@ -6,8 +6,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
-enum { MOST_CELLS = 128, MAP_SIDE = 384, MARGIN = 40, SHADES = 6, MOST_TICKS = 8 };
+enum { MAX_CELLS = 128, MAP_SIDE = 384, MARGIN = 40, SHADES = 6, MAX_TICKS = 8 };
 enum { CHART_WIDTH = 840, CHART_HEIGHT = 140 };
 
 static const char head[] =
@@ -64,8 +65,8 @@ static void write_rows(FILE *file, const weft_job_profile *job, bool of_objects)
                 weft_time_label(weft_seconds(row->nanoseconds)),
                 100 * (double)row->nanoseconds / (double)longest, row->calls,
                 weft_bytes_label(row->bytes));
-        fprintf(file, "<td>%s<td>%s\n", weft_time_label(weft_seconds(row->least)),
-                weft_time_label(weft_seconds(row->most)));
+        fprintf(file, "<td>%s<td>%s\n", weft_time_label(weft_seconds(row->min)),
+                weft_time_label(weft_seconds(row->max)));
     }
     fputs("</table></section>\n", file);
 }
@@ -87,10 +88,10 @@ static void write_text(FILE *file, bool ends_there, double x, double y, const ch
     fprintf(file, "<text%s x=%.1f y=%.1f>%s</text>\n", ends_there ? " class=end" : "", x, y, text);
 }
 
-static int tick_step(int count, int most)
+static int tick_step(int count, int max)
 {
     int step = 1;
-    while (count > step * most)
+    while (count > step * max)
         step *= 2;
     return step;
 }
@@ -121,7 +122,7 @@ static void write_ranks(FILE *file, const weft_job_profile *job)
             fprintf(file, ": %s %s MPI", weft_time_label(seconds), in_mpi ? "in" : "outside");
             close_box(file);
         }
-        if (number % tick_step(job->size, 2 * MOST_TICKS) == 0)
+        if (number % tick_step(job->size, 2 * MAX_TICKS) == 0)
             write_text(file, false, x + width / 2, TOP + CHART_HEIGHT + 15,
                        weft_label("%d", number));
     }
@@ -131,35 +132,35 @@ static void write_ranks(FILE *file, const weft_job_profile *job)
 /* In a large job, one cell stands for several ranks each way. */
 typedef struct map {
     int ranks, ranks_each, side;
-    int64_t *cells, most;
+    int64_t *cells, max;
 } map;
 
 static map draw_up(const weft_job_profile *job, int kind)
 {
-    map drawn = {.ranks = job->size, .ranks_each = (job->size + MOST_CELLS - 1) / MOST_CELLS};
+    map drawn = {.ranks = job->size, .ranks_each = (job->size + MAX_CELLS - 1) / MAX_CELLS};
     drawn.side = (job->size + drawn.ranks_each - 1) / drawn.ranks_each;
     drawn.cells = weft_diagnosis_allocate((size_t)drawn.side * (size_t)drawn.side, sizeof(int64_t));
     for (const weft_flow *flow = job->flows; flow < job->flows + job->flow_count; flow++) {
         int64_t *cell =
             &drawn.cells[flow->from / drawn.ranks_each * drawn.side + flow->to / drawn.ranks_each];
         *cell += flow->kind == kind ? flow->bytes : 0;
-        drawn.most = *cell > drawn.most ? *cell : drawn.most;
+        drawn.max = weft_max(*cell, drawn.max);
     }
     return drawn;
 }
 
-static const char *ranks_of(const map *drawn, int place)
+static const char *ranks_of(const map *drawn, int index)
 {
-    int first = place * drawn->ranks_each, end = first + drawn->ranks_each;
-    end = end < drawn->ranks ? end : drawn->ranks;
+    int first = index * drawn->ranks_each, end = first + drawn->ranks_each;
+    end = (int)weft_min(end, drawn->ranks);
     return end - first > 1 ? weft_label("ranks %d-%d", first, end - 1)
                            : weft_label("rank %d", first);
 }
 
-/* The most bytes of a shade. Each holds a quarter of the next. */
+/* A shade's upper limit in bytes, which is a quarter of the next shade's. */
 static int64_t ceiling_of(const map *drawn, int shade)
 {
-    return drawn->most >> 2 * (SHADES - 1 - shade);
+    return drawn->max >> 2 * (SHADES - 1 - shade);
 }
 
 static void write_legend(FILE *file, const map *drawn)
@@ -168,11 +169,11 @@ static void write_legend(FILE *file, const map *drawn)
     for (int shade = 0; shade < SHADES; shade++) {
         if (ceiling_of(drawn, shade) == 0)
             continue;
-        const char *most = weft_bytes_label(ceiling_of(drawn, shade));
+        const char *max = weft_bytes_label(ceiling_of(drawn, shade));
         open_box(file, weft_label("s%d", shade), x, y, width, 10);
-        fprintf(file, "up to %s", most);
+        fprintf(file, "up to %s", max);
         close_box(file);
-        write_text(file, false, x + width / 2, y + 25, most);
+        write_text(file, false, x + width / 2, y + 25, max);
         x += width;
     }
     write_text(file, true, MARGIN - 5, y + 10, "up to");
@@ -188,9 +189,9 @@ static void write_map(FILE *file, const map *drawn, const char *caption)
     close_box(file);
     write_text(file, false, MARGIN + MAP_SIDE / 2.0, 16, "to rank");
     write_text(file, true, MARGIN - 8, MARGIN - 8, "from");
-    for (int place = 0; place < drawn->side; place += tick_step(drawn->side, MOST_TICKS)) {
-        double middle = MARGIN + (place + 0.5) * pitch;
-        const char *rank = weft_label("%d", place * drawn->ranks_each);
+    for (int index = 0; index < drawn->side; index += tick_step(drawn->side, MAX_TICKS)) {
+        double middle = MARGIN + (index + 0.5) * pitch;
+        const char *rank = weft_label("%d", index * drawn->ranks_each);
         write_text(file, false, middle, MARGIN - 6, rank);
         write_text(file, true, MARGIN - 6, middle + 4, rank);
     }
@@ -218,7 +219,7 @@ static void write_traffic(FILE *file, const weft_job_profile *job)
             job->flow_count ? "Point at a cell to see its bytes." : "No data was moved.");
     for (int kind = 0; kind < WEFT_FLOW_KINDS; kind++) {
         map drawn = draw_up(job, kind);
-        if (drawn.most > 0)
+        if (drawn.max > 0)
             write_map(file, &drawn, captions[kind]);
         free(drawn.cells);
     }
@@ -227,12 +228,12 @@ static void write_traffic(FILE *file, const weft_job_profile *job)
 
 static void write_sizes(FILE *file, const weft_job_profile *job)
 {
-    int64_t most = 0;
+    int64_t max = 0;
     for (int size = 0; size < WEFT_SIZE_CLASSES; size++)
-        most = job->sizes[size] > most ? job->sizes[size] : most;
+        max = weft_max(job->sizes[size], max);
     fprintf(file, "<h2>Message sizes</h2>\n%s\n",
-            most ? "<table>\n<tr><th>Size<th>Messages<th style=width:55%>"
-                 : "<p>No point-to-point message was sent.</p>");
+            max ? "<table>\n<tr><th>Size<th>Messages<th style=width:55%>"
+                : "<p>No point-to-point message was sent.</p>");
     for (int size = 0; size < WEFT_SIZE_CLASSES; size++) {
         if (job->sizes[size] == 0)
             continue;
@@ -240,9 +241,9 @@ static void write_sizes(FILE *file, const weft_job_profile *job)
         if (size > 1 && size + 1 < WEFT_SIZE_CLASSES)
             fprintf(file, " to under %s", weft_bytes_label(weft_class_floor(size + 1)));
         fprintf(file, "<td>%" PRId64 "<td><div style=width:%.1f%%></div>\n", job->sizes[size],
-                100 * (double)job->sizes[size] / (double)most);
+                100 * (double)job->sizes[size] / (double)max);
     }
-    fputs(most ? "</table>\n" : "", file);
+    fputs(max ? "</table>\n" : "", file);
 }
 
 void weft_profile_write_html(FILE *file, const weft_job_profile *job)

@@ -31,7 +31,7 @@ typedef struct weft_row {
     char name[WEFT_ROW_NAME_BYTES];
     bool is_object;
     int64_t calls, bytes, nanoseconds;
-    int64_t least, most, ranks; /* in a job's row: the time of one rank, and how many have any */
+    int64_t min, max, ranks; /* in a job's row: the time of one rank, and how many have any */
 } weft_row;
 
 typedef struct weft_flow {

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
 enum { TALLY = 1 }; /* in a call's scratch */
 
@@ -104,9 +105,9 @@ static void measure_collective(usage *used, const weft_seen_call *call, const we
     bool has_blocks = weft_collective_is(call, "alltoall") || weft_collective_is(call, "scatter");
     used->kind = WEFT_FLOW_COLLECTIVES;
     used->bytes = has_blocks ? 0 : weft_block_bytes(weft_block_sent(call, 0));
-    for (int place = 0, count = count_destinations(call, comm); place < count; place++) {
-        int peer = has_neighbours ? comm->topology->destinations[place] : place;
-        int64_t bytes = peer < 0 ? 0 : weft_block_bytes(weft_block_sent(call, place));
+    for (int index = 0, count = count_destinations(call, comm); index < count; index++) {
+        int peer = has_neighbours ? comm->topology->destinations[index] : index;
+        int64_t bytes = peer < 0 ? 0 : weft_block_bytes(weft_block_sent(call, index));
         used->bytes += has_blocks ? bytes : 0;
         if (bytes > 0 && (comm->local || peer != comm->rank) && reaches(call, comm, peer))
             add_flow(used, comm->peers, peer, bytes);
@@ -118,8 +119,8 @@ static void measure_collective(usage *used, const weft_seen_call *call, const we
 static void measure_single(usage *used, const weft_seen_call *call, const weft_comm *comm)
 {
     const weft_seen_buffer *buffer = call->in.type ? &call->in : &call->out;
-    const weft_entry *window =
-        call->object && call->object->kind == WEFT_KIND_WIN ? weft_entry_of(call->object) : NULL;
+    const weft_tracked *window =
+        call->object && call->object->kind == WEFT_KIND_WIN ? weft_tracked_of(call->object) : NULL;
     if (!buffer->type || buffer->peer == WEFT_PROC_NULL)
         return;
     used->bytes = weft_block_bytes(weft_block_in(buffer, 0));
@@ -176,7 +177,7 @@ static void count_call(weft_row *row, int64_t nanoseconds)
     }
 }
 
-static void after(weft_seen_call *call, int error, weft_entry *request)
+static void after(weft_seen_call *call, int error, weft_tracked *request)
 {
     usage *used = (usage *)(uintptr_t)call->scratch[TALLY];
     int64_t now = weft_now();
@@ -195,7 +196,7 @@ static void after(weft_seen_call *call, int error, weft_entry *request)
     free(used);
 }
 
-static void started(weft_entry *request)
+static void started(weft_tracked *request)
 {
     usage *used = request->usage;
     if (used) {
@@ -205,7 +206,7 @@ static void started(weft_entry *request)
 }
 
 /* A freed request lies in its pool, where its status can still be read. */
-static void ended(weft_entry *request, bool is_complete)
+static void ended(weft_tracked *request, bool is_complete)
 {
     const usage *used = request->usage;
     if (used && used->receives && is_complete)
@@ -214,7 +215,7 @@ static void ended(weft_entry *request, bool is_complete)
 
 void weft_profile_start(void)
 {
-    static weft_inspector inspector = {before, after, started, ended, NULL};
+    static weft_inspector inspector = {before, after, started, ended, {0}};
     traffic =
         weft_diagnosis_allocate((size_t)weft_our_job->size * WEFT_FLOW_KINDS, sizeof *traffic);
     weft_inspector_add(&inspector);
@@ -227,14 +228,14 @@ void weft_profile_note_end(void)
     ours.nanoseconds = (calls_under_way ? mpi_since : weft_now()) - first_moment;
 }
 
-static void list_transports(char *list, size_t room)
+static void list_transports(char *list, size_t capacity)
 {
     size_t used = 0;
     for (const weft_framework *each = weft_frameworks(); each; each = each->next)
         for (const weft_plugin *plugin = each->state->plugins; plugin; plugin = plugin->next)
-            if (plugin->has_carried && used < room)
-                used +=
-                    (size_t)snprintf(list + used, room - used, "%s/%s ", each->name, plugin->name);
+            if (plugin->has_carried && used < capacity)
+                used += (size_t)snprintf(list + used, capacity - used, "%s/%s ", each->name,
+                                         plugin->name);
 }
 
 static void copy_row(const void *node, VISIT visit, void *context)
@@ -248,7 +249,7 @@ static void copy_row(const void *node, VISIT visit, void *context)
 void weft_profile_take(weft_rank_profile *taken, weft_row **row_list, weft_flow **flows)
 {
     *taken = ours;
-    taken->in_mpi = ours.in_mpi < ours.nanoseconds ? ours.in_mpi : ours.nanoseconds;
+    taken->in_mpi = weft_min(ours.in_mpi, ours.nanoseconds);
     snprintf(taken->host, sizeof taken->host, "%s", weft_our_job->host);
     snprintf(taken->program, sizeof taken->program, "%s", program_invocation_short_name);
     list_transports(taken->transports, sizeof taken->transports);

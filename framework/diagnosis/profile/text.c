@@ -6,8 +6,9 @@
 #include "util/words.h"
 
 #include <inttypes.h>
+#include <weft/util.h>
 
-enum { MOST_TABLE_ROWS = 12 };
+enum { MAX_TABLE_ROWS = 12 };
 
 const char *weft_bytes_label(int64_t bytes)
 {
@@ -34,8 +35,8 @@ static void write_table_row(FILE *file, const weft_row *row, int width)
             weft_time_label(weft_seconds(row->nanoseconds)), row->calls,
             weft_bytes_label(row->bytes));
     if (row->ranks > 0)
-        fprintf(file, " %10s %10s", weft_time_label(weft_seconds(row->least)),
-                weft_time_label(weft_seconds(row->most)));
+        fprintf(file, " %10s %10s", weft_time_label(weft_seconds(row->min)),
+                weft_time_label(weft_seconds(row->max)));
     fputc('\n', file);
 }
 
@@ -46,8 +47,8 @@ static void write_functions(FILE *file, const weft_job_profile *job)
     int width = (int)strlen("(999 others)");
     for (; count < job->row_count && !job->rows[count].is_object; count++) {
         const weft_row *row = &job->rows[count];
-        if (count < MOST_TABLE_ROWS) {
-            width = (int)strlen(row->name) > width ? (int)strlen(row->name) : width;
+        if (count < MAX_TABLE_ROWS) {
+            width = (int)weft_max((int)strlen(row->name), width);
         } else {
             others.calls += row->calls;
             others.bytes += row->bytes;
@@ -56,10 +57,10 @@ static void write_functions(FILE *file, const weft_job_profile *job)
     }
     fprintf(file, "  %-*s %10s %10s %11s %10s %10s\n", width, "function", "time", "calls", "bytes",
             "rank min", "rank max");
-    for (size_t place = 0; place < count && place < MOST_TABLE_ROWS; place++)
-        write_table_row(file, &job->rows[place], width);
-    if (count > MOST_TABLE_ROWS) {
-        sprintf(others.name, "(%zu others)", count - MOST_TABLE_ROWS);
+    for (size_t index = 0; index < count && index < MAX_TABLE_ROWS; index++)
+        write_table_row(file, &job->rows[index], width);
+    if (count > MAX_TABLE_ROWS) {
+        sprintf(others.name, "(%zu others)", count - MAX_TABLE_ROWS);
         write_table_row(file, &others, width);
     }
 }
@@ -121,8 +122,8 @@ static void write_json_rows(FILE *file, const weft_job_profile *job, bool of_obj
         fprintf(file,
                 ", \"calls\": %" PRId64 ", \"bytes\": %" PRId64
                 ", \"seconds\": %.9f, \"rank_min\": %.9f, \"rank_max\": %.9f}",
-                row->calls, row->bytes, weft_seconds(row->nanoseconds), weft_seconds(row->least),
-                weft_seconds(row->most));
+                row->calls, row->bytes, weft_seconds(row->nanoseconds), weft_seconds(row->min),
+                weft_seconds(row->max));
     }
 }
 
@@ -143,12 +144,12 @@ static void write_json_sizes(FILE *file, const weft_job_profile *job)
     for (int size = 0; size < WEFT_SIZE_CLASSES; size++) {
         if (job->sizes[size] == 0)
             continue;
-        int64_t least = weft_class_floor(size);
+        int64_t min = weft_class_floor(size);
         start_item(file, &is_first);
         fprintf(file,
                 "{\"min_bytes\": %" PRId64 ", \"max_bytes\": %" PRId64 ", \"messages\": %" PRId64
                 "}",
-                least, size ? least + (least - 1) : 0, job->sizes[size]);
+                min, size ? min + (min - 1) : 0, job->sizes[size]);
     }
 }
 

@@ -23,7 +23,7 @@ typedef struct weft_datatype {
 #define WEFT_TYPE(name) ((weft_datatype *)weft_predefined[WEFT_ID_##name])
 #define WEFT_OP(name) ((weft_op *)weft_predefined[WEFT_ID_##name])
 
-/* A place in the packed form of typed data. It is plain data: copy it, or set `position` to seek
+/* A position in the packed form of typed data. It is plain data: copy it, or set `position` to seek
    and `end` to cut it short. It holds no reference to its type. */
 typedef struct weft_cursor {
     char *base;
@@ -84,7 +84,7 @@ static inline void weft_copy(void *to, const void *from, int64_t bytes)
     }
 }
 
-/* The general halves of the two functions below. They leave the position alone. */
+/* The general cases of the two functions below. They leave the position alone. */
 void weft_cursor_gather(const weft_cursor *cursor, void *packed, int64_t bytes);
 void weft_cursor_scatter(const weft_cursor *cursor, const void *packed, int64_t bytes);
 
@@ -115,13 +115,13 @@ void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t b
 /* What a writer has learnt about some shared memory's readers. It starts zeroed. */
 typedef struct weft_store_trials {
     int64_t bytes_until_next;
-    float cached_cost; /* of a trial that waits for its streamed partner */
-    int lead;          /* of streaming stores, in votes */
+    float cached_cost; /* of the last cached sample, until a streamed one is compared with it */
+    int score;         /* votes for streaming stores, less those against */
 } weft_store_trials;
 
-enum { WEFT_LEAST_STREAMED = 2048 };
+enum { WEFT_MIN_STREAMED = 2048 };
 
-/* The half of the function below for at least WEFT_LEAST_STREAMED bytes. */
+/* The part of the function below for at least WEFT_MIN_STREAMED bytes. */
 void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
                            weft_store_trials *trials);
 
@@ -130,7 +130,7 @@ void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
 static inline void weft_cursor_pack_shared(weft_cursor *cursor, void *shared, int64_t bytes,
                                            weft_store_trials *trials)
 {
-    if (bytes < WEFT_LEAST_STREAMED)
+    if (bytes < WEFT_MIN_STREAMED)
         weft_cursor_pack(cursor, shared, bytes);
     else
         weft_cursor_pack_long(cursor, shared, bytes, trials);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <weft/collectives.h>
+#include <weft/util.h>
 
 void weft_outcome_note(weft_outcome *outcome, int result)
 {
@@ -57,10 +58,10 @@ static int64_t member_count(const weft_agreement *self)
 
 static weft_proc member_at(const weft_agreement *self, int64_t distance)
 {
-    int64_t place = (self->group->rank + distance) % member_count(self);
-    return place < self->group->size
-               ? weft_group_proc(self->group, (int)place)
-               : weft_group_proc(self->remote, (int)(place - self->group->size));
+    int64_t index = (self->group->rank + distance) % member_count(self);
+    return index < self->group->size
+               ? weft_group_proc(self->group, (int)index)
+               : weft_group_proc(self->remote, (int)(index - self->group->size));
 }
 
 static bool is_gathering(const weft_agreement *self)
@@ -78,7 +79,8 @@ static void begin_vote(weft_agreement *self)
     self->distance = 1;
 }
 
-/* The list of ids holds two rings. We fill it from our own place on, and it wraps at the end. */
+/* The list has twice as many entries as there are members. We fill it from our own rank on, and
+   end_gather moves the part that lies past the end to the front. */
 static void begin_gather(weft_agreement *self)
 {
     self->contexts[self->group->rank] = subject(self)->context;
@@ -136,7 +138,7 @@ static void start_pair(weft_agreement *self)
     if (is_gathering(self)) {
         ours = self->contexts + self->group->rank;
         theirs = self->contexts + self->group->rank + known;
-        bytes = (size_t)(known < count - known ? known : count - known) * sizeof *self->contexts;
+        bytes = (size_t)weft_min(known, count - known) * sizeof *self->contexts;
     }
     weft_channel_start(&self->channel, &self->pair, member_at(self, count - known), ours, bytes,
                        member_at(self, known), theirs, bytes);
@@ -160,11 +162,6 @@ bool weft_agreement_start(weft_agreement *self)
     return false;
 }
 
-static void raise_to(int64_t *value, int64_t other)
-{
-    *value = other > *value ? other : *value;
-}
-
 bool weft_agreement_continue(weft_agreement *self)
 {
     int result = weft_channel_wait(&self->pair);
@@ -172,10 +169,11 @@ bool weft_agreement_continue(weft_agreement *self)
     if (result != WEFT_SUCCESS)
         return false;
     if (!is_gathering(self)) {
-        raise_to(&self->vote.highest, self->received.highest);
-        raise_to(&self->vote.negated_lowest, self->received.negated_lowest);
-        raise_to(&self->vote.unused, self->received.unused);
-        raise_to(&self->vote.failure, self->received.failure);
+        weft_vote *ours = &self->vote, *theirs = &self->received;
+        *ours = (weft_vote){weft_max(ours->highest, theirs->highest),
+                            weft_max(ours->negated_lowest, theirs->negated_lowest),
+                            weft_max(ours->unused, theirs->unused),
+                            weft_max(ours->failure, theirs->failure)};
     }
     self->distance *= 2;
     return weft_agreement_start(self);

@@ -1,5 +1,5 @@
-/* Keyvals and attributes. Callbacks run without the lock and may change any list, so nothing found
-   before one is trusted after it. */
+/* Keyvals and attributes. Callbacks run without the lock and may change any list, so every look-up
+ * is repeated after a callback. */
 #include "mpi/comm/attribute.h"
 
 #include "mpi/comm/metadata.h"
@@ -19,7 +19,7 @@ typedef struct key {
     weft_copy_closure copy;
     weft_delete_closure erase;
     void *state;
-    SLIST_ENTRY(key) link; /* among the spare ones */
+    SLIST_ENTRY(key) link; /* in the list of unused keyvals */
 } key;
 
 typedef struct weft_attribute {

@@ -4,7 +4,7 @@
 
 #include "util/arguments.h"
 
-/* The language in which a value is set or read. A Fortran integer travels in the bits of a void *.
+/* The language in which a value is set or read. A Fortran integer is stored in a void *.
    C reads an integer that Fortran has set through a pointer to it. */
 typedef enum weft_attribute_form {
     WEFT_ATTRIBUTE_POINTER, /* C */

@@ -44,7 +44,7 @@ int weft_comm_divide(weft_comm *comm, int64_t color, int key, weft_comm **made);
 
 int weft_comm_keep_hint(weft_comm *comm, const char *key, const char *value);
 
-/* All of MPI_Comm_free but giving up the handle. */
+/* Does what MPI_Comm_free does, except to release the handle. */
 int weft_comm_retire(weft_comm *comm);
 
 int weft_require_intra(const weft_comm *comm);

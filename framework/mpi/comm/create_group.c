@@ -1,4 +1,5 @@
-/* Constructors whose members have no communicator of just themselves, and so use messages. */
+/* Constructors that only the new members call. They use point-to-point messages, since no existing
+   communicator has exactly those members. */
 #include "mpi/comm/agreement.h"
 #include "mpi/comm/construct.h"
 #include "mpi/comm/group.h"

@@ -31,24 +31,24 @@ int weft_group_compare(const weft_group *first, const weft_group *second, int *r
     return WEFT_SUCCESS;
 }
 
-static int check_rank(const weft_group *group, const char *array, int place, int64_t rank)
+static int check_rank(const weft_group *group, const char *array, int index, int64_t rank)
 {
     if (rank >= 0 && rank < group->size)
         return WEFT_SUCCESS;
     return weft_error(WEFT_ERR_RANK, "%s[%d] names rank %lld, but the group has %d members", array,
-                      place, (long long)rank, group->size);
+                      index, (long long)rank, group->size);
 }
 
 int weft_group_translate_ranks(const weft_group *from, int count, const int *ranks,
                                const weft_group *to, int *translated)
 {
-    for (int place = 0; place < count; place++)
-        if (ranks[place] != WEFT_PROC_NULL)
-            WEFT_TRY(check_rank(from, "ranks1", place, ranks[place]));
-    for (int place = 0; place < count; place++)
-        translated[place] = ranks[place] == WEFT_PROC_NULL
+    for (int index = 0; index < count; index++)
+        if (ranks[index] != WEFT_PROC_NULL)
+            WEFT_TRY(check_rank(from, "ranks1", index, ranks[index]));
+    for (int index = 0; index < count; index++)
+        translated[index] = ranks[index] == WEFT_PROC_NULL
                                 ? WEFT_PROC_NULL
-                                : weft_group_find(to, weft_group_proc(from, ranks[place]));
+                                : weft_group_find(to, weft_group_proc(from, ranks[index]));
     return WEFT_SUCCESS;
 }
 
@@ -129,26 +129,26 @@ int weft_group_difference(const weft_group *first, const weft_group *second, wef
     return choice_end(&chosen, WEFT_SUCCESS, made);
 }
 
-static int name_rank(choice *chosen, const weft_group *group, const char *array, int place,
+static int name_rank(choice *chosen, const weft_group *group, const char *array, int index,
                      int64_t rank)
 {
-    WEFT_TRY(check_rank(group, array, place, rank));
+    WEFT_TRY(check_rank(group, array, index, rank));
     if (chosen->named[rank])
-        return weft_error(WEFT_ERR_RANK, "%s[%d] names rank %d for the second time", array, place,
+        return weft_error(WEFT_ERR_RANK, "%s[%d] names rank %d for the second time", array, index,
                           (int)rank);
     chosen->named[rank] = true;
     chosen->procs[chosen->count++] = weft_group_proc(group, (int)rank);
     return WEFT_SUCCESS;
 }
 
-static int name_range(choice *chosen, const weft_group *group, int place, const int range[3])
+static int name_range(choice *chosen, const weft_group *group, int index, const int range[3])
 {
     int first = range[0], last = range[1], stride = range[2];
     if (stride == 0 || (stride > 0 ? first > last : first < last))
-        return weft_error(WEFT_ERR_ARG, "ranges[%d] cannot get from %d to %d in steps of %d", place,
+        return weft_error(WEFT_ERR_ARG, "ranges[%d] cannot get from %d to %d in steps of %d", index,
                           first, last, stride);
     for (int64_t rank = first; stride > 0 ? rank <= last : rank >= last; rank += stride)
-        WEFT_TRY(name_rank(chosen, group, "ranges", place, rank));
+        WEFT_TRY(name_rank(chosen, group, "ranges", index, rank));
     return WEFT_SUCCESS;
 }
 
@@ -159,9 +159,9 @@ static int pick(const weft_group *group, int count, const int *ranks, int ranges
     choice chosen;
     WEFT_TRY(choice_start(group, 0, &chosen));
     int result = WEFT_SUCCESS;
-    for (int place = 0; place < count && result == WEFT_SUCCESS; place++)
-        result = ranges ? name_range(&chosen, group, place, ranges[place])
-                        : name_rank(&chosen, group, "ranks", place, ranks[place]);
+    for (int index = 0; index < count && result == WEFT_SUCCESS; index++)
+        result = ranges ? name_range(&chosen, group, index, ranges[index])
+                        : name_rank(&chosen, group, "ranks", index, ranks[index]);
     if (!include)
         choose_unnamed(&chosen, group);
     return choice_end(&chosen, result, made);
@@ -187,7 +187,7 @@ int weft_group_range_excl(const weft_group *group, int count, int ranges[][3], w
     return pick(group, count, NULL, ranges, false, made);
 }
 
-/* Constructors give MPI_GROUP_EMPTY, so programs free it, and need not have got it from one. */
+/* Constructors can return MPI_GROUP_EMPTY, so a program may free it, any number of times. */
 int weft_group_free(weft_group **group)
 {
     if (!weft_object_is_predefined(&(*group)->object))

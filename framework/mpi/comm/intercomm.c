@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <weft/collectives.h>
+#include <weft/util.h>
 
 /* What a leader tells the other of its group in each vote. */
 typedef struct summary {
@@ -193,12 +194,12 @@ static int gather_contexts(handshake *self)
                                (size_t)draft->peer_count * sizeof *theirs));
 }
 
-/* Much as in agreement.h, but through the leaders. It follows a vote. */
+/* The algorithm of agreement.h, run through the leaders. Call it after a vote. */
 static int agree_on_context(handshake *self)
 {
     const summary *ours = &self->ours, *theirs = &self->theirs;
     for (int votes = 1;; votes++) {
-        int64_t highest = ours->highest > theirs->highest ? ours->highest : theirs->highest;
+        int64_t highest = weft_max(ours->highest, theirs->highest);
         if (ours->lowest == highest && theirs->lowest == highest)
             return WEFT_SUCCESS;
         if (votes == WEFT_CONTEXT_VOTES)
@@ -211,7 +212,7 @@ static int agree_on_context(handshake *self)
 }
 
 /* The last vote also ensures that nobody sends before the whole remote group knows the sender. */
-static int shake_hands(handshake *self, const weft_info *info)
+static int run_handshake(handshake *self, const weft_info *info)
 {
     summarize_group(self);
     WEFT_TRY(vote(self, draft_intercomm(self, info)));
@@ -242,7 +243,7 @@ int weft_intercomm_connect(weft_comm *local, int leader, int result, weft_leader
         .local = local, .leader = leader, .link = local->rank == leader ? link : NULL};
     result = agree_on_link(&self, result);
     if (result == WEFT_SUCCESS)
-        result = shake_hands(&self, info);
+        result = run_handshake(&self, info);
     free(self.our_list);
     free(self.their_list);
     free(self.contexts);

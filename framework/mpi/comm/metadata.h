@@ -1,5 +1,5 @@
-/* What MPI hangs on an object besides its own data. It is made on first use, and goes with the
-   object. */
+/* An object's name, attributes, error handler, hints and session. The metadata is allocated on
+   first use, and freed with the object. */
 #ifndef WEFT_MPI_COMM_METADATA_H
 #define WEFT_MPI_COMM_METADATA_H
 

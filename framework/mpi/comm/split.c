@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <weft/collectives.h>
+#include <weft/util.h>
 
 enum { FEW_MEMBERS = 128 };
 
@@ -18,7 +19,7 @@ typedef struct split_entry {
     uint32_t context;
     union {
         int64_t failure;
-        int place; /* afterwards: its index among the local and then the remote members */
+        int index; /* afterwards: its index among the local and then the remote members */
     };
 } split_entry;
 
@@ -35,7 +36,7 @@ static int by_key(const void *left, const void *right)
     const split_entry *first = left, *second = right;
     if (first->key != second->key)
         return first->key < second->key ? -1 : 1;
-    return first->place - second->place;
+    return first->index - second->index;
 }
 
 static void sort(split_entry *entries, int count)
@@ -47,10 +48,10 @@ static void sort(split_entry *entries, int count)
     }
     for (int sorted = 1; sorted < count; sorted++) {
         split_entry next = entries[sorted];
-        int place = sorted;
-        for (; place > 0 && entries[place - 1].key > next.key; place--)
-            entries[place] = entries[place - 1];
-        entries[place] = next;
+        int index = sorted;
+        for (; index > 0 && entries[index - 1].key > next.key; index--)
+            entries[index] = entries[index - 1];
+        entries[index] = next;
     }
 }
 
@@ -61,26 +62,20 @@ static int select_color(const split *self, int first, int count, int64_t color, 
     const weft_comm *comm = self->comm;
     split_entry *entries = self->entries + first;
     int kept = 0;
-    for (int place = 0; place < count; place++)
-        if (entries[place].color == color) {
-            entries[kept] = entries[place];
-            entries[kept++].place = first + place;
+    for (int index = 0; index < count; index++)
+        if (entries[index].color == color) {
+            entries[kept] = entries[index];
+            entries[kept++].index = first + index;
         }
     sort(entries, kept);
     for (int rank = 0; rank < kept; rank++) {
-        int place = entries[rank].place;
-        group->procs[rank] = place < comm->size ? weft_group_proc(comm->group, place)
-                                                : weft_group_proc(comm->peers, place - comm->size);
+        int index = entries[rank].index;
+        group->procs[rank] = index < comm->size ? weft_group_proc(comm->group, index)
+                                                : weft_group_proc(comm->peers, index - comm->size);
     }
     if (kept > 0)
         weft_group_finish(group, kept);
     return kept;
-}
-
-static bool has_lower_id(weft_proc first, weft_proc second)
-{
-    weft_proc_id one = weft_proc_identify(first), other = weft_proc_identify(second);
-    return one.job != other.job ? one.job < other.job : one.rank < other.rank;
 }
 
 /* The keys arrive as MPI_Intercomm_merge's `high`, which may be equal in both groups. */
@@ -88,20 +83,18 @@ static void order_groups(const split *self)
 {
     const weft_comm *comm = self->comm;
     int our_high = self->entries[0].key, their_high = self->entries[comm->size].key;
-    bool we_lead = our_high != their_high ? their_high
-                                          : has_lower_id(weft_group_proc(comm->group, 0),
-                                                         weft_group_proc(comm->peers, 0));
-    for (int place = 0; place < self->count; place++)
-        self->entries[place].key = (place < comm->size) != we_lead;
+    bool we_lead = our_high != their_high ? their_high : weft_comm_local_group_is_first(comm);
+    for (int index = 0; index < self->count; index++)
+        self->entries[index].key = (index < comm->size) != we_lead;
 }
 
 /* The highest context id of any colour, or 0 if all are equal. A rank with no draft gives 0. */
 static uint32_t highest_if_unequal(const split *self)
 {
     uint32_t highest = 0, lowest = UINT32_MAX;
-    for (int place = 0; place < self->count; place++) {
-        uint32_t context = self->entries[place].context;
-        highest = context > highest ? context : highest;
+    for (int index = 0; index < self->count; index++) {
+        uint32_t context = self->entries[index].context;
+        highest = weft_max(context, highest);
         lowest = context && context < lowest ? context : lowest;
     }
     return lowest < highest ? highest : 0;
@@ -165,8 +158,8 @@ static int gather_entries(const split *self, split_entry ours, int result)
     if (comm->local)
         allgather(comm, ours, self->entries + comm->size, &outcome);
     int64_t failure = 0;
-    for (int place = 0; place < self->count && !failure && !outcome.result; place++)
-        failure = self->entries[place].failure;
+    for (int index = 0; index < self->count && !failure && !outcome.result; index++)
+        failure = self->entries[index].failure;
     return weft_failure_result(&outcome, failure);
 }
 
@@ -237,7 +230,7 @@ int weft_comm_split(weft_comm *comm, int color, int key, weft_comm **made)
     return weft_comm_divide(comm, color, key, made);
 }
 
-/* Ranks of an intracommunicator may give different groups; its first member names each. */
+/* Ranks of an intracommunicator may give different groups; a group's first member is its colour. */
 int weft_comm_create(weft_comm *comm, const weft_group *group, weft_comm **made)
 {
     WEFT_TRY(weft_require_subgroup(group, comm));

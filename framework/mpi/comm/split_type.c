@@ -10,9 +10,9 @@
 static const char RESOURCE_KEY[] = "mpi_hw_resource_type";
 
 /* Processes of different jobs share no memory, so they never share a colour. */
-static int64_t color_in_job(uint64_t place)
+static int64_t color_in_job(uint64_t index)
 {
-    return (int64_t)((weft_our_job->id ^ place) & INT64_MAX);
+    return (int64_t)((weft_our_job->id ^ index) & INT64_MAX);
 }
 
 /* The ranks of a node can have different shared files, or none. */
@@ -31,7 +31,8 @@ static int64_t color_of_resource(int type)
     return instance < 0 ? -1 : color_in_job(node << 32 | (uint64_t)instance);
 }
 
-/* We are in every set that we know by name. Sets of one name are equal or disjoint. */
+/* A process is a member of every process set that it can name. Two sets with the same name are
+   equal or disjoint. */
 static int64_t color_of_pset(const char *name)
 {
     weft_group *group;
@@ -59,8 +60,8 @@ static int note_resource(const char *name, weft_comm **made)
     return weft_comm_keep_if(weft_comm_keep_hint(*made, RESOURCE_KEY, name), made);
 }
 
-/* Takes the largest type of resource that gives some rank a strict subset. Ranks that gave
-   MPI_UNDEFINED cannot know that this is the question, so they are split off first. */
+/* Takes the largest type of resource that gives some rank a strict subset. Ranks that passed
+ * MPI_UNDEFINED do not know that the others search, so they are split off first. */
 static int split_unguided(weft_comm *comm, weft_comm *willing, weft_info *info, weft_comm **made)
 {
     for (int type = 0; type < WEFT_RESOURCE_TYPES; type++) {

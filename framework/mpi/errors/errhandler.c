@@ -129,7 +129,7 @@ static bool has_errhandler(const weft_object *object)
            object->kind == WEFT_KIND_FILE || object->kind == WEFT_KIND_SESSION;
 }
 
-/* NULL where only the initial handler is there. */
+/* NULL where the initial error handler applies. */
 static weft_object *comm_for(weft_object *object)
 {
     bool is_comm = object && object->kind == WEFT_KIND_COMM;

@@ -121,9 +121,9 @@ static _Thread_local int latest_code;
 
 static const standard_class *find_standard(int code)
 {
-    for (size_t place = 0; place < sizeof standard / sizeof *standard; place++)
-        if (standard[place].code == code)
-            return &standard[place];
+    for (size_t index = 0; index < sizeof standard / sizeof *standard; index++)
+        if (standard[index].code == code)
+            return &standard[index];
     return NULL;
 }
 

@@ -18,7 +18,7 @@
 
 typedef struct weft_info_entry {
     weft_table_entry hashed;
-    int place;
+    int index;
     char key[]; /* the value follows its null */
 } entry;
 
@@ -40,8 +40,8 @@ static void drop(entry *doomed)
 static void destroy(weft_object *object)
 {
     weft_info *info = (weft_info *)object;
-    for (int place = 0; place < info->count; place++)
-        drop(info->entries[place]);
+    for (int index = 0; index < info->count; index++)
+        drop(info->entries[index]);
     free(info->entries);
 }
 
@@ -54,7 +54,7 @@ void weft_info_env_changed(void)
 }
 
 /* How many ranks run our program. Only our mpiexec tells that, where a job has several. A singleton
-   may have inherited its word from a rank. */
+ * may have inherited the variable from a rank. */
 static long ranks_of_our_program(void)
 {
     const char *told = getenv("WEFT_MPIEXEC_MAXPROCS");
@@ -69,7 +69,7 @@ static int fill_environment(void)
     return weft_info_describe_launch(&environment, 0, NULL);
 }
 
-/* Every reader asks here first, since few programs need MPI_INFO_ENV filled. */
+/* MPI_INFO_ENV is filled on its first read, since few programs use it. */
 static int count_keys(const weft_info *info)
 {
     if (info == &environment && !environment_is_filled) {
@@ -174,8 +174,8 @@ int weft_info_set(weft_info *info, const char *key, const char *value)
     if (!added)
         return weft_out_of_memory();
     stpcpy(stpcpy(added->key, key) + 1, value);
-    added->place = old ? old->place : info->count++;
-    info->entries[added->place] = added;
+    added->index = old ? old->index : info->count++;
+    info->entries[added->index] = added;
     weft_table_add(&entries, &added->hashed, weft_hash_text(WEFT_HASH_SEED, key),
                    info->object.index);
     if (old)
@@ -195,8 +195,8 @@ int weft_info_setf(weft_info *info, const char *key, const char *format, ...)
 
 int weft_info_merge(weft_info *to, const weft_info *from)
 {
-    for (int place = 0; place < count_keys(from); place++)
-        WEFT_TRY(weft_info_set(to, from->entries[place]->key, value_of(from->entries[place])));
+    for (int index = 0; index < count_keys(from); index++)
+        WEFT_TRY(weft_info_set(to, from->entries[index]->key, value_of(from->entries[index])));
     return WEFT_SUCCESS;
 }
 
@@ -227,8 +227,8 @@ int weft_info_delete(weft_info *info, const char *key)
     if (!found)
         return weft_error(WEFT_ERR_INFO_NOKEY, "info has no key \"%s\"", key);
     entry *last = info->entries[--info->count];
-    last->place = found->place;
-    info->entries[last->place] = last;
+    last->index = found->index;
+    info->entries[last->index] = last;
     drop(found);
     return WEFT_SUCCESS;
 }

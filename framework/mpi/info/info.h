@@ -10,12 +10,12 @@ typedef struct weft_info weft_info;
 /* These three read hints, and take NULL for an empty info. The text lasts until the key changes. */
 const char *weft_info_find(const weft_info *info, const char *key);
 
-/* Each leaves `value` alone, and returns false, unless the key holds a value of its sort. Blanks
+/* Each leaves `value` alone, and returns false, unless the key holds a value of that type. Blanks
    around it and letter case do not matter. */
 bool weft_info_flag(const weft_info *info, const char *key, bool *value);
 bool weft_info_number(const weft_info *info, const char *key, int64_t *value);
 
-/* Whether the key holds this word, in the same loose way. */
+/* Whether the key holds this word, ignoring blanks and letter case. */
 bool weft_info_says(const weft_info *info, const char *key, const char *word);
 
 /* Returns `result`, and releases the new info object unless that is success. */
@@ -29,7 +29,7 @@ int weft_info_merge(weft_info *to, const weft_info *from);
 /* Sets the keys of MPI_INFO_ENV. Without `argv`, the command line is the kernel's. */
 int weft_info_describe_launch(weft_info *info, int argc, char **argv);
 
-/* Has MPI_INFO_ENV filled anew when it is next read. */
+/* Invalidates MPI_INFO_ENV, so that the next read fills it again. */
 void weft_info_env_changed(void);
 
 int weft_info_create(weft_info **info);

@@ -81,18 +81,18 @@ int *weft_environment_attribute(int keyval)
 }
 
 /* Fills `line` with the words of the command line, each with its null, and gives their length. */
-static size_t read_command_line(int argc, char **argv, char *line, size_t room)
+static size_t read_command_line(int argc, char **argv, char *line, size_t capacity)
 {
     size_t length = 0;
-    for (int word = 0; argv && word < argc && argv[word] && length < room; word++)
-        length += (size_t)snprintf(line + length, room - length, "%s", argv[word]) + 1;
+    for (int word = 0; argv && word < argc && argv[word] && length < capacity; word++)
+        length += (size_t)snprintf(line + length, capacity - length, "%s", argv[word]) + 1;
     int file = length > 0 ? -1 : open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
-        ssize_t got = read(file, line, room);
+        ssize_t got = read(file, line, capacity);
         length = got > 0 ? (size_t)got : 0;
         close(file);
     }
-    return length < room ? length : room;
+    return length < capacity ? length : capacity;
 }
 
 static int describe_command(weft_info *info, int argc, char **argv)

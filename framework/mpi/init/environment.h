@@ -4,7 +4,7 @@
 
 #include "mpi/info/info.h"
 
-/* Where the value of a predefined attribute of communicators lies; NULL if it is not set. */
+/* The address of a predefined communicator attribute's value; NULL if it is not set. */
 int *weft_environment_attribute(int keyval);
 
 int weft_get_version(int *version, int *subversion);

@@ -14,14 +14,15 @@
 
 enum { TAG_ARRIVED, TAG_RELEASED };
 
-/* Members are numbered through both groups of an intercommunicator, alike in both. */
+/* Members are numbered through both groups of an intercommunicator, in the same order on both
+ * sides. */
 typedef struct barrier {
     weft_comm *comm;
     int size, self;
     int local_start, remote_start;
     int next, end; /* the members from `next` to `end` - 1 have yet to arrive here */
     int parent;
-    bool has_no_ancestor, has_told_parent, carries_cards;
+    bool has_no_ancestor, has_notified_parent, carries_cards;
     TAILQ_ENTRY(barrier) link;
 } barrier;
 
@@ -33,7 +34,7 @@ typedef struct finalizer {
 
 static LIST_HEAD(, finalizer) finalizers;
 
-/* A member's subtree is itself and the members that follow it, this many in all. */
+/* A member's subtree is a range of this many members, starting with itself. */
 static int subtree_size(int member)
 {
     return member & -member;
@@ -62,7 +63,7 @@ static bool has_ended(const weft_transfer *transfer)
 }
 
 /* Sends the cards of the members from `first` to `end` - 1 along, if the barrier carries them. */
-static int tell(const barrier *self, int member, int tag, int first, int end)
+static int notify(const barrier *self, int member, int tag, int first, int end)
 {
     weft_transfer message = transfer_with(self, member, tag);
     size_t bytes = 0;
@@ -81,19 +82,20 @@ static weft_transfer awaited(const barrier *self)
 }
 
 /* Gives WEFT_AGAIN while the awaited message may still come, and an error if it cannot. */
-static int look(const barrier *self, weft_status *status)
+static int probe_awaited(const barrier *self, weft_status *status)
 {
     weft_transfer message = awaited(self);
     int result = weft_pml_probe(&message, status, NULL);
     return result == WEFT_AGAIN && has_ended(&message) ? WEFT_ERR_PROC_ABORTED : result;
 }
 
-/* As `look`, but it receives the message. Cards that find no memory are fetched later. */
-static int hear(const barrier *self)
+/* As `probe_awaited`, but it receives the message. If there is no memory for its cards, they are
+ * fetched later. */
+static int receive_awaited(const barrier *self)
 {
     weft_transfer message = awaited(self);
     weft_status status;
-    int result = look(self, &status);
+    int result = probe_awaited(self, &status);
     weft_peer *sender = result == WEFT_AGAIN ? weft_peer_get(proc_of(&message)) : NULL;
     if (sender)
         weft_peer_watch(sender);
@@ -111,7 +113,7 @@ static void replace_parent(barrier *self)
 {
     self->has_no_ancestor |= self->parent == 0;
     self->parent += self->has_no_ancestor ? 1 : -subtree_size(self->parent);
-    self->has_told_parent = false;
+    self->has_notified_parent = false;
     if (self->parent == self->self)
         self->end = self->size;
 }
@@ -119,41 +121,35 @@ static void replace_parent(barrier *self)
 static int release_children(const barrier *self)
 {
     for (int child = self->self + 1; child < self->end;) {
-        WEFT_TRY(tell(self, child, TAG_RELEASED, 0, self->size));
-        weft_transfer told = transfer_with(self, child, TAG_RELEASED);
-        child += has_ended(&told) ? 1 : subtree_size(child);
+        WEFT_TRY(notify(self, child, TAG_RELEASED, 0, self->size));
+        weft_transfer message = transfer_with(self, child, TAG_RELEASED);
+        child += has_ended(&message) ? 1 : subtree_size(child);
     }
     return WEFT_SUCCESS;
 }
 
-/* Goes as far as the messages that have arrived allow. WEFT_AGAIN: it is not over. */
+/* Goes as far as the messages that have arrived allow. Returns WEFT_AGAIN until the barrier is
+ * complete. */
 static int advance(barrier *self)
 {
     for (;;) {
         bool gathers = self->next < self->end;
         if (!gathers && self->parent == self->self)
             return release_children(self);
-        if (!gathers && !self->has_told_parent) {
-            WEFT_TRY(tell(self, self->parent, TAG_ARRIVED, self->self, self->end));
-            self->has_told_parent = true;
+        if (!gathers && !self->has_notified_parent) {
+            WEFT_TRY(notify(self, self->parent, TAG_ARRIVED, self->self, self->end));
+            self->has_notified_parent = true;
         }
-        int heard = hear(self);
-        if (heard == WEFT_AGAIN)
+        int result = receive_awaited(self);
+        if (result == WEFT_AGAIN)
             return WEFT_AGAIN;
         if (gathers)
-            self->next += heard == WEFT_SUCCESS ? subtree_size(self->next) : 1;
-        else if (heard == WEFT_SUCCESS)
+            self->next += result == WEFT_SUCCESS ? subtree_size(self->next) : 1;
+        else if (result == WEFT_SUCCESS)
             return release_children(self);
         else
             replace_parent(self);
     }
-}
-
-static bool comes_first(const weft_group *one, const weft_group *other)
-{
-    weft_proc_id ours = weft_proc_identify(weft_group_proc(one, 0));
-    weft_proc_id theirs = weft_proc_identify(weft_group_proc(other, 0));
-    return ours.job != theirs.job ? ours.job < theirs.job : ours.rank < theirs.rank;
 }
 
 static int add_barrier(finalizer *owner, weft_comm *comm)
@@ -161,7 +157,7 @@ static int add_barrier(finalizer *owner, weft_comm *comm)
     barrier *added = malloc(sizeof *added);
     if (!added)
         return weft_out_of_memory();
-    bool is_second = comm->local && !comes_first(comm->group, comm->peers);
+    bool is_second = !weft_comm_local_group_is_first(comm);
     int local_start = is_second ? comm->peer_count : 0, self = local_start + comm->rank;
     int size = comm->size + (comm->local ? comm->peer_count : 0);
     bool is_whole_subtree = self > 0 && subtree_size(self) < size - self;
@@ -212,7 +208,7 @@ static bool can_advance(void *subject)
 {
     const barrier *each;
     TAILQ_FOREACH (each, &((finalizer *)subject)->barriers, link)
-        if (look(each, NULL) != WEFT_AGAIN)
+        if (probe_awaited(each, NULL) != WEFT_AGAIN)
             return true;
     return false;
 }

@@ -13,7 +13,7 @@
 
 #define SCHEME "hwloc://"
 
-enum { MOST_PROCESSORS = 8192, THREAD = WEFT_RESOURCE_TYPES - 1, ABSENT = -2 };
+enum { MAX_PROCESSORS = 8192, THREAD = WEFT_RESOURCE_TYPES - 1, ABSENT = -2 };
 
 /* The names are hwloc's, which programs know from other MPIs. */
 static const struct {
@@ -32,7 +32,7 @@ static const struct {
 };
 
 typedef struct processors {
-    cpu_set_t bits[MOST_PROCESSORS / CPU_SETSIZE];
+    cpu_set_t bits[MAX_PROCESSORS / CPU_SETSIZE];
 } processors;
 
 const char *weft_resource_name(int type)
@@ -98,7 +98,7 @@ static int count_listed(const char *list, const processors *ours)
     int count = 0;
     for (char *end;; list = end + 1) {
         long first = strtol(list, &end, 10), last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long each = first; each <= last && each < MOST_PROCESSORS; each++)
+        for (long each = first; each <= last && each < MAX_PROCESSORS; each++)
             count += CPU_ISSET_S((size_t)each, sizeof *ours, ours->bits) != 0;
         if (*end != ',')
             return count;

@@ -70,8 +70,8 @@ static int read_thread_level(const weft_info *info, int *level)
     static const int levels[] = {WEFT_THREAD_SINGLE, WEFT_THREAD_FUNNELED, WEFT_THREAD_SERIALIZED,
                                  WEFT_THREAD_MULTIPLE};
     const char *asked = weft_info_find(info, "thread_level");
-    for (size_t place = 0; place < sizeof levels / sizeof *levels; place++) {
-        *level = levels[place];
+    for (size_t index = 0; index < sizeof levels / sizeof *levels; index++) {
+        *level = levels[index];
         if (weft_info_says(info, "thread_level", weft_thread_level_name(*level)))
             return WEFT_SUCCESS;
     }
@@ -86,9 +86,9 @@ static int set_up(weft_session *session, const weft_info *info, weft_errhandler 
     WEFT_TRY(weft_object_set_errhandler(&session->object, errhandler));
     WEFT_TRY(read_thread_level(info, &session->thread_level));
     WEFT_TRY(weft_info_dup(info, &session->hints));
-    weft_deadlock_expect_threads(); /* whatever its level, another session may have its own */
+    weft_deadlock_expect_threads(); /* another session may have a higher thread level */
     weft_handover_volunteer();
-    return weft_use_begin();
+    return weft_instance_retain();
 }
 
 int weft_session_init(const weft_info *info, weft_errhandler *errhandler, weft_session **session)
@@ -117,9 +117,9 @@ void weft_finish_messages_of(weft_session *session)
 
 int weft_session_finalize(weft_session **session)
 {
-    weft_use_will_end(NULL);
+    weft_instance_prepare_release(NULL);
     int result = weft_finalize_collectively(*session);
-    weft_use_end();
+    weft_instance_release();
     weft_object_free(&(*session)->object);
     *session = NULL;
     return result;

@@ -1,4 +1,4 @@
-/* Sessions, and the world model, which is a hidden one. */
+/* Sessions, and the world model, which acts as an implicit session. */
 #ifndef WEFT_MPI_INIT_SESSION_H
 #define WEFT_MPI_INIT_SESSION_H
 
@@ -12,10 +12,13 @@ struct weft_session {
     weft_info *hints; /* what the program asked for */
 };
 
-/* The first use starts the library, which then lasts until exit. */
-int weft_use_begin(void);
-void weft_use_will_end(weft_comm *world); /* NULL for a session; for checks and profiles */
-void weft_use_end(void);
+/* The world model and each session hold a reference to the library. The first one starts it, and
+   it then runs until exit. */
+int weft_instance_retain(void);
+
+/* Runs the final steps of --check and --profile. `world` is NULL for a session. */
+void weft_instance_prepare_release(weft_comm *world);
+void weft_instance_release(void);
 
 /* Set by MPI-IO: waits for the transfers of the files that a session, or the world model, has left
    open when it ends. */
@@ -27,10 +30,10 @@ static inline weft_session *weft_session_of(const weft_object *object)
     return object->metadata ? weft_metadata_if_any(object)->session : NULL;
 }
 
-/* Records it in a new object. `session` may be NULL. */
+/* Makes a new object part of a session. `session` may be NULL. */
 int weft_object_set_session(weft_object *object, weft_session *session);
 
-/* A new group of no session. */
+/* The new group belongs to no session. */
 int weft_group_of_pset(const char *name, weft_group **group);
 
 bool weft_memory_kind_is_supported(const char *kind);

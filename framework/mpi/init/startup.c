@@ -20,19 +20,19 @@ typedef enum phase { UNSTARTED, STARTING, RUNNING, FAILED, STOPPED } phase;
 
 bool weft_mpi_is_active;
 
-static phase now;
-static int uses;
+static phase state;
+static int references;
 static char *failure;
 static pid_t our_pid;
 static bool is_exiting;
 
 static void stop(void)
 {
-    if (now == RUNNING) {
+    if (state == RUNNING) {
         weft_diagnosis_stop();
         weft_pml_stop();
     }
-    now = STOPPED;
+    state = STOPPED;
     weft_runtime_stop();
 }
 
@@ -64,7 +64,7 @@ static int start_frameworks(void)
 
 static int start(void)
 {
-    now = STARTING;
+    state = STARTING;
     our_pid = getpid();
     int result = start_frameworks();
     /* Only now, so that it runs before the handlers of the libraries that components load. */
@@ -72,7 +72,7 @@ static int start(void)
         result = weft_out_of_memory();
     if (result != WEFT_SUCCESS)
         failure = strdup(weft_message());
-    now = result == WEFT_SUCCESS ? RUNNING : FAILED;
+    state = result == WEFT_SUCCESS ? RUNNING : FAILED;
     weft_info_env_changed();
     return result;
 }
@@ -80,7 +80,7 @@ static int start(void)
 static bool start_is_over(void *unused)
 {
     (void)unused;
-    return now != STARTING;
+    return state != STARTING;
 }
 
 static void describe_start(void *unused, weft_report *report)
@@ -89,34 +89,34 @@ static void describe_start(void *unused, weft_report *report)
     weft_report_add(report, -1, "another thread to start MPI");
 }
 
-int weft_use_begin(void)
+int weft_instance_retain(void)
 {
-    if (now == UNSTARTED)
+    if (state == UNSTARTED)
         WEFT_TRY(start());
-    if (now == STARTING)
+    if (state == STARTING)
         weft_wait(&(const weft_condition){start_is_over, describe_start}, NULL);
-    if (now == FAILED)
+    if (state == FAILED)
         return weft_error(WEFT_ERR_OTHER, "MPI has failed to start: %s", failure ? failure : "");
-    if (now == STOPPED)
+    if (state == STOPPED)
         return weft_error(WEFT_ERR_OTHER, "MPI cannot start again while the process exits");
-    uses++;
+    references++;
     weft_mpi_is_active = true;
     weft_runtime_set_active(true);
     return WEFT_SUCCESS;
 }
 
-void weft_use_will_end(weft_comm *world)
+void weft_instance_prepare_release(weft_comm *world)
 {
-    weft_diagnosis_finalize(world, uses == 1);
+    weft_diagnosis_finalize(world, references == 1);
 }
 
-void weft_use_end(void)
+void weft_instance_release(void)
 {
-    if (uses == 1) {
+    if (references == 1) {
         weft_pml_drain();
         weft_deadlock_note_finalized();
     }
-    if (--uses > 0)
+    if (--references > 0)
         return;
     weft_mpi_is_active = false;
     weft_runtime_set_active(false);

@@ -59,7 +59,7 @@ static void end(void)
 {
     weft_predefined[WEFT_ID_COMM_WORLD] = weft_predefined[WEFT_ID_COMM_SELF] = NULL;
     phase = AFTER;
-    weft_use_end();
+    weft_instance_release();
 }
 
 int weft_init_thread(int *argc, char ***argv, int required, int *provided)
@@ -72,7 +72,7 @@ int weft_init_thread(int *argc, char ***argv, int required, int *provided)
                                               : "MPI has been initialized already");
     if (!weft_thread_level_name(required))
         return weft_error(WEFT_ERR_ARG, "required is %d, which is no thread level", required);
-    WEFT_TRY(weft_use_begin());
+    WEFT_TRY(weft_instance_retain());
     int result = make_communicators();
     if (result != WEFT_SUCCESS) {
         end();
@@ -104,7 +104,7 @@ int weft_finalize(void)
         phase = ACTIVE;
         return result;
     }
-    weft_use_will_end(&world);
+    weft_instance_prepare_release(&world);
     weft_buffer_close(&world.object);
     weft_buffer_close(&self.object);
     result = weft_finalize_collectively(NULL);

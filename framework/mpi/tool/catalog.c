@@ -8,36 +8,37 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <weft/util.h>
 
-enum { LEAST_STRING_ROOM = 1024 };
+enum { MIN_STRING_CAPACITY = 1024 };
 
 static struct {
     weft_t_entry **entries;
     int count;
-} shelves[WEFT_T_SHELVES];
+} lists[WEFT_T_KINDS];
 
-static int index_of(weft_t_shelf shelf, const char *name)
+static int index_of(weft_t_kind kind, const char *name)
 {
-    for (int index = 0; index < shelves[shelf].count; index++)
-        if (strcmp(shelves[shelf].entries[index]->name, name) == 0)
+    for (int index = 0; index < lists[kind].count; index++)
+        if (strcmp(lists[kind].entries[index]->name, name) == 0)
             return index;
     return -1;
 }
 
-static int append(weft_t_shelf shelf, const char *name, const weft_t_entry *model)
+static int append(weft_t_kind kind, const char *name, const weft_t_entry *model)
 {
     weft_t_entry **entries =
-        reallocarray(shelves[shelf].entries, shelves[shelf].count + 1, sizeof *entries);
+        reallocarray(lists[kind].entries, lists[kind].count + 1, sizeof *entries);
     if (!entries)
         return WEFT_T_ERR_MEMORY;
-    shelves[shelf].entries = entries;
+    lists[kind].entries = entries;
     size_t name_bytes = strlen(name) + 1;
     weft_t_entry *entry = malloc(sizeof *entry + name_bytes);
     if (!entry)
         return WEFT_T_ERR_MEMORY;
     *entry = *model;
     entry->enumeration.name = memcpy(entry->name, name, name_bytes);
-    entries[shelves[shelf].count++] = entry;
+    entries[lists[kind].count++] = entry;
     return WEFT_SUCCESS;
 }
 
@@ -46,7 +47,7 @@ static int provide_category(const char *name, const char *help, int parent, int 
     *index = index_of(WEFT_T_CATEGORIES, name);
     if (*index >= 0)
         return WEFT_SUCCESS;
-    *index = shelves[WEFT_T_CATEGORIES].count;
+    *index = lists[WEFT_T_CATEGORIES].count;
     return append(WEFT_T_CATEGORIES, name, &(weft_t_entry){.help = help, .category = parent});
 }
 
@@ -78,22 +79,22 @@ static int add_param(const weft_param_entry *param)
         entry.enumeration.items = row->choices;
     if (row->type == WEFT_PARAM_STRING) {
         int bytes = (int)strlen(*(const char **)row->value) + 1;
-        entry.count = bytes > LEAST_STRING_ROOM ? bytes : LEAST_STRING_ROOM;
+        entry.count = (int)weft_max(bytes, MIN_STRING_CAPACITY);
     }
     WEFT_TRY(category_for(param->framework, param->component, &entry.category));
     return append(WEFT_T_CVARS, param->name, &entry);
 }
 
-static int add_instruments(weft_t_shelf shelf, const weft_instrument *each)
+static int add_instruments(weft_t_kind kind, const weft_instrument *each)
 {
     for (int index = 0; each; each = each->next, index++) {
-        if (index < shelves[shelf].count)
+        if (index < lists[kind].count)
             continue;
         weft_t_entry entry = {.help = each->help, .instrument = each};
         entry.enumeration.items = each->event ? each->event->fields : NULL;
         const char *framework = each->owner ? each->owner->framework : NULL;
         WEFT_TRY(category_for(framework, each->owner, &entry.category));
-        WEFT_TRY(append(shelf, each->name, &entry));
+        WEFT_TRY(append(kind, each->name, &entry));
     }
     return WEFT_SUCCESS;
 }
@@ -102,7 +103,7 @@ int weft_t_catalog_update(void)
 {
     int index = 0;
     for (const weft_param_entry *param = weft_params(); param; param = param->next)
-        if (index++ >= shelves[WEFT_T_CVARS].count)
+        if (index++ >= lists[WEFT_T_CVARS].count)
             WEFT_TRY(add_param(param));
     WEFT_TRY(add_instruments(WEFT_T_PVARS, weft_pvars()));
     return add_instruments(WEFT_T_EVENTS, weft_events());
@@ -114,29 +115,29 @@ static int refresh(void)
     return weft_t_catalog_update();
 }
 
-int weft_t_count(weft_t_shelf shelf, int *count)
+int weft_t_count(weft_t_kind kind, int *count)
 {
     WEFT_TRY(refresh());
-    *count = shelves[shelf].count;
+    *count = lists[kind].count;
     return WEFT_SUCCESS;
 }
 
-int weft_t_find(weft_t_shelf shelf, const char *name, int *index)
+int weft_t_find(weft_t_kind kind, const char *name, int *index)
 {
     WEFT_TRY(refresh());
-    int found = index_of(shelf, name);
+    int found = index_of(kind, name);
     if (found < 0)
         return WEFT_T_ERR_INVALID_NAME;
     *index = found;
     return WEFT_SUCCESS;
 }
 
-int weft_t_entry_at(weft_t_shelf shelf, int index, weft_t_entry **entry)
+int weft_t_entry_at(weft_t_kind kind, int index, weft_t_entry **entry)
 {
     WEFT_TRY(refresh());
-    if (index < 0 || index >= shelves[shelf].count)
+    if (index < 0 || index >= lists[kind].count)
         return WEFT_T_ERR_INVALID_INDEX;
-    *entry = shelves[shelf].entries[index];
+    *entry = lists[kind].entries[index];
     return WEFT_SUCCESS;
 }
 
@@ -148,9 +149,9 @@ weft_t_enum *weft_t_enum_of(weft_t_entry *entry)
 static int check_enum(const weft_t_enum *enumeration)
 {
     WEFT_TRY(weft_t_check_initialized());
-    for (int shelf = 0; enumeration && shelf < WEFT_T_SHELVES; shelf++)
-        for (int index = 0; index < shelves[shelf].count; index++)
-            if (weft_t_enum_of(shelves[shelf].entries[index]) == enumeration)
+    for (int kind = 0; enumeration && kind < WEFT_T_KINDS; kind++)
+        for (int index = 0; index < lists[kind].count; index++)
+            if (weft_t_enum_of(lists[kind].entries[index]) == enumeration)
                 return WEFT_SUCCESS;
     return WEFT_T_ERR_INVALID_HANDLE;
 }
@@ -159,7 +160,7 @@ int weft_t_enum_get_info(weft_t_enum *enumtype, int *num, weft_text name, int *n
 {
     WEFT_TRY(check_enum(enumtype));
     *num = weft_word_count(enumtype->items);
-    weft_t_give_text(enumtype->name, name, name_len);
+    weft_t_return_string(enumtype->name, name, name_len);
     return WEFT_SUCCESS;
 }
 
@@ -170,25 +171,25 @@ int weft_t_enum_get_item(weft_t_enum *enumtype, int index, int *value, weft_text
     if (index < 0 || index >= weft_word_count(enumtype->items))
         return WEFT_T_ERR_INVALID_INDEX;
     *value = index;
-    weft_t_give_text(weft_word_at(enumtype->items, index), name, name_len);
+    weft_t_return_string(weft_word_at(enumtype->items, index), name, name_len);
     return WEFT_SUCCESS;
 }
 
-/* Counts a category's members on one shelf, and stores the indices of the first `room`. */
-static int members(int category, weft_t_shelf shelf, int room, int *indices)
+/* Counts a category's members of one kind, and stores the indices of the first `capacity`. */
+static int members(int category, weft_t_kind kind, int capacity, int *indices)
 {
     int count = 0;
-    for (int index = 0; index < shelves[shelf].count; index++)
-        if (shelves[shelf].entries[index]->category == category && count++ < room)
+    for (int index = 0; index < lists[kind].count; index++)
+        if (lists[kind].entries[index]->category == category && count++ < capacity)
             indices[count - 1] = index;
     return count;
 }
 
-static int list_members(int category, weft_t_shelf shelf, int room, int *indices)
+static int list_members(int category, weft_t_kind kind, int capacity, int *indices)
 {
     weft_t_entry *entry;
     WEFT_TRY(weft_t_entry_at(WEFT_T_CATEGORIES, category, &entry));
-    members(category, shelf, room, indices);
+    members(category, kind, capacity, indices);
     return WEFT_SUCCESS;
 }
 
@@ -207,8 +208,8 @@ int weft_t_category_get_info(int cat_index, weft_text name, int *name_len, weft_
 {
     weft_t_entry *entry;
     WEFT_TRY(weft_t_entry_at(WEFT_T_CATEGORIES, cat_index, &entry));
-    weft_t_give_text(entry->name, name, name_len);
-    weft_t_give_text(entry->help, desc, desc_len);
+    weft_t_return_string(entry->name, name, name_len);
+    weft_t_return_string(entry->help, desc, desc_len);
     *num_cvars = members(cat_index, WEFT_T_CVARS, 0, NULL);
     *num_pvars = members(cat_index, WEFT_T_PVARS, 0, NULL);
     *num_categories = members(cat_index, WEFT_T_CATEGORIES, 0, NULL);
@@ -247,7 +248,7 @@ int weft_t_category_changed(int *update_number)
 {
     WEFT_TRY(refresh());
     *update_number = 0;
-    for (int shelf = 0; shelf < WEFT_T_SHELVES; shelf++)
-        *update_number += shelves[shelf].count;
+    for (int kind = 0; kind < WEFT_T_KINDS; kind++)
+        *update_number += lists[kind].count;
     return WEFT_SUCCESS;
 }

@@ -6,13 +6,13 @@
 #include "mca/param.h"
 #include "mpi/tool/tool.h"
 
-typedef enum weft_t_shelf {
+typedef enum weft_t_kind {
     WEFT_T_CVARS,
     WEFT_T_PVARS,
     WEFT_T_EVENTS,
     WEFT_T_CATEGORIES,
-    WEFT_T_SHELVES
-} weft_t_shelf;
+    WEFT_T_KINDS
+} weft_t_kind;
 
 /* Each item's value is its position. */
 struct weft_t_enum {
@@ -34,9 +34,9 @@ typedef struct weft_t_entry {
 int weft_t_catalog_update(void);
 
 /* Like every function of MPI_T, these three fail unless the interface is initialized. */
-int weft_t_count(weft_t_shelf shelf, int *count);
-int weft_t_find(weft_t_shelf shelf, const char *name, int *index);
-int weft_t_entry_at(weft_t_shelf shelf, int index, weft_t_entry **entry);
+int weft_t_count(weft_t_kind kind, int *count);
+int weft_t_find(weft_t_kind kind, const char *name, int *index);
+int weft_t_entry_at(weft_t_kind kind, int index, weft_t_entry **entry);
 
 /* The entry's enumeration, or NULL. */
 weft_t_enum *weft_t_enum_of(weft_t_entry *entry);

@@ -13,7 +13,7 @@ struct weft_t_cvar {
     const weft_t_entry *entry;
 };
 
-static weft_t_handle *handles;
+static weft_t_handles handles;
 
 int weft_t_cvar_get_num(int *num_cvar)
 {
@@ -31,14 +31,14 @@ int weft_t_cvar_get_info(int cvar_index, weft_text name, int *name_len, int *ver
 {
     weft_t_entry *entry;
     WEFT_TRY(weft_t_entry_at(WEFT_T_CVARS, cvar_index, &entry));
-    weft_t_give_text(entry->name, name, name_len);
-    weft_t_give_text(entry->help, desc, desc_len);
+    weft_t_return_string(entry->name, name, name_len);
+    weft_t_return_string(entry->help, desc, desc_len);
     *enumtype = weft_t_enum_of(entry);
     bool is_text = entry->param->row->type == WEFT_PARAM_STRING;
-    weft_t_give_type(*enumtype ? WEFT_TYPE(INT)
-                     : is_text ? WEFT_TYPE(CHAR)
-                               : WEFT_TYPE(COUNT),
-                     datatype);
+    weft_t_return_type(*enumtype ? WEFT_TYPE(INT)
+                       : is_text ? WEFT_TYPE(CHAR)
+                                 : WEFT_TYPE(COUNT),
+                       datatype);
     *verbosity =
         entry->param->component ? WEFT_T_VERBOSITY_TUNER_BASIC : WEFT_T_VERBOSITY_USER_BASIC;
     *bind = WEFT_T_BIND_NO_OBJECT;
@@ -61,25 +61,25 @@ int weft_t_cvar_handle_alloc(int cvar_index, void *obj_handle, weft_t_cvar **han
 
 int weft_t_cvar_handle_free(weft_t_cvar **handle)
 {
-    WEFT_TRY(weft_t_handle_check(handles, *handle));
-    weft_t_handle_free(&handles, *handle);
+    WEFT_TRY(weft_t_handle_check(&handles, *handle));
+    weft_t_handle_free(*handle);
     *handle = NULL;
     return WEFT_SUCCESS;
 }
 
 void weft_t_control_stop(void)
 {
-    while (handles)
-        weft_t_handle_free(&handles, handles);
+    while (!LIST_EMPTY(&handles))
+        weft_t_handle_free(LIST_FIRST(&handles));
 }
 
 int weft_t_cvar_read(weft_t_cvar *handle, void *buf)
 {
-    WEFT_TRY(weft_t_handle_check(handles, handle));
+    WEFT_TRY(weft_t_handle_check(&handles, handle));
     const weft_param *row = handle->entry->param->row;
     if (row->type == WEFT_PARAM_STRING)
-        weft_t_give_text(*(const char **)row->value, (weft_text){buf, handle->entry->count},
-                         &(int){0});
+        weft_t_return_string(*(const char **)row->value, (weft_text){buf, handle->entry->count},
+                             &(int){0});
     else if (row->type == WEFT_PARAM_BOOL)
         *(int *)buf = *(bool *)row->value;
     else if (row->type == WEFT_PARAM_CHOICE)
@@ -102,7 +102,7 @@ static const char *as_text(const weft_t_entry *entry, const void *value)
 
 int weft_t_cvar_write(weft_t_cvar *handle, const void *buf)
 {
-    WEFT_TRY(weft_t_handle_check(handles, handle));
+    WEFT_TRY(weft_t_handle_check(&handles, handle));
     const weft_param_entry *param = handle->entry->param;
     if (!param->row->live && weft_settings_are_fixed())
         return WEFT_T_ERR_CVAR_SET_NEVER;

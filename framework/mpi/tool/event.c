@@ -45,7 +45,7 @@ typedef struct held_event {
     int64_t timestamp, fields[];
 } held_event;
 
-static weft_t_handle *registrations;
+static weft_t_handles registrations;
 static STAILQ_HEAD(, held_event) held_events = STAILQ_HEAD_INITIALIZER(held_events);
 static bool delivery_is_deferred;
 
@@ -67,12 +67,12 @@ int weft_t_source_get_info(int source_index, weft_text name, int *name_len, weft
                            int64_t *max_ticks, weft_info **info)
 {
     WEFT_TRY(check_source(source_index));
-    weft_t_give_text("process", name, name_len);
-    weft_t_give_text("This process, on the node's monotonic clock", desc, desc_len);
+    weft_t_return_string("process", name, name_len);
+    weft_t_return_string("This process, on the node's monotonic clock", desc, desc_len);
     *ordering = WEFT_T_SOURCE_ORDERED;
     *ticks_per_second = WEFT_SECOND;
     *max_ticks = INT64_MAX;
-    return weft_t_give_empty_info(info);
+    return weft_t_return_empty_info(info);
 }
 
 int weft_t_source_get_timestamp(int source_index, int64_t *timestamp)
@@ -99,11 +99,12 @@ int weft_t_event_get_info(int event_index, weft_text name, int *name_len, int *v
 {
     weft_t_entry *entry;
     WEFT_TRY(weft_t_entry_at(WEFT_T_EVENTS, event_index, &entry));
-    weft_t_give_text(entry->name, name, name_len);
-    weft_t_give_text(entry->help, desc, desc_len);
+    weft_t_return_string(entry->name, name, name_len);
+    weft_t_return_string(entry->help, desc, desc_len);
     int count = weft_word_count(entry->enumeration.items);
     for (int field = 0; field < count && field < *num_elements; field++) {
-        weft_t_give_type(WEFT_TYPE(COUNT), array_of_datatypes ? &array_of_datatypes[field] : NULL);
+        weft_t_return_type(WEFT_TYPE(COUNT),
+                           array_of_datatypes ? &array_of_datatypes[field] : NULL);
         if (array_of_displacements)
             array_of_displacements[field] = field * (int64_t)sizeof(int64_t);
     }
@@ -111,7 +112,7 @@ int weft_t_event_get_info(int event_index, weft_text name, int *name_len, int *v
     *verbosity = WEFT_T_VERBOSITY_USER_BASIC;
     *enumtype = weft_t_enum_of(entry);
     *bind = WEFT_T_BIND_NO_OBJECT;
-    return weft_t_give_empty_info(info);
+    return weft_t_return_empty_info(info);
 }
 
 /* The least demanding of the callbacks that are safe enough, or NULL. */
@@ -154,8 +155,8 @@ static void visit(weft_t_registration *registration, const callback *chosen, int
 
 static int present_safety(void)
 {
-    return weft_t_threads_are_about() ? WEFT_T_CB_REQUIRE_THREAD_SAFE
-                                      : WEFT_T_CB_REQUIRE_MPI_RESTRICTED;
+    return weft_t_is_multithreaded() ? WEFT_T_CB_REQUIRE_THREAD_SAFE
+                                     : WEFT_T_CB_REQUIRE_MPI_RESTRICTED;
 }
 
 static void deliver(weft_t_registration *registration, const int64_t *fields, int64_t timestamp)
@@ -202,7 +203,7 @@ static void hold(weft_t_registration *registration, const int64_t *fields)
     delivery_is_deferred = true;
 }
 
-static void hear(weft_listener *listener, const int64_t *fields)
+static void on_event(weft_listener *listener, const int64_t *fields)
 {
     weft_t_registration *registration = WEFT_CONTAINER(listener, weft_t_registration, listener);
     if (weft_in_background) {
@@ -224,7 +225,7 @@ int weft_t_event_handle_alloc(int event_index, void *obj_handle, weft_info *info
         return WEFT_T_ERR_OUT_OF_HANDLES;
     registration->event = entry->instrument->event;
     registration->field_count = weft_word_count(registration->event->fields);
-    registration->listener = (weft_listener){hear, registration->event->listeners};
+    registration->listener = (weft_listener){on_event, registration->event->listeners};
     registration->event->listeners = &registration->listener;
     *event_registration = registration;
     return WEFT_SUCCESS;
@@ -236,18 +237,18 @@ static void free_registration(weft_t_registration *registration)
     while (*place != &registration->listener)
         place = &(*place)->next;
     *place = registration->listener.next;
-    weft_t_handle_free(&registrations, registration);
+    weft_t_handle_free(registration);
 }
 
 int weft_t_event_handle_free(weft_t_registration *event_registration, void *user_data,
                              weft_t_free_closure free_cb_function)
 {
-    WEFT_TRY(weft_t_handle_check(registrations, event_registration));
+    WEFT_TRY(weft_t_handle_check(&registrations, event_registration));
     if (weft_t_current_instance)
         return WEFT_T_ERR_NOT_ACCESSIBLE;
     deliver_held();
     visit(event_registration, NULL, present_safety(), &(weft_t_instance){0});
-    uintptr_t handle = (uintptr_t)event_registration; /* from here on it only identifies */
+    uintptr_t handle = (uintptr_t)event_registration; /* only its value is used after the free */
     free_registration(event_registration);
     if (free_cb_function.function)
         free_cb_function.call(free_cb_function.function, (weft_t_registration *)handle,
@@ -258,13 +259,13 @@ int weft_t_event_handle_free(weft_t_registration *event_registration, void *user
 void weft_t_events_stop(void)
 {
     deliver_held();
-    while (registrations)
-        free_registration((weft_t_registration *)registrations);
+    while (!LIST_EMPTY(&registrations))
+        free_registration((weft_t_registration *)LIST_FIRST(&registrations));
 }
 
 static int find_callback(weft_t_registration *registration, int safety, callback **found)
 {
-    WEFT_TRY(weft_t_handle_check(registrations, registration));
+    WEFT_TRY(weft_t_handle_check(&registrations, registration));
     for (int level = 0; level < SAFETY_LEVELS; level++)
         if (safety_levels[level] == safety) {
             *found = &registration->callbacks[level];
@@ -287,7 +288,7 @@ int weft_t_event_register_callback(weft_t_registration *event_registration, int 
 int weft_t_event_set_dropped_handler(weft_t_registration *event_registration,
                                      weft_t_dropped_closure dropped_cb_function)
 {
-    WEFT_TRY(weft_t_handle_check(registrations, event_registration));
+    WEFT_TRY(weft_t_handle_check(&registrations, event_registration));
     event_registration->on_dropped = dropped_cb_function;
     return WEFT_SUCCESS;
 }
@@ -297,13 +298,13 @@ int weft_t_event_set_dropped_handler(weft_t_registration *event_registration,
 int weft_t_event_handle_set_info(weft_t_registration *event_registration, weft_info *info)
 {
     (void)info;
-    return weft_t_handle_check(registrations, event_registration);
+    return weft_t_handle_check(&registrations, event_registration);
 }
 
 int weft_t_event_handle_get_info(weft_t_registration *event_registration, weft_info **info_used)
 {
-    WEFT_TRY(weft_t_handle_check(registrations, event_registration));
-    return weft_t_give_empty_info(info_used);
+    WEFT_TRY(weft_t_handle_check(&registrations, event_registration));
+    return weft_t_return_empty_info(info_used);
 }
 
 int weft_t_event_callback_set_info(weft_t_registration *event_registration, int cb_safety,
@@ -317,7 +318,7 @@ int weft_t_event_callback_get_info(weft_t_registration *event_registration, int 
                                    weft_info **info_used)
 {
     WEFT_TRY(find_callback(event_registration, cb_safety, &(callback *){NULL}));
-    return weft_t_give_empty_info(info_used);
+    return weft_t_return_empty_info(info_used);
 }
 
 static int check_instance(const weft_t_instance *instance)

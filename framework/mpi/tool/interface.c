@@ -60,43 +60,41 @@ int weft_t_check_initialized(void)
     return users ? WEFT_SUCCESS : WEFT_T_ERR_NOT_INITIALIZED;
 }
 
-bool weft_t_threads_are_about(void)
+bool weft_t_is_multithreaded(void)
 {
     return thread_level == WEFT_THREAD_MULTIPLE && weft_lock_bias.mutex_held;
 }
 
-void *weft_t_handle_new(weft_t_handle **list, size_t bytes)
+void *weft_t_handle_new(weft_t_handles *list, size_t bytes)
 {
     weft_t_handle *handle = calloc(1, bytes);
-    if (handle) {
-        handle->next = *list;
-        *list = handle;
-    }
+    if (handle)
+        LIST_INSERT_HEAD(list, handle, link);
     return handle;
 }
 
-int weft_t_handle_check(const weft_t_handle *list, const void *handle)
+int weft_t_handle_check(const weft_t_handles *list, const void *handle)
 {
     WEFT_TRY(weft_t_check_initialized());
-    while (list && list != handle)
-        list = list->next;
-    return list ? WEFT_SUCCESS : WEFT_T_ERR_INVALID_HANDLE;
+    const weft_t_handle *each;
+    LIST_FOREACH (each, list, link)
+        if (each == handle)
+            return WEFT_SUCCESS;
+    return WEFT_T_ERR_INVALID_HANDLE;
 }
 
-void weft_t_handle_free(weft_t_handle **list, void *handle)
+void weft_t_handle_free(void *handle)
 {
-    while (*list != handle)
-        list = &(*list)->next;
-    *list = (*list)->next;
+    LIST_REMOVE((weft_t_handle *)handle, link);
     free(handle);
 }
 
-void weft_t_give_text(const char *text, weft_text room, int *length)
+void weft_t_return_string(const char *text, weft_text buffer, int *length)
 {
-    *length = 1 + snprintf(room.characters, (size_t)room.capacity, "%s", text ? text : "");
+    *length = 1 + snprintf(buffer.characters, (size_t)buffer.capacity, "%s", text ? text : "");
 }
 
-void weft_t_give_type(weft_datatype *type, weft_datatype **result)
+void weft_t_return_type(weft_datatype *type, weft_datatype **result)
 {
     if (!result)
         return;
@@ -104,7 +102,7 @@ void weft_t_give_type(weft_datatype *type, weft_datatype **result)
     *result = type;
 }
 
-int weft_t_give_empty_info(weft_info **result)
+int weft_t_return_empty_info(weft_info **result)
 {
     return result ? weft_info_create(result) : WEFT_SUCCESS;
 }

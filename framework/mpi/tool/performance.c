@@ -7,7 +7,7 @@ enum { ALL_HANDLES = 1 };
 
 struct weft_t_session {
     weft_t_handle handle;
-    weft_t_handle *variables;
+    weft_t_handles variables;
 };
 
 struct weft_t_pvar {
@@ -17,7 +17,7 @@ struct weft_t_pvar {
     uint64_t base; /* its value, less the pvar's while it runs */
 };
 
-static weft_t_handle *sessions;
+static weft_t_handles sessions;
 
 /* A level always runs and cannot be written. The others count from zero, while they run. */
 static bool is_level(const weft_instrument *pvar)
@@ -56,9 +56,9 @@ int weft_t_pvar_get_info(int pvar_index, weft_text name, int *name_len, int *ver
 {
     weft_t_entry *entry;
     WEFT_TRY(weft_t_entry_at(WEFT_T_PVARS, pvar_index, &entry));
-    weft_t_give_text(entry->name, name, name_len);
-    weft_t_give_text(entry->help, desc, desc_len);
-    weft_t_give_type(WEFT_TYPE(UNSIGNED_LONG_LONG), datatype);
+    weft_t_return_string(entry->name, name, name_len);
+    weft_t_return_string(entry->help, desc, desc_len);
+    weft_t_return_type(WEFT_TYPE(UNSIGNED_LONG_LONG), datatype);
     *verbosity = WEFT_T_VERBOSITY_USER_BASIC;
     *var_class = class_of(entry->instrument);
     *enumtype = NULL;
@@ -77,21 +77,21 @@ int weft_t_pvar_session_create(weft_t_session **pe_session)
 
 static int check_session(const weft_t_session *session)
 {
-    int result = weft_t_handle_check(sessions, session);
+    int result = weft_t_handle_check(&sessions, session);
     return result == WEFT_T_ERR_INVALID_HANDLE ? WEFT_T_ERR_INVALID_SESSION : result;
 }
 
 static int check_variable(const weft_t_session *session, const weft_t_pvar *variable)
 {
     WEFT_TRY(check_session(session));
-    return weft_t_handle_check(session->variables, variable);
+    return weft_t_handle_check(&session->variables, variable);
 }
 
 static void free_session(weft_t_session *session)
 {
-    while (session->variables)
-        weft_t_handle_free(&session->variables, session->variables);
-    weft_t_handle_free(&sessions, session);
+    while (!LIST_EMPTY(&session->variables))
+        weft_t_handle_free(LIST_FIRST(&session->variables));
+    weft_t_handle_free(session);
 }
 
 int weft_t_pvar_session_free(weft_t_session **pe_session)
@@ -104,8 +104,8 @@ int weft_t_pvar_session_free(weft_t_session **pe_session)
 
 void weft_t_performance_stop(void)
 {
-    while (sessions)
-        free_session((weft_t_session *)sessions);
+    while (!LIST_EMPTY(&sessions))
+        free_session((weft_t_session *)LIST_FIRST(&sessions));
 }
 
 int weft_t_pvar_handle_alloc(weft_t_session *pe_session, int pvar_index, void *obj_handle,
@@ -127,7 +127,7 @@ int weft_t_pvar_handle_alloc(weft_t_session *pe_session, int pvar_index, void *o
 int weft_t_pvar_handle_free(weft_t_session *pe_session, weft_t_pvar **handle)
 {
     WEFT_TRY(check_variable(pe_session, *handle));
-    weft_t_handle_free(&pe_session->variables, *handle);
+    weft_t_handle_free(*handle);
     *handle = NULL;
     return WEFT_SUCCESS;
 }
@@ -158,7 +158,8 @@ static void reset(weft_t_pvar *variable)
     set(variable, 0, variable->running);
 }
 
-/* One level gives the error `refusal`. Among all of a session's handles, levels are passed over. */
+/* A single pvar of the level class gives the error `refusal`. Among all of a session's handles,
+ * levels are skipped. */
 static int change(weft_t_session *session, weft_t_pvar *which, void (*action)(weft_t_pvar *),
                   int refusal)
 {
@@ -170,7 +171,8 @@ static int change(weft_t_session *session, weft_t_pvar *which, void (*action)(we
         return WEFT_SUCCESS;
     }
     WEFT_TRY(check_session(session));
-    for (weft_t_handle *each = session->variables; each; each = each->next)
+    weft_t_handle *each;
+    LIST_FOREACH (each, &session->variables, link)
         if (!is_level(((weft_t_pvar *)each)->pvar))
             action((weft_t_pvar *)each);
     return WEFT_SUCCESS;

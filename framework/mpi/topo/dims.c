@@ -3,13 +3,14 @@
 
 #include <limits.h>
 #include <string.h>
+#include <weft/util.h>
 
-enum { MOST_DIVISORS = 1600, MOST_FACTORS = 31 }; /* of an int, and one more */
+enum { MAX_DIVISORS = 1600, MAX_FACTORS = 31 }; /* enough for any int */
 
 typedef struct search {
-    int divisors[MOST_DIVISORS], divisor_count; /* rising */
+    int divisors[MAX_DIVISORS], divisor_count; /* ascending */
     int count;
-    int trial[MOST_FACTORS], best[MOST_FACTORS]; /* falling */
+    int trial[MAX_FACTORS], best[MAX_FACTORS]; /* descending */
     int best_spread;
 } search;
 
@@ -35,27 +36,27 @@ static int64_t power(int64_t base, int exponent)
 }
 
 /* Among equal spreads the one with the largest factors at its ends wins, and then the first. A
-   trial that can still win has no factor below `least`. */
-// NOLINTNEXTLINE(misc-no-recursion): at most MOST_FACTORS deep
-static void try_factors(search *state, int place, int rest)
+   trial that can still win has no factor below `min`. */
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_FACTORS deep
+static void try_factors(search *state, int index, int rest)
 {
-    if (place == state->count) {
-        state->best_spread = state->trial[0] - state->trial[place - 1];
+    if (index == state->count) {
+        state->best_spread = state->trial[0] - state->trial[index - 1];
         memcpy(state->best, state->trial, sizeof state->best);
         return;
     }
-    int later = state->count - place - 1, limit = place > 0 ? state->trial[place - 1] : rest;
+    int later = state->count - index - 1, limit = index > 0 ? state->trial[index - 1] : rest;
     for (int each = 0; each < state->divisor_count && state->divisors[each] <= limit; each++) {
-        int factor = state->trial[place] = state->divisors[each];
+        int factor = state->trial[index] = state->divisors[each];
         if (rest % factor != 0 || power(factor, later + 1) < rest)
             continue;
-        int64_t least =
+        int64_t min =
             (int64_t)state->trial[0] - state->best_spread + (state->trial[0] == state->best[0]);
-        if (least > 1 && power(least, later) > rest / factor)
+        if (min > 1 && power(min, later) > rest / factor)
             return;
-        if (factor < least)
+        if (factor < min)
             continue;
-        try_factors(state, place + 1, rest / factor);
+        try_factors(state, index + 1, rest / factor);
     }
 }
 
@@ -79,7 +80,7 @@ int weft_dims_create(int nodes, int dimensions, int *extents)
         return rest == 1 ? WEFT_SUCCESS
                          : weft_error(WEFT_ERR_DIMS, "the dimensions multiply to %d, not to %d",
                                       nodes / rest, nodes);
-    search state = {.count = open < MOST_FACTORS ? open : MOST_FACTORS, .best_spread = INT_MAX};
+    search state = {.count = (int)weft_min(open, MAX_FACTORS), .best_spread = INT_MAX};
     list_divisors(&state, rest);
     try_factors(&state, 0, rest);
     for (int each = 0, given = 0; each < dimensions; each++)

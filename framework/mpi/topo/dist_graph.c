@@ -85,12 +85,12 @@ int weft_dist_graph_create_adjacent(weft_comm *comm, int indegree, const int *so
     return WEFT_SUCCESS;
 }
 
-/* An edge, as the rank at one of its ends is told of it. */
+/* An edge, as it is sent to its source or its destination rank. */
 typedef struct edge_end {
     int other, weight, incoming;
 } edge_end;
 
-/* One direction of the exchange of ends. Counts and places are in bytes, by rank. */
+/* The send or the receive side of the alltoallv of edges. Counts and displacements are in bytes. */
 typedef struct end_buffer {
     int64_t *counts, *places;
     int64_t bytes;

@@ -43,8 +43,8 @@ int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topo
 
 void weft_copy_numbers(int *to, int capacity, const int *from, int count)
 {
-    for (int place = 0; place < capacity && place < count; place++)
-        to[place] = from[place];
+    for (int index = 0; index < capacity && index < count; index++)
+        to[index] = from[index];
 }
 
 int weft_topo_test(const weft_comm *comm, int *kind)

@@ -7,7 +7,7 @@
 
 #include <weft/comm.h>
 
-/* A topology with room for its neighbours, and for `extra` numbers after `destinations`. */
+/* A topology with space for its neighbours, and for `extra` numbers after `destinations`. */
 int weft_topology_new(int kind, int source_count, int destination_count, size_t extra,
                       weft_topology **made);
 
@@ -17,7 +17,7 @@ int weft_comm_finish_prefix(weft_comm *comm, int result, int size, weft_comm **d
 /* An error unless the communicator has a topology of this kind. */
 int weft_topology_of(const weft_comm *comm, int kind, const weft_topology **topology);
 
-/* Copies as many as there is room for. */
+/* Copies as many as fit. */
 void weft_copy_numbers(int *to, int capacity, const int *from, int count);
 
 int weft_topo_test(const weft_comm *comm, int *kind);

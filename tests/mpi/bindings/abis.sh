@@ -94,10 +94,10 @@ test_both_libraries_have_every_function() {
     nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^P?MPI_\w+' | sort >native
     for abi in mpich openmpi; do
         nm -DP --defined-only "$STAGE_LIB/weft-abi/$abi/libmpi.so" | cut -d' ' -f1 | sort >"$abi"
-        expect_equal "$(comm -23 native "$abi")" ""
+        expect_no_output comm -23 native "$abi"
         expect_contains "$(<"$abi")" PMPI_File_c2f PMPI_Status_f2c MPI_F_STATUS_IGNORE
     done
-    expect_equal "$(find "$STAGE_LIB" -maxdepth 1 -name 'libmpi[.c]*')" ""
+    expect_no_output find "$STAGE_LIB" -maxdepth 1 -name 'libmpi[.c]*'
 }
 
 test_debians_name_for_mpich_and_the_explanation() {

@@ -163,7 +163,7 @@ test_every_procedure_of_the_modules_is_in_the_library() {
         sed -E '/_function(_c)?$/d; /_f08ts$/!s/.*/\L&_/' | sort -u >declared
     (($(wc -l <declared) > 2000))
     nm -DP --defined-only "$STAGE_LIB/libweft_fortran.so" | cut -d' ' -f1 | sort >defined
-    expect_equal "$(comm -23 declared defined)" ""
+    expect_no_output comm -23 declared defined
 }
 
 run_cases

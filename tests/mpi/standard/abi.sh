@@ -17,19 +17,20 @@ exported() {
 test_the_functions_are_the_standards() {
     expect_equal "$(exported '' | wc -l)" 664
     expect_equal "$(exported '' | cut -d' ' -f1 | sha256sum)" "$standard_functions  -"
-    expect_equal "$(nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so.1" | grep -vE '^P?MPI_')" ""
+    succeeds nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so.1"
+    expect_no_match -vE '^P?MPI_' <<<"$out"
 }
 
 test_each_is_a_weak_alias_of_its_twin() {
     expect_equal "$(exported '' | sed 's/ W / T /')" "$(exported P)"
-    expect_equal "$(exported '' | grep -v ' W ')" ""
+    expect_equal "$(exported '' | cut -d' ' -f2 | uniq)" W
 }
 
 # A call that a profiling library could catch needs a relocation.
 test_the_library_calls_none_of_them() {
     succeeds readelf --wide --relocs "$STAGE_LIB/libmpi_abi.so.1"
     expect_contains "$out" weft_raise
-    expect_equal "$(grep -E ' P?MPI_' <<<"$out")" ""
+    expect_no_match -E ' P?MPI_' <<<"$out"
 }
 
 test_the_constants_have_the_standards_types_and_values() {

@@ -8,7 +8,7 @@ test_every_function_has_been_called() {
     nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^MPI_\w+' | sort >exported
     [[ -s exported ]]
     find "$BUILD_TREE/tests" -name '*.called' -exec cat {} + | sort -u >called
-    expect_equal "$(comm -3 exported called)" ""
+    expect_no_output comm -3 exported called
 }
 
 run_cases

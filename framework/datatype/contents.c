@@ -5,7 +5,7 @@
 #include "datatype/layout.h"
 #include "util/pool.h"
 
-static weft_datatype *unreferenced; /* a list of types that only their release is left for */
+static weft_datatype *unreferenced; /* types that are waiting to be released */
 
 static void release_older(weft_datatype *type)
 {
@@ -22,11 +22,11 @@ static void destroy(weft_object *object)
 {
     static bool is_nested;
     weft_layout *layout = ((weft_datatype *)object)->layout;
-    for (int64_t place = 0; place < layout->recipe.type_count; place++)
-        release_older(layout->recipe.types[place]);
+    for (int64_t index = 0; index < layout->contents.type_count; index++)
+        release_older(layout->contents.types[index]);
     if (layout->helper)
         release_older(layout->helper);
-    weft_recipe_discard(&layout->recipe);
+    weft_contents_discard(&layout->contents);
     weft_loop_free(layout);
     free(layout->starts);
     if (is_nested)
@@ -73,76 +73,77 @@ weft_datatype *weft_datatype_new(void)
     return &pooled->type;
 }
 
-int weft_recipe_start(weft_recipe *recipe, int combiner, int64_t value_count, int64_t type_count)
+int weft_contents_start(weft_contents *contents, int combiner, int64_t value_count,
+                        int64_t type_count)
 {
     /* Both arrays share one allocation, which is never empty. */
     int64_t *values = calloc((size_t)value_count + (size_t)type_count + 1, sizeof *values);
     if (!values)
         return weft_out_of_memory();
-    *recipe = (weft_recipe){.combiner = combiner,
-                            .values = values,
-                            .value_count = value_count,
-                            .types = (weft_datatype **)(values + value_count),
-                            .type_count = type_count};
+    *contents = (weft_contents){.combiner = combiner,
+                                .values = values,
+                                .value_count = value_count,
+                                .types = (weft_datatype **)(values + value_count),
+                                .type_count = type_count};
     return WEFT_SUCCESS;
 }
 
-void weft_recipe_discard(weft_recipe *recipe)
+void weft_contents_discard(weft_contents *contents)
 {
-    free(recipe->values);
+    free(contents->values);
 }
 
-/* Whether there are `fixed` values, and `arrays` arrays of the length at place `counter`. */
-static bool has_values(const weft_recipe *recipe, int fixed, int arrays, int counter)
+/* Whether there are `fixed` values, and `arrays` arrays of the length at index `counter`. */
+static bool has_values(const weft_contents *contents, int fixed, int arrays, int counter)
 {
-    if (arrays == 0 || recipe->value_count < fixed)
-        return recipe->value_count == fixed;
-    int64_t count = recipe->values[counter];
-    return count >= 0 && count <= recipe->value_count &&
-           recipe->value_count == fixed + arrays * count;
+    if (arrays == 0 || contents->value_count < fixed)
+        return contents->value_count == fixed;
+    int64_t count = contents->values[counter];
+    return count >= 0 && count <= contents->value_count &&
+           contents->value_count == fixed + arrays * count;
 }
 
-/* A recipe may have come from another process. */
-static bool is_complete(const weft_recipe *recipe)
+/* A contents record may have come from another process. */
+static bool is_complete(const weft_contents *contents)
 {
-    if (recipe->combiner == WEFT_COMBINER_STRUCT)
-        return has_values(recipe, 1, 2, 0) && recipe->type_count == recipe->values[0];
-    if (recipe->type_count != 1)
+    if (contents->combiner == WEFT_COMBINER_STRUCT)
+        return has_values(contents, 1, 2, 0) && contents->type_count == contents->values[0];
+    if (contents->type_count != 1)
         return false;
-    switch (recipe->combiner) {
+    switch (contents->combiner) {
     case WEFT_COMBINER_DUP:
-        return has_values(recipe, 0, 0, 0);
+        return has_values(contents, 0, 0, 0);
     case WEFT_COMBINER_CONTIGUOUS:
-        return has_values(recipe, 1, 0, 0);
+        return has_values(contents, 1, 0, 0);
     case WEFT_COMBINER_RESIZED:
-        return has_values(recipe, 2, 0, 0);
+        return has_values(contents, 2, 0, 0);
     case WEFT_COMBINER_VECTOR:
     case WEFT_COMBINER_HVECTOR:
-        return has_values(recipe, 3, 0, 0);
+        return has_values(contents, 3, 0, 0);
     case WEFT_COMBINER_INDEXED:
     case WEFT_COMBINER_HINDEXED:
-        return has_values(recipe, 1, 2, 0);
+        return has_values(contents, 1, 2, 0);
     case WEFT_COMBINER_INDEXED_BLOCK:
     case WEFT_COMBINER_HINDEXED_BLOCK:
-        return has_values(recipe, 2, 1, 0);
+        return has_values(contents, 2, 1, 0);
     case WEFT_COMBINER_SUBARRAY:
-        return has_values(recipe, 2, 3, 0);
+        return has_values(contents, 2, 3, 0);
     case WEFT_COMBINER_DARRAY:
-        return has_values(recipe, 4, 4, 2);
+        return has_values(contents, 4, 4, 2);
     default:
         return false;
     }
 }
 
-static weft_shape shape_of(const weft_recipe *recipe)
+static weft_shape shape_of(const weft_contents *contents)
 {
-    const int64_t *values = recipe->values;
+    const int64_t *values = contents->values;
     weft_shape shape = {.count = 1, .length = 1, .unit = 1};
-    if (recipe->combiner == WEFT_COMBINER_STRUCT)
-        shape.types = recipe->types;
+    if (contents->combiner == WEFT_COMBINER_STRUCT)
+        shape.types = contents->types;
     else
-        shape.type = recipe->types[0];
-    switch (recipe->combiner) {
+        shape.type = contents->types[0];
+    switch (contents->combiner) {
     case WEFT_COMBINER_CONTIGUOUS:
         shape.length = values[0];
         break;
@@ -188,37 +189,37 @@ static int check_lengths(const weft_shape *shape)
         return weft_error(WEFT_ERR_COUNT, "count is %" PRId64, shape->count);
     if (shape->length < 0)
         return weft_error(WEFT_ERR_ARG, "blocklength is %" PRId64, shape->length);
-    for (int64_t place = 0; shape->lengths && place < shape->count; place++)
-        if (shape->lengths[place] < 0)
-            return weft_error(WEFT_ERR_ARG, "array_of_blocklengths[%" PRId64 "] is %" PRId64, place,
-                              shape->lengths[place]);
+    for (int64_t index = 0; shape->lengths && index < shape->count; index++)
+        if (shape->lengths[index] < 0)
+            return weft_error(WEFT_ERR_ARG, "array_of_blocklengths[%" PRId64 "] is %" PRId64, index,
+                              shape->lengths[index]);
     return WEFT_SUCCESS;
 }
 
 static int derive(weft_datatype *type)
 {
     weft_layout *layout = type->layout;
-    int combiner = layout->recipe.combiner;
-    if (!is_complete(&layout->recipe))
+    int combiner = layout->contents.combiner;
+    if (!is_complete(&layout->contents))
         return weft_error(WEFT_ERR_TYPE, "the arguments do not suit combiner %d", combiner);
     if (combiner == WEFT_COMBINER_SUBARRAY || combiner == WEFT_COMBINER_DARRAY)
         WEFT_TRY(weft_array_shape(layout));
     else
-        layout->shape = shape_of(&layout->recipe);
+        layout->shape = shape_of(&layout->contents);
     WEFT_TRY(check_lengths(&layout->shape));
     return weft_datatype_measure(type);
 }
 
-int weft_recipe_build(weft_recipe *recipe, weft_datatype **type)
+int weft_contents_build(weft_contents *contents, weft_datatype **type)
 {
     weft_datatype *made = weft_datatype_new();
     if (!made) {
-        weft_recipe_discard(recipe);
+        weft_contents_discard(contents);
         return WEFT_ERR_NO_MEM;
     }
-    made->layout->recipe = *recipe;
-    for (int64_t place = 0; place < recipe->type_count; place++)
-        weft_retain(&recipe->types[place]->object);
+    made->layout->contents = *contents;
+    for (int64_t index = 0; index < contents->type_count; index++)
+        weft_retain(&contents->types[index]->object);
     int result = derive(made);
     if (result == WEFT_SUCCESS)
         *type = made;
@@ -230,11 +231,11 @@ int weft_recipe_build(weft_recipe *recipe, weft_datatype **type)
 int weft_datatype_make(int combiner, const int64_t *values, int64_t value_count,
                        weft_datatype *const *types, int64_t type_count, weft_datatype **type)
 {
-    weft_recipe recipe;
-    WEFT_TRY(weft_recipe_start(&recipe, combiner, value_count, type_count));
-    for (int64_t place = 0; place < value_count; place++)
-        recipe.values[place] = values[place];
-    for (int64_t place = 0; place < type_count; place++)
-        recipe.types[place] = types[place];
-    return weft_recipe_build(&recipe, type);
+    weft_contents contents;
+    WEFT_TRY(weft_contents_start(&contents, combiner, value_count, type_count));
+    for (int64_t index = 0; index < value_count; index++)
+        contents.values[index] = values[index];
+    for (int64_t index = 0; index < type_count; index++)
+        contents.types[index] = types[index];
+    return weft_contents_build(&contents, type);
 }
