@@ -15,6 +15,7 @@ weftinclude_HEADERS = \
     %D%/include/weft/datatype.h \
     %D%/include/weft/descriptor.h \
     %D%/include/weft/error.h \
+    %D%/include/weft/fs.h \
     %D%/include/weft/node.h \
     %D%/include/weft/object.h \
     %D%/include/weft/osc.h \

@@ -1,2 +1,3 @@
 libweft_la_SOURCES += \
-    %D%/posix.c
+    %D%/posix.c \
+    %D%/posix.h

@@ -8,9 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 #include <weft/descriptor.h>
-#include <weft/sharedfp.h>
 
-#include "sharedfp/pointer.h"
+#include "fs/posix.h"
 #include "util/text.h"
 
 /* The cause follows the path, and Open MPI's ABI cuts an error's text at 256 bytes. */

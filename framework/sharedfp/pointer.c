@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "coll/agree.h"
+#include "fs/posix.h"
 
 WEFT_FRAMEWORK(sharedfp, "The shared file pointer")
 
@@ -37,26 +38,26 @@ int weft_pointer_attach(weft_pointer *pointer)
         pointer->ops = chosen->ops;
         return WEFT_SUCCESS;
     }
-    char *refusal = strdup(weft_message());
-    bool lacks_memory = state.result == WEFT_ERR_NO_MEM || !refusal;
+    char *decline_reason = strdup(weft_message());
+    bool lacks_memory = state.result == WEFT_ERR_NO_MEM || !decline_reason;
     int result = weft_agree(lacks_memory ? WEFT_ERR_NO_MEM : WEFT_SUCCESS, comm);
     if (result == WEFT_SUCCESS)
-        pointer->refusal = refusal;
+        pointer->decline_reason = decline_reason;
     else
-        free(refusal);
+        free(decline_reason);
     return result;
 }
 
 int weft_pointer_detach(weft_pointer *pointer)
 {
     const weft_sharedfp_ops *ops = pointer->ops;
-    free(pointer->refusal);
-    pointer->refusal = NULL;
+    free(pointer->decline_reason);
+    pointer->decline_reason = NULL;
     pointer->ops = NULL;
     return ops ? ops->detach(&pointer->open) : WEFT_SUCCESS;
 }
 
-static bool take_turn(void *subject)
+static bool try_enter(void *subject)
 {
     weft_pointer *pointer = subject;
     if (pointer->busy)
@@ -65,7 +66,7 @@ static bool take_turn(void *subject)
     return true;
 }
 
-static void describe_turn(void *subject, weft_report *report)
+static void describe_busy(void *subject, weft_report *report)
 {
     const weft_pointer *pointer = subject;
     weft_report_add(report, weft_our_job->rank, "another thread's use of the shared pointer of %s",
@@ -74,11 +75,11 @@ static void describe_turn(void *subject, weft_report *report)
 
 int weft_pointer_advance(weft_pointer *pointer, int64_t etypes, int64_t *before)
 {
-    static const weft_condition turn = {take_turn, describe_turn};
+    static const weft_condition turn = {try_enter, describe_busy};
     if (!pointer->ops)
         return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION, "%s has no shared file pointer: %s",
-                          weft_path_label(pointer->open.path), pointer->refusal);
-    if (!take_turn(pointer))
+                          weft_path_label(pointer->open.path), pointer->decline_reason);
+    if (!try_enter(pointer))
         weft_wait(&turn, pointer);
     pointer->touched = true;
     int64_t counted = 0;
@@ -89,7 +90,7 @@ int weft_pointer_advance(weft_pointer *pointer, int64_t etypes, int64_t *before)
     return result;
 }
 
-int weft_pointer_rest(weft_pointer *pointer)
+int weft_pointer_synchronize(weft_pointer *pointer)
 {
     return weft_allreduce(WEFT_IN_PLACE, &pointer->touched, 1, WEFT_TYPE(C_BOOL), WEFT_OP(LOR),
                           pointer->open.comm, NULL);

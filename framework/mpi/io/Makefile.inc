@@ -1,28 +1,30 @@
 libweft_la_SOURCES += \
     %D%/access.c \
     %D%/access.h \
+    %D%/background.c \
+    %D%/background.h \
     %D%/calls.h \
     %D%/control.c \
-    %D%/exchange.c \
-    %D%/exchange.h \
     %D%/file.h \
     %D%/forms.c \
     %D%/hints.c \
+    %D%/independent.c \
+    %D%/io.h \
     %D%/open.c \
     %D%/ordered.c \
-    %D%/payload.c \
-    %D%/payload.h \
-    %D%/pieces.c \
-    %D%/pieces.h \
     %D%/position.c \
-    %D%/representation.c \
-    %D%/representation.h \
-    %D%/room.h \
-    %D%/round.c \
-    %D%/round.h \
-    %D%/transfer.c \
-    %D%/transfer.h \
-    %D%/view.c \
-    %D%/view.h \
+    %D%/twophase/cycle.c \
+    %D%/twophase/cycle.h \
+    %D%/twophase/queue.c \
+    %D%/twophase/queue.h \
+    %D%/twophase/runs.c \
+    %D%/twophase/runs.h \
+    %D%/view/buffer.h \
+    %D%/view/packer.c \
+    %D%/view/packer.h \
+    %D%/view/representation.c \
+    %D%/view/representation.h \
+    %D%/view/view.c \
+    %D%/view/view.h \
     %D%/worker.c \
     %D%/worker.h

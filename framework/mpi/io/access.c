@@ -1,13 +1,14 @@
-/* Carries out a read or write of any form: checks it, finds its place, and decides who does it. */
+/* Carries out a read or write of any form: checks it, finds its region of the file, and runs it in
+   the caller, on a worker thread or as two-phase I/O. */
 #include "mpi/io/access.h"
 
 #include <inttypes.h>
 
 #include "datatype/types.h"
-#include "mpi/io/exchange.h"
+#include "mpi/io/twophase/queue.h"
 
 enum {
-    LARGE_BYTES = 256 << 10, /* a transfer that is worth a thread */
+    LARGE_BYTES = 256 << 10, /* an access that is worth a thread */
     LARGE_PIECE = 32 << 10,  /* a piece that is worth a system call of its own */
     SAMPLE = 64,
 };
@@ -21,7 +22,7 @@ int weft_file_check_call(const weft_file_call *call)
 
 int weft_file_measure_call(const weft_file_call *call, int64_t *bytes)
 {
-    WEFT_TRY(call->refusal);
+    WEFT_TRY(call->argument_error);
     const weft_view *view = &call->file->view;
     int64_t item_bytes = call->type->size;
     if (view->representation->encoding == WEFT_ENCODING_EXTERNAL32) {
@@ -48,7 +49,7 @@ int weft_file_measure_call(const weft_file_call *call, int64_t *bytes)
 }
 
 /* A pointer moves by what was asked for, even where the file ends before that. */
-static int locate(const weft_file_call *call, weft_cursor *place)
+static int locate(const weft_file_call *call, weft_cursor *region)
 {
     weft_file *file = call->file;
     int64_t bytes, offset = call->form & WEFT_IO_INDIVIDUAL ? file->position : call->offset;
@@ -56,118 +57,115 @@ static int locate(const weft_file_call *call, weft_cursor *place)
     int64_t etypes = bytes && file->view.tile->size ? bytes / file->view.etype_bytes : 0;
     if (call->form & WEFT_IO_SHARED && etypes)
         WEFT_TRY(weft_pointer_advance(&file->shared, etypes, &offset));
-    WEFT_TRY(weft_view_locate(&file->view, offset, bytes, place));
-    if (call->form & WEFT_IO_WRITE && place->type)
-        WEFT_TRY(weft_view_check_write(&file->view, place));
+    WEFT_TRY(weft_view_locate(&file->view, offset, bytes, region));
+    if (call->form & WEFT_IO_WRITE && region->type)
+        WEFT_TRY(weft_view_check_write(&file->view, region));
     if (call->form & WEFT_IO_INDIVIDUAL)
         file->position += etypes;
     return WEFT_SUCCESS;
 }
 
-/* An error stays in the transfer, since the other ranks of a collective call must hear of it. */
-static void prepare(const weft_file_call *call, weft_file_transfer *transfer)
+/* An error stays in the access, since the other ranks of a collective call must hear of it. */
+static void prepare(const weft_file_call *call, weft_io *io)
 {
     weft_file *file = call->file;
-    transfer->file = file;
-    transfer->writing = call->form & WEFT_IO_WRITE;
-    transfer->collective = call->form & WEFT_IO_COLLECTIVE;
-    transfer->result = WEFT_SUCCESS;
-    transfer->failure = NULL;
-    transfer->payload =
-        (weft_payload){.memory = weft_cursor_of(call->buffer, call->count, call->type),
-                       .buffer = (void *)call->buffer,
-                       .type = call->type,
-                       .representation = file->view.representation};
+    io->file = file;
+    io->writing = call->form & WEFT_IO_WRITE;
+    io->collective = call->form & WEFT_IO_COLLECTIVE;
+    io->result = WEFT_SUCCESS;
+    io->failure = NULL;
+    io->packer = (weft_packer){.memory = weft_cursor_of(call->buffer, call->count, call->type),
+                               .buffer = (void *)call->buffer,
+                               .type = call->type,
+                               .representation = file->view.representation};
     file->unfinished++;
-    if (WEFT_UNLIKELY(file->outdated) && !transfer->writing)
+    if (WEFT_UNLIKELY(file->needs_refresh) && !io->writing)
         weft_file_refresh(file);
-    if (!weft_transfer_note(transfer, locate(call, &transfer->place)))
-        transfer->place = (weft_cursor){0};
+    if (!weft_io_record(io, locate(call, &io->region)))
+        io->region = (weft_cursor){0};
 }
 
-static int conclude(weft_file_transfer *transfer, weft_status *status)
+static int finish_io(weft_io *io, weft_status *status)
 {
-    transfer->file->unfinished--;
-    transfer->file->changed |= transfer->writing;
-    transfer->file->outdated |= transfer->writing && transfer->collective && transfer->file->apart;
-    free(transfer->payload.stage.memory);
-    if (WEFT_LIKELY(transfer->result == WEFT_SUCCESS)) {
-        status->bytes = transfer->payload.memory.position;
+    io->file->unfinished--;
+    io->file->changed |= io->writing;
+    io->file->needs_refresh |= io->writing && io->collective && io->file->caches_differ;
+    free(io->packer.staging.memory);
+    if (WEFT_LIKELY(io->result == WEFT_SUCCESS)) {
+        status->bytes = io->packer.memory.position;
         return WEFT_SUCCESS;
     }
     status->bytes = 0;
-    weft_set_message("%s", transfer->failure ? transfer->failure : "out of memory");
-    free(transfer->failure);
-    return transfer->result;
+    weft_set_message("%s", io->failure ? io->failure : "out of memory");
+    free(io->failure);
+    return io->result;
 }
 
-/* The first pieces of a place stand for all. */
+/* The first pieces of a region, from which the shape of the rest is estimated. */
 typedef struct sample {
     int64_t pieces, bytes, span;
 } sample;
 
-static sample sample_of(weft_cursor place)
+static sample sample_of(weft_cursor region)
 {
     struct iovec runs[SAMPLE];
-    int64_t from = place.position;
-    size_t count = weft_cursor_segments(&place, runs, SAMPLE, INT64_MAX);
+    int64_t from = region.position;
+    size_t count = weft_cursor_segments(&region, runs, SAMPLE, INT64_MAX);
     if (count == 0)
         return (sample){0};
     int64_t end = weft_segment_offset(&runs[count - 1]) + (int64_t)runs[count - 1].iov_len;
-    return (sample){(int64_t)count, place.position - from, end - weft_segment_offset(runs)};
+    return (sample){(int64_t)count, region.position - from, end - weft_segment_offset(runs)};
 }
 
 /* Each rank decides for itself; one that does its own I/O is still an aggregator for the rest. */
-static bool should_gather(const weft_file_transfer *transfer)
+static bool should_aggregate(const weft_io *io)
 {
-    const weft_file *file = transfer->file;
-    if (!transfer->collective || !file->hints.gathers || file->atomic || file->comm->size == 1 ||
-        (!transfer->place.type && file->on_one_node) ||
-        !weft_view_ascends(&file->view, &transfer->place))
+    const weft_file *file = io->file;
+    if (!io->collective || !file->hints.aggregates || file->atomic || file->comm->size == 1 ||
+        (!io->region.type && file->on_one_node) || !weft_view_ascends(&file->view, &io->region))
         return false;
-    sample first = sample_of(transfer->place);
-    /* Where half of the bytes are ours, sending them costs more than reading the rest along. */
-    if (!transfer->writing && file->on_one_node && first.span / 2 <= first.bytes)
+    sample first = sample_of(io->region);
+    /* If half of the span is ours, data sieving costs less than the messages would. */
+    if (!io->writing && file->on_one_node && first.span / 2 <= first.bytes)
         return false;
     return first.bytes < first.pieces * LARGE_PIECE;
 }
 
-static bool is_large(const weft_file_transfer *transfer)
+static bool is_large(const weft_io *io)
 {
-    const weft_cursor *place = &transfer->place;
-    return !weft_representation_is_users(transfer->payload.representation) &&
-           (weft_cursor_left(place) >= LARGE_BYTES ||
-            (place->type && transfer->writing && weft_cursor_left(place) >= LARGE_BYTES / 16 &&
-             sample_of(*place).pieces == SAMPLE));
+    const weft_cursor *region = &io->region;
+    return !weft_representation_is_users(io->packer.representation) &&
+           (weft_cursor_left(region) >= LARGE_BYTES ||
+            (region->type && io->writing && weft_cursor_left(region) >= LARGE_BYTES / 16 &&
+             sample_of(*region).pieces == SAMPLE));
 }
 
-/* An aggregator reads exactly what it is asked for, so a reader asks only for what is there. */
-static void stop_at_end_of_file(weft_file_transfer *transfer)
+/* An aggregator takes a short read for an error, so a reader must not ask past the end. */
+static void stop_at_end_of_file(weft_io *io)
 {
     int64_t size;
-    if (!transfer->writing &&
-        weft_transfer_note(transfer, weft_file_get_size(transfer->file, &size)))
-        weft_place_clip(&transfer->place, size);
+    if (!io->writing && weft_io_record(io, weft_file_get_size(io->file, &size)))
+        weft_view_clip(&io->region, size);
 }
 
-static void run_here(weft_file_transfer *transfer)
+static void run_in_caller(weft_io *io)
 {
     weft_unlock();
-    weft_transfer_run(transfer);
+    weft_io_run_independent(io);
     weft_lock();
 }
 
-static int access_now(const weft_file_call *call)
+static int access_blocking(const weft_file_call *call)
 {
-    weft_file_transfer transfer;
-    prepare(call, &transfer);
-    if (should_gather(&transfer))
-        stop_at_end_of_file(&transfer);
+    weft_io io;
+    prepare(call, &io);
+    if (should_aggregate(&io))
+        stop_at_end_of_file(&io);
     else
-        run_here(&transfer);
-    if (transfer.collective)
-        weft_exchange_run(&transfer);
-    return conclude(&transfer, call->status);
+        run_in_caller(&io);
+    if (io.collective)
+        weft_twophase_run(&io);
+    return finish_io(&io, call->status);
 }
 
 static void describe(weft_request *request, weft_report *report)
@@ -185,72 +183,72 @@ static void complete(weft_request *request, int result)
     weft_request_complete(request);
 }
 
-void weft_transfer_finish(weft_file_transfer *transfer)
+void weft_io_finish(weft_io *io)
 {
-    weft_release(&transfer->payload.type->object);
-    complete(transfer->request, conclude(transfer, &transfer->request->status));
-    free(transfer);
+    weft_release(&io->packer.type->object);
+    complete(io->request, finish_io(io, &io->request->status));
+    free(io);
 }
 
-static void run_on_worker(weft_errand *errand)
+static void run_on_worker(weft_work *work)
 {
-    weft_transfer_run(WEFT_CONTAINER(errand, weft_file_transfer, errand));
+    weft_io_run_independent(WEFT_CONTAINER(work, weft_io, work));
 }
 
 static void return_from_worker(weft_task *task)
 {
-    weft_file_transfer *transfer = WEFT_CONTAINER(task, weft_file_transfer, errand.finish);
-    transfer->with_worker = false;
-    if (transfer->collective)
-        weft_exchange_resume(transfer->file);
+    weft_io *io = WEFT_CONTAINER(task, weft_io, work.finish);
+    io->with_worker = false;
+    if (io->collective)
+        weft_twophase_resume(io->file);
     else
-        weft_transfer_finish(transfer);
+        weft_io_finish(io);
 }
 
-static void start(weft_file_transfer *transfer)
+static void start(weft_io *io)
 {
-    weft_file *file = transfer->file;
-    bool gathers = should_gather(transfer), large = is_large(transfer);
-    transfer->errand = (weft_errand){.run = run_on_worker, .finish.run = return_from_worker};
-    transfer->with_worker = !gathers && large && weft_errand_start(&transfer->errand);
-    if (gathers)
-        stop_at_end_of_file(transfer);
-    else if (!transfer->with_worker)
-        run_here(transfer);
+    weft_file *file = io->file;
+    bool aggregates = should_aggregate(io), large = is_large(io);
+    io->work = (weft_work){.run = run_on_worker, .finish.run = return_from_worker};
+    io->with_worker = !aggregates && large && weft_work_submit(&io->work);
+    if (aggregates)
+        stop_at_end_of_file(io);
+    else if (!io->with_worker)
+        run_in_caller(io);
 
-    if (transfer->collective)
-        weft_exchange_enqueue(transfer);
-    else if (!transfer->with_worker)
-        weft_transfer_finish(transfer);
-    if (gathers && large)
-        weft_exchange_escort(file);
+    if (io->collective)
+        weft_twophase_enqueue(io);
+    else if (!io->with_worker)
+        weft_io_finish(io);
+    if (aggregates && large)
+        weft_twophase_progress_in_background(file);
 }
 
-static int access_later(const weft_file_call *call)
+static int access_nonblocking(const weft_file_call *call)
 {
-    weft_file_transfer *transfer = malloc(sizeof *transfer);
-    if (!transfer)
+    weft_io *io = malloc(sizeof *io);
+    if (!io)
         return weft_out_of_memory();
-    prepare(call, transfer);
+    prepare(call, io);
     /* Where no other rank waits for us, a mistake in the arguments shows at once. */
-    bool starts = transfer->result == WEFT_SUCCESS || transfer->collective;
-    transfer->request = starts ? weft_request_new(&request_ops, &call->file->object) : NULL;
-    if (!transfer->request) {
-        weft_transfer_note(transfer, WEFT_ERR_NO_MEM);
-        int result = conclude(transfer, &(weft_status){0});
-        free(transfer);
+    bool starts = io->result == WEFT_SUCCESS || io->collective;
+    io->request = starts ? weft_request_new(&request_ops, &call->file->object) : NULL;
+    if (!io->request) {
+        weft_io_record(io, WEFT_ERR_NO_MEM);
+        int result = finish_io(io, &(weft_status){0});
+        free(io);
         return result;
     }
-    *call->request = transfer->request;
+    *call->request = io->request;
     weft_retain(&call->type->object);
-    start(transfer);
+    start(io);
     return WEFT_SUCCESS;
 }
 
 int weft_file_access(const weft_file_call *call)
 {
     WEFT_TRY(weft_file_check_call(call));
-    return call->request ? access_later(call) : access_now(call);
+    return call->request ? access_nonblocking(call) : access_blocking(call);
 }
 
 int weft_file_access_done(const weft_file_call *call, int64_t bytes)

@@ -24,7 +24,7 @@ typedef struct weft_file_call {
     /* One of these two is NULL. */
     weft_status *status;
     weft_request **request;
-    int refusal; /* an error in the arguments, of which the other ranks have to hear */
+    int argument_error; /* from the bindings; the other ranks must fail with it too */
 } weft_file_call;
 
 /* Whether the mode allows the call. The answer is the same on all ranks. */
@@ -36,10 +36,10 @@ int weft_file_measure_call(const weft_file_call *call, int64_t *bytes);
 int weft_file_access(const weft_file_call *call);
 int weft_file_access_ordered(const weft_file_call *call);
 
-/* Ends a call, with nothing left to do, as having moved `bytes`. */
+/* Completes a call whose `bytes` another rank has already written. */
 int weft_file_access_done(const weft_file_call *call, int64_t bytes);
 
-/* Makes `access` the first half of a split collective; and ends one. */
+/* The two halves of a split collective. `access` starts it as a nonblocking call. */
 int weft_file_split_begin(weft_file_call *call, int (*access)(const weft_file_call *call));
 int weft_file_split_end(weft_file *file, unsigned form, weft_status *status);
 

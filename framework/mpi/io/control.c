@@ -5,13 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "mpi/io/background.h"
 #include "mpi/io/calls.h"
-#include "mpi/io/exchange.h"
+#include "mpi/io/twophase/queue.h"
 
-static bool is_settled(void *subject)
+static bool is_idle(void *subject)
 {
     const weft_file *file = subject;
-    return file->unfinished == 0 && !weft_escort_is_ending();
+    return file->unfinished == 0 && !weft_io_thread_is_ending();
 }
 
 static void describe_accesses(void *subject, weft_report *report)
@@ -20,10 +21,10 @@ static void describe_accesses(void *subject, weft_report *report)
     weft_report_add(report, -1, "earlier accesses to %s", weft_path_label(file->path));
 }
 
-void weft_file_settle(weft_file *file)
+void weft_file_wait_idle(weft_file *file)
 {
-    static const weft_condition settled = {is_settled, describe_accesses};
-    weft_wait(&settled, file);
+    static const weft_condition idle = {is_idle, describe_accesses};
+    weft_wait(&idle, file);
 }
 
 int weft_file_check_seekable(const weft_file *file, const char *what)
@@ -48,13 +49,13 @@ int weft_file_check_permits(const weft_file *file, bool writing)
 
 int weft_check_same(int64_t value, const char *what, weft_comm *comm)
 {
-    int64_t most[] = {value, ~value};
-    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, most, 2, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
-    if (most[0] != ~most[1])
+    int64_t max[] = {value, ~value};
+    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, max, 2, WEFT_TYPE(INT64_T), WEFT_OP(MAX), comm, NULL));
+    if (max[0] != ~max[1])
         return weft_error(WEFT_ERR_NOT_SAME,
                           "%s must be the same on all ranks, but is %" PRId64 " on one and %" PRId64
                           " on another",
-                          what, ~most[1], most[0]);
+                          what, ~max[1], max[0]);
     return WEFT_SUCCESS;
 }
 
@@ -71,7 +72,7 @@ int weft_file_get_group(weft_file *file, weft_group **group)
     return WEFT_SUCCESS;
 }
 
-/* A seek, unlike stat, also knows the size of a block device. No access uses that position. */
+/* Unlike fstat, lseek also gives the size of a block device. No access uses the file offset. */
 int weft_file_get_size(weft_file *file, int64_t *size)
 {
     weft_unlock();
@@ -102,8 +103,8 @@ static int resize(weft_file *file, int64_t size, int (*change)(const weft_file *
 {
     WEFT_TRY(weft_file_check_seekable(file, "a change of size"));
     WEFT_TRY(weft_file_check_permits(file, true));
-    weft_file_settle(file);
-    /* Data that a node has kept back would otherwise land after the change. */
+    weft_file_wait_idle(file);
+    /* Otherwise a node could write its cached data back after the change. */
     int result = file->may_be_stale ? weft_file_flush(file) : WEFT_SUCCESS;
     if (size < 0)
         result = weft_error(WEFT_ERR_ARG, "size is %" PRId64 ", but must not be negative", size);
@@ -143,7 +144,7 @@ int weft_file_flush(weft_file *file)
 
 void weft_file_refresh(weft_file *file)
 {
-    file->outdated = false;
+    file->needs_refresh = false;
     weft_unlock();
     weft_posix_refresh(file->descriptor);
     weft_lock();
@@ -151,7 +152,7 @@ void weft_file_refresh(weft_file *file)
 
 int weft_file_sync(weft_file *file)
 {
-    weft_file_settle(file);
+    weft_file_wait_idle(file);
     WEFT_TRY(weft_agree(weft_file_flush(file), file->comm));
     if (file->may_be_stale)
         weft_file_refresh(file);
@@ -166,7 +167,7 @@ int weft_file_get_atomicity(weft_file *file, bool *atomic)
 
 int weft_file_set_atomicity(weft_file *file, bool atomic)
 {
-    weft_file_settle(file);
+    weft_file_wait_idle(file);
     WEFT_TRY(weft_check_same(atomic, "flag", file->comm));
     if (atomic && weft_posix_check_locks(file->descriptor, file->path, file->comm) != WEFT_SUCCESS)
         return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION, "atomic mode needs file locks: %s",

@@ -4,8 +4,9 @@
 
 #include <pthread.h>
 
+#include "fs/posix.h"
 #include "mpi/comm/metadata.h"
-#include "mpi/io/view.h"
+#include "mpi/io/view/view.h"
 #include "sharedfp/pointer.h"
 
 /* Equal on all ranks. */
@@ -13,7 +14,7 @@ typedef struct weft_file_hints {
     int64_t buffer_bytes; /* cb_buffer_size */
     int64_t aggregators;  /* cb_nodes */
     int64_t permissions;  /* file_perm */
-    bool gathers;         /* collective_buffering */
+    bool aggregates;      /* collective_buffering */
 } weft_file_hints;
 
 typedef struct weft_file {
@@ -25,31 +26,31 @@ typedef struct weft_file {
     int folder; /* on the rank that deletes the file at its close, else -1 */
     int mode;
     bool on_one_node;
-    bool may_be_stale; /* see weft_posix_may_be_stale */
-    bool apart;        /* and the ranks do not all see it through one cache */
-    bool changed;      /* by this rank, since its last sync */
-    bool outdated;     /* our cache may lack what another rank has written for us */
+    bool may_be_stale;  /* see weft_posix_may_be_stale */
+    bool caches_differ; /* and the ranks do not all see it through one cache */
+    bool changed;       /* by this rank, since its last sync */
+    bool needs_refresh; /* our cache may lack what another rank has written for us */
     bool atomic;
-    /* The threads of a process share its locks on the file, so in atomic mode they take turns. */
-    pthread_mutex_t turn;
+    /* A process's threads share its byte-range locks, so atomic mode also needs a mutex. */
+    pthread_mutex_t atomic_mutex;
     weft_file_hints hints;
     weft_view view;
     int64_t position; /* the individual pointer */
     weft_pointer shared;
     int unfinished; /* accesses of this rank */
-    struct weft_exchange *exchange;
-    struct weft_bid *bids; /* on rank 0, for ordered accesses */
-    weft_request *split;   /* the split collective that has begun, or NULL */
+    struct weft_twophase *twophase;
+    struct weft_ordered_record *records; /* on rank 0, for ordered accesses */
+    weft_request *split;                 /* the split collective that has begun, or NULL */
     unsigned split_form;
 } weft_file;
 
 /* Waits until this rank has no unfinished access to the file. */
-void weft_file_settle(weft_file *file);
+void weft_file_wait_idle(weft_file *file);
 
-/* Brings what this rank has written to the storage device. */
+/* Flushes what this rank has written to the storage device. */
 int weft_file_flush(weft_file *file);
 
-/* Has this rank see what the others have brought there. */
+/* Invalidates our cache, so that we see what the other ranks have flushed. */
 void weft_file_refresh(weft_file *file);
 
 int weft_file_get_size(weft_file *file, int64_t *size);
@@ -65,8 +66,8 @@ int weft_check_same(int64_t value, const char *what, weft_comm *comm);
 int weft_file_seek_target(weft_file *file, int64_t current, int64_t offset, int whence,
                           int64_t *target);
 
-/* On rank 0, makes room for the bids of ordered accesses. */
-int weft_file_prepare_bids(weft_file *file);
+/* On rank 0, allocates `records`. */
+int weft_file_prepare_ordered(weft_file *file);
 
 void weft_file_default_hints(weft_file *file);
 

@@ -247,7 +247,7 @@ int weft_file_write_ordered_end(weft_file *file, const void *buffer, weft_status
 static int fail(weft_file *file, unsigned form, int error)
 {
     weft_file_call call = {file, form, .type = WEFT_TYPE(BYTE), .status = &(weft_status){0},
-                           .refusal = error};
+                           .argument_error = error};
     return (form & WEFT_IO_ORDERED ? weft_file_access_ordered : weft_file_access)(&call);
 }
 
@@ -257,11 +257,11 @@ static void drop(weft_request *request)
     weft_release(&request->object);
 }
 
-static int fail_later(weft_file *file, unsigned form, int error)
+static int fail_nonblocking(weft_file *file, unsigned form, int error)
 {
     weft_request *request;
     WEFT_TRY(weft_file_access(&(weft_file_call){file, form, .type = WEFT_TYPE(BYTE),
-                                                .request = &request, .refusal = error}));
+                                                .request = &request, .argument_error = error}));
     weft_request_then(request, drop);
     return error;
 }
@@ -273,7 +273,7 @@ int weft_fail_read_all(weft_file *file, int error)
 
 int weft_fail_iread_all(weft_file *file, int error)
 {
-    return fail_later(file, WEFT_IO_READ | AT_ALL, error);
+    return fail_nonblocking(file, WEFT_IO_READ | AT_ALL, error);
 }
 
 int weft_fail_read_ordered(weft_file *file, int error)
@@ -288,7 +288,7 @@ int weft_fail_write_all(weft_file *file, int error)
 
 int weft_fail_iwrite_all(weft_file *file, int error)
 {
-    return fail_later(file, WEFT_IO_WRITE | AT_ALL, error);
+    return fail_nonblocking(file, WEFT_IO_WRITE | AT_ALL, error);
 }
 
 int weft_fail_write_ordered(weft_file *file, int error)

@@ -6,13 +6,13 @@
 #include "mpi/info/info.h"
 #include "mpi/init/session.h"
 #include "mpi/io/calls.h"
-#include "mpi/io/exchange.h"
+#include "mpi/io/twophase/queue.h"
 #include "util/log.h"
 #include "util/text.h"
 
 enum {
-    LEAST_BUFFER = 64,
-    MOST_BUFFER = 1 << 30,
+    MIN_BUFFER = 64,
+    MAX_BUFFER = 1 << 30,
     LOCAL_BUFFER = 512 << 10, /* it stays in the cache between the copy and the system call */
     REMOTE_BUFFER = 16 << 20,
     LOCAL_AGGREGATORS = 8,
@@ -26,7 +26,7 @@ void weft_file_default_hints(weft_file *file)
         .aggregators =
             weft_min(ranks, file->on_one_node ? LOCAL_AGGREGATORS : weft_our_job->node_count),
         .permissions = 0666,
-        .gathers = true};
+        .aggregates = true};
 }
 
 static void read_hint(const weft_info *info, const char *key, weft_param_type type, void *value)
@@ -56,19 +56,19 @@ int weft_file_apply_hints(weft_file *file, const weft_info *info)
     if (info && file->comm->rank == 0) {
         read_hint(info, "cb_buffer_size", WEFT_PARAM_SIZE, &hints->buffer_bytes);
         read_hint(info, "cb_nodes", WEFT_PARAM_INT, &hints->aggregators);
-        read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, &hints->gathers);
+        read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, &hints->aggregates);
         if (file->descriptor < 0)
             read_permissions(info, &hints->permissions);
-        hints->buffer_bytes = weft_most(weft_min(hints->buffer_bytes, MOST_BUFFER), LEAST_BUFFER);
+        hints->buffer_bytes = weft_max(weft_min(hints->buffer_bytes, MAX_BUFFER), MIN_BUFFER);
         hints->aggregators = weft_min(hints->aggregators, file->comm->size);
     }
     return weft_bcast(hints, sizeof *hints, WEFT_TYPE(BYTE), 0, file->comm, NULL);
 }
 
-static int set_hints(weft_file *file, const weft_info *info, int refusal)
+static int set_hints(weft_file *file, const weft_info *info, int argument_error)
 {
-    weft_exchange_drain(file);
-    WEFT_TRY(weft_agree(refusal, file->comm));
+    weft_twophase_drain(file);
+    WEFT_TRY(weft_agree(argument_error, file->comm));
     return weft_file_apply_hints(file, info);
 }
 
@@ -88,7 +88,7 @@ static int fill(const weft_file *file, weft_info *info)
     const weft_component *sharedfp = file->shared.component;
     WEFT_TRY(weft_info_setf(info, "cb_buffer_size", "%" PRId64, hints->buffer_bytes));
     WEFT_TRY(weft_info_setf(info, "cb_nodes", "%" PRId64, hints->aggregators));
-    WEFT_TRY(weft_info_set(info, "collective_buffering", hints->gathers ? "true" : "false"));
+    WEFT_TRY(weft_info_set(info, "collective_buffering", hints->aggregates ? "true" : "false"));
     if (file->mode & WEFT_MODE_CREATE)
         WEFT_TRY(weft_info_setf(info, "file_perm", "%04" PRIo64, hints->permissions));
     if (strlen(file->name) < WEFT_MAX_INFO_VAL)

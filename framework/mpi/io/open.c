@@ -11,7 +11,7 @@
 #include "mpi/errors/raise.h"
 #include "mpi/init/session.h"
 #include "mpi/io/calls.h"
-#include "mpi/io/exchange.h"
+#include "mpi/io/twophase/queue.h"
 
 static void destroy(weft_object *object)
 {
@@ -76,8 +76,8 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     WEFT_TRY(weft_object_set_errhandler(file, weft_errhandler_of(NULL)));
     WEFT_TRY(weft_view_make(&file->view, 0, WEFT_TYPE(BYTE), WEFT_TYPE(BYTE),
                             &weft_native_representation, true));
-    WEFT_TRY(weft_exchange_new(file));
-    return weft_file_prepare_bids(file);
+    WEFT_TRY(weft_twophase_new(file));
+    return weft_file_prepare_ordered(file);
 }
 
 static int flags_of(int mode, bool makes)
@@ -97,7 +97,7 @@ static int open_path(const weft_file *file, int flags)
 static int open_descriptor(weft_file *file, struct stat *facts)
 {
     bool leads = file->comm->rank == 0;
-    /* To open a pipe would wait for its other end. */
+    /* Opening a FIFO would block until its other end is opened. */
     if (stat(file->path, facts) == 0 && (S_ISDIR(facts->st_mode) || S_ISFIFO(facts->st_mode))) {
         errno = S_ISDIR(facts->st_mode) ? EISDIR : ESPIPE;
         return weft_posix_error("open", file->path);
@@ -122,12 +122,12 @@ static int open_here(weft_file *file, struct stat *facts)
 }
 
 /* What rank 0 found. */
-typedef struct news {
+typedef struct root_info {
     uint64_t id, device, inode;
     int64_t size;
-} news;
+} root_info;
 
-static int open_first(weft_file *file, news *found)
+static int open_on_root(weft_file *file, root_info *found)
 {
     struct stat facts;
     if (getrandom(&found->id, sizeof found->id, 0) != sizeof found->id)
@@ -138,15 +138,16 @@ static int open_first(weft_file *file, news *found)
     return file->mode & WEFT_MODE_APPEND ? weft_file_get_size(file, &found->size) : WEFT_SUCCESS;
 }
 
-/* One rank writes for another, so two files under one handle would mix their data. */
-static int open_second(weft_file *file, const news *found)
+/* Aggregators write other ranks' data, so all ranks must have opened the same file. */
+static int open_on_others(weft_file *file, const root_info *found)
 {
     struct stat facts;
     WEFT_TRY(open_here(file, &facts));
     if (file->on_one_node && facts.st_dev == found->device && facts.st_ino != found->inode)
         return weft_error(WEFT_ERR_NOT_SAME, "%s is not the file that rank 0 has opened",
                           weft_path_label(file->path));
-    file->apart = file->may_be_stale && (!file->on_one_node || facts.st_dev != found->device);
+    file->caches_differ =
+        file->may_be_stale && (!file->on_one_node || facts.st_dev != found->device);
     return WEFT_SUCCESS;
 }
 
@@ -163,25 +164,25 @@ static int write_through(weft_file *file)
     return result;
 }
 
-static int reckon_with_caches(weft_file *file)
+static int check_caches(weft_file *file)
 {
-    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, &file->apart, 1, WEFT_TYPE(C_BOOL), WEFT_OP(LOR),
+    WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, &file->caches_differ, 1, WEFT_TYPE(C_BOOL), WEFT_OP(LOR),
                             file->comm, NULL));
-    if (!file->apart || file->mode & WEFT_MODE_RDONLY)
+    if (!file->caches_differ || file->mode & WEFT_MODE_RDONLY)
         return WEFT_SUCCESS;
     return weft_agree(write_through(file), file->comm);
 }
 
-static int open_together(weft_file *file, const weft_info *info)
+static int open_collectively(weft_file *file, const weft_info *info)
 {
     weft_comm *comm = file->comm;
-    news found = {0};
+    root_info found = {0};
     WEFT_TRY(weft_check_same(file->mode, "amode", comm));
     WEFT_TRY(weft_file_apply_hints(file, info));
-    WEFT_TRY(weft_agree(comm->rank == 0 ? open_first(file, &found) : WEFT_SUCCESS, comm));
+    WEFT_TRY(weft_agree(comm->rank == 0 ? open_on_root(file, &found) : WEFT_SUCCESS, comm));
     WEFT_TRY(weft_bcast(&found, sizeof found, WEFT_TYPE(BYTE), 0, comm, NULL));
-    WEFT_TRY(weft_agree(comm->rank == 0 ? WEFT_SUCCESS : open_second(file, &found), comm));
-    WEFT_TRY(reckon_with_caches(file));
+    WEFT_TRY(weft_agree(comm->rank == 0 ? WEFT_SUCCESS : open_on_others(file, &found), comm));
+    WEFT_TRY(check_caches(file));
     file->position = file->shared.origin = found.size;
     file->shared.open = (weft_sharedfp){
         .comm = comm, .path = file->path, .descriptor = file->descriptor, .id = found.id};
@@ -189,27 +190,27 @@ static int open_together(weft_file *file, const weft_info *info)
 }
 
 /* The object itself lasts while a request refers to it. */
-static void dismantle(weft_file *file)
+static void free_resources(weft_file *file)
 {
     if (file->descriptor >= 0)
         close(file->descriptor);
     if (file->folder >= 0)
         close(file->folder);
     weft_view_clear(&file->view);
-    weft_exchange_free(file);
-    free(file->bids);
-    pthread_mutex_destroy(&file->turn);
+    weft_twophase_free(file);
+    free(file->records);
+    pthread_mutex_destroy(&file->atomic_mutex);
     weft_release(&file->comm->object);
 }
 
-/* The program need not have closed its files, nor have kept the requests of their transfers. */
+/* The program need not have closed its files, nor have kept the requests of their accesses. */
 static void finish_transfers_of(const weft_session *session)
 {
     weft_object *object;
     for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_FILE, index)); index++)
         if (object->live && weft_session_of(object) == session) {
             weft_retain(object);
-            weft_file_settle(WEFT_CONTAINER(object, weft_file, object));
+            weft_file_wait_idle(WEFT_CONTAINER(object, weft_file, object));
             weft_release(object);
         }
 }
@@ -235,15 +236,15 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     file->comm = clone;
     file->mode = mode;
     file->descriptor = file->folder = -1;
-    pthread_mutex_init(&file->turn, NULL);
+    pthread_mutex_init(&file->atomic_mutex, NULL);
     result = weft_agree(set_up(file, name, comm), clone);
     if (result == WEFT_SUCCESS)
-        result = open_together(file, info);
+        result = open_collectively(file, info);
     if (result == WEFT_SUCCESS) {
         weft_finish_files_hook = finish_transfers_of;
         *opened = file;
     } else {
-        dismantle(file);
+        free_resources(file);
         weft_release(&file->object);
     }
     return result;
@@ -273,22 +274,22 @@ static int finish_accesses(weft_file *file)
     int result = WEFT_SUCCESS;
     if (file->split)
         result = weft_file_split_end(file, file->split_form, &(weft_status){0});
-    weft_file_settle(file);
+    weft_file_wait_idle(file);
     return result != WEFT_SUCCESS || file->mode & WEFT_MODE_DELETE_ON_CLOSE ? result
                                                                             : weft_file_flush(file);
 }
 
 /* Every step is taken whatever has failed, and the first error is the one reported. */
-static int close_together(weft_file *file)
+static int close_collectively(weft_file *file)
 {
-    weft_file_transfer outcome = {0};
-    weft_transfer_note(&outcome, weft_agree(finish_accesses(file), file->comm));
-    weft_transfer_note(&outcome, weft_pointer_detach(&file->shared));
-    weft_transfer_note(&outcome, close_descriptor(file));
+    weft_io outcome = {0};
+    weft_io_record(&outcome, weft_agree(finish_accesses(file), file->comm));
+    weft_io_record(&outcome, weft_pointer_detach(&file->shared));
+    weft_io_record(&outcome, close_descriptor(file));
     if (file->mode & WEFT_MODE_DELETE_ON_CLOSE)
-        weft_transfer_note(&outcome, weft_barrier(file->comm, NULL));
+        weft_io_record(&outcome, weft_barrier(file->comm, NULL));
     if (file->folder >= 0)
-        weft_transfer_note(&outcome, remove_from(file->folder, basename(file->path), file->path));
+        weft_io_record(&outcome, remove_from(file->folder, basename(file->path), file->path));
     if (outcome.failure)
         weft_set_message("%s", outcome.failure);
     free(outcome.failure);
@@ -298,8 +299,8 @@ static int close_together(weft_file *file)
 int weft_file_close(weft_file **handle)
 {
     weft_file *file = *handle;
-    int result = close_together(file);
-    dismantle(file);
+    int result = close_collectively(file);
+    free_resources(file);
     if (result != WEFT_SUCCESS)
         weft_blame(&file->object);
     weft_object_retract(&file->object);

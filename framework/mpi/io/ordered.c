@@ -1,106 +1,107 @@
-/* The collective uses of the shared pointer. For an ordered access each rank bids, rank 0 moves the
-   pointer once for all, and each is awarded its offset. Short records travel with their bids, and
-   rank 0 writes them in one system call. */
+/* The collective calls on the shared pointer. For an ordered access rank 0 gathers the sizes, moves
+   the pointer once, and scatters the offsets. Short data is sent inline with its size, and rank 0
+   writes it all in one system call. */
 #include "coll/collectives.h"
 #include "mpi/io/calls.h"
-#include "mpi/io/exchange.h"
+#include "mpi/io/twophase/queue.h"
 
-enum { FAILED = -1, WRITTEN = -2 }; /* in place of a bid's bytes or an award */
+enum { FAILED = -1, WRITTEN = -2 }; /* in place of a size or an offset */
 
-typedef struct weft_bid {
+typedef struct weft_ordered_record {
     int64_t bytes;
-    char record[120];
-} weft_bid;
+    char data[120];
+} weft_ordered_record;
 
-/* The awards follow the bids. */
-int weft_file_prepare_bids(weft_file *file)
+/* One allocation holds the records, and then the offsets. */
+int weft_file_prepare_ordered(weft_file *file)
 {
     if (file->comm->rank != 0)
         return WEFT_SUCCESS;
-    file->bids = calloc((size_t)file->comm->size, sizeof(weft_bid) + sizeof(int64_t));
-    return file->bids ? WEFT_SUCCESS : weft_out_of_memory();
+    file->records = calloc((size_t)file->comm->size, sizeof(weft_ordered_record) + sizeof(int64_t));
+    return file->records ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-static int64_t *awards_of(const weft_file *file)
+static int64_t *offsets_of(const weft_file *file)
 {
-    return file->bids ? (int64_t *)(file->bids + file->comm->size) : NULL;
+    return file->records ? (int64_t *)(file->records + file->comm->size) : NULL;
 }
 
-static bool travels(const weft_file_call *call, const weft_bid *bid)
+static bool is_inline(const weft_file_call *call, const weft_ordered_record *record)
 {
-    return call->form & WEFT_IO_WRITE && bid->bytes <= (int64_t)sizeof bid->record &&
+    return call->form & WEFT_IO_WRITE && record->bytes <= (int64_t)sizeof record->data &&
            call->file->view.representation->encoding == WEFT_ENCODING_NATIVE;
 }
 
 /* The standard has all ranks use one view with the shared pointer, so ours serves for all. */
 static int write_records(weft_file *file, int64_t offset)
 {
-    char *joined = (char *)file->bids;
+    char *joined = (char *)file->records;
     int64_t total = 0;
-    for (const weft_bid *bid = file->bids; bid < file->bids + file->comm->size; bid++) {
-        int64_t bytes = bid->bytes;
-        memmove(joined + total, bid->record, (size_t)bytes);
+    for (const weft_ordered_record *record = file->records;
+         record < file->records + file->comm->size; record++) {
+        int64_t bytes = record->bytes;
+        memmove(joined + total, record->data, (size_t)bytes);
         total += bytes;
     }
     return weft_file_access(&(weft_file_call){file, WEFT_IO_ORDERED | WEFT_IO_WRITE, offset, joined,
                                               total, WEFT_TYPE(BYTE), .status = &(weft_status){0}});
 }
 
-static void award_all(const weft_file *file, int64_t award)
+static void set_all_offsets(const weft_file *file, int64_t offset)
 {
     for (int rank = 0; rank < file->comm->size; rank++)
-        awards_of(file)[rank] = award;
+        offsets_of(file)[rank] = offset;
 }
 
 /* The ranks' parts make one write, which must not touch a byte twice. */
 static int check_joint_write(const weft_view *view, int64_t offset, int64_t etypes)
 {
     int64_t bytes;
-    weft_cursor place;
+    weft_cursor region;
     if (__builtin_mul_overflow(etypes, view->etype_bytes, &bytes))
         return weft_error(WEFT_ERR_COUNT, "the ranks' counts add up to more than a file holds");
-    WEFT_TRY(weft_view_locate(view, offset, bytes, &place));
-    return weft_view_check_write(view, &place);
+    WEFT_TRY(weft_view_locate(view, offset, bytes, &region));
+    return weft_view_check_write(view, &region);
 }
 
-static int judge_bids(const weft_file_call *call)
+static int assign_offsets(const weft_file_call *call)
 {
     weft_file *file = call->file;
-    int64_t *awards = awards_of(file), etypes = 0, offset = 0;
-    bool all_travel = true;
+    int64_t *offsets = offsets_of(file), etypes = 0, offset = 0;
+    bool all_inline = true;
     for (int rank = 0; rank < file->comm->size; rank++) {
-        const weft_bid *bid = &file->bids[rank];
-        if (bid->bytes == FAILED) {
-            award_all(file, FAILED);
+        const weft_ordered_record *record = &file->records[rank];
+        if (record->bytes == FAILED) {
+            set_all_offsets(file, FAILED);
             return WEFT_SUCCESS;
         }
-        awards[rank] = etypes;
-        all_travel &= travels(call, bid);
-        if (bid->bytes &&
-            __builtin_add_overflow(etypes, bid->bytes / file->view.etype_bytes, &etypes))
+        offsets[rank] = etypes;
+        all_inline &= is_inline(call, record);
+        if (record->bytes &&
+            __builtin_add_overflow(etypes, record->bytes / file->view.etype_bytes, &etypes))
             return weft_error(WEFT_ERR_COUNT, "the ranks' counts add up to more than a file holds");
     }
     if (etypes)
         WEFT_TRY(weft_pointer_advance(&file->shared, etypes, &offset));
-    if (all_travel) {
-        award_all(file, WRITTEN);
+    if (all_inline) {
+        set_all_offsets(file, WRITTEN);
         return write_records(file, offset);
     }
     if (call->form & WEFT_IO_WRITE)
         WEFT_TRY(check_joint_write(&file->view, offset, etypes));
     for (int rank = 0; rank < file->comm->size; rank++)
-        awards[rank] += offset;
+        offsets[rank] += offset;
     return WEFT_SUCCESS;
 }
 
-static int make_bid(const weft_file_call *call, weft_bid *bid)
+static int make_record(const weft_file_call *call, weft_ordered_record *record)
 {
-    int result = weft_file_measure_call(call, &bid->bytes);
+    int result = weft_file_measure_call(call, &record->bytes);
     if (result != WEFT_SUCCESS) {
-        bid->bytes = FAILED;
-    } else if (travels(call, bid)) {
+        record->bytes = FAILED;
+    } else if (is_inline(call, record)) {
         weft_cursor data = weft_cursor_of(call->buffer, call->count, call->type);
-        weft_cursor_pack(&data, bid->record, bid->bytes);
+        weft_cursor_pack(&data, record->data, record->bytes);
     }
     return result;
 }
@@ -109,27 +110,27 @@ int weft_file_access_ordered(const weft_file_call *call)
 {
     weft_file *file = call->file;
     WEFT_TRY(weft_file_check_call(call));
-    weft_exchange_drain(file);
-    weft_bid bid = {0};
-    int result = make_bid(call, &bid);
-    WEFT_TRY(weft_gather(&bid, sizeof bid, WEFT_TYPE(BYTE), file->bids, sizeof bid, WEFT_TYPE(BYTE),
-                         0, file->comm, NULL));
+    weft_twophase_drain(file);
+    weft_ordered_record record = {0};
+    int result = make_record(call, &record);
+    WEFT_TRY(weft_gather(&record, sizeof record, WEFT_TYPE(BYTE), file->records, sizeof record,
+                         WEFT_TYPE(BYTE), 0, file->comm, NULL));
     if (file->comm->rank == 0) {
-        int judged = judge_bids(call);
-        if (judged != WEFT_SUCCESS) {
-            result = judged;
-            award_all(file, FAILED);
+        int assigned = assign_offsets(call);
+        if (assigned != WEFT_SUCCESS) {
+            result = assigned;
+            set_all_offsets(file, FAILED);
         }
     }
-    weft_file_call awarded = *call;
-    WEFT_TRY(weft_scatter(awards_of(file), 1, WEFT_TYPE(INT64_T), &awarded.offset, 1,
+    weft_file_call located = *call;
+    WEFT_TRY(weft_scatter(offsets_of(file), 1, WEFT_TYPE(INT64_T), &located.offset, 1,
                           WEFT_TYPE(INT64_T), 0, file->comm, NULL));
-    if (awarded.offset == FAILED)
+    if (located.offset == FAILED)
         return weft_agree(result, file->comm);
-    if (awarded.offset != WRITTEN)
-        return weft_file_access(&awarded);
-    file->outdated |= file->apart;
-    return weft_file_access_done(call, bid.bytes);
+    if (located.offset != WRITTEN)
+        return weft_file_access(&located);
+    file->needs_refresh |= file->caches_differ;
+    return weft_file_access_done(call, record.bytes);
 }
 
 static int find_target(weft_file *file, int64_t offset, int whence, int64_t *target)
@@ -143,14 +144,14 @@ static int find_target(weft_file *file, int64_t offset, int whence, int64_t *tar
 int weft_file_seek_shared(weft_file *file, int64_t offset, int whence)
 {
     WEFT_TRY(weft_file_check_seekable(file, "a seek"));
-    weft_file_settle(file);
+    weft_file_wait_idle(file);
     /* One reduction compares the arguments, and shows that all have left the old position. */
-    int64_t most[] = {offset, ~offset, whence, ~whence, file->shared.touched};
+    int64_t max[] = {offset, ~offset, whence, ~whence, file->shared.touched};
     WEFT_TRY(
-        weft_allreduce(WEFT_IN_PLACE, most, 5, WEFT_TYPE(INT64_T), WEFT_OP(MAX), file->comm, NULL));
-    if (most[0] != ~most[1] || most[2] != ~most[3])
+        weft_allreduce(WEFT_IN_PLACE, max, 5, WEFT_TYPE(INT64_T), WEFT_OP(MAX), file->comm, NULL));
+    if (max[0] != ~max[1] || max[2] != ~max[3])
         return weft_error(WEFT_ERR_NOT_SAME, "offset and whence must be the same on all ranks");
-    file->shared.touched = most[4];
+    file->shared.touched = max[4];
     int64_t target = 0;
     if (whence == WEFT_SEEK_SET) {
         WEFT_TRY(find_target(file, offset, whence, &target));

@@ -47,8 +47,8 @@ static int agree_on_view(weft_file *file, const weft_view *view, int result, con
 
 static int leave_view(weft_file *file)
 {
-    weft_file_settle(file);
-    return weft_pointer_rest(&file->shared);
+    weft_file_wait_idle(file);
+    return weft_pointer_synchronize(&file->shared);
 }
 
 int weft_fail_set_view(weft_file *file, int error)

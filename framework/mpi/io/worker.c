@@ -10,50 +10,52 @@
 
 #include "progress/progress.h"
 
-enum { MOST_WORKERS = 4 };
+enum { MAX_WORKERS = 4 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two lines */
-static weft_errand *queued, **end_of_queue = &queued;
+STAILQ_HEAD(work_list, weft_work);
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next three lines */
+static struct work_list queued = STAILQ_HEAD_INITIALIZER(queued);
+static struct work_list finished = STAILQ_HEAD_INITIALIZER(finished);
 static int workers;
 
-static weft_errand *_Atomic finished;
-static int alarm_descriptor = -1;
+static atomic_bool has_finished; /* so that a poll need not take the mutex */
+static int wake_descriptor = -1;
 static int outstanding; /* under the library's lock */
 
-static weft_errand *take_or_retire(void)
+/* Hands a work item back, and gives this thread's next one, or NULL if the thread is to end. */
+static weft_work *finish_and_take(weft_work *done)
 {
+    weft_work *next = NULL;
     pthread_mutex_lock(&mutex);
-    weft_errand *errand = queued;
-    if (!errand)
-        workers--;
-    else if (!(queued = errand->next))
-        end_of_queue = &queued;
+    if (!done->needs_own_thread) {
+        if ((next = STAILQ_FIRST(&queued)))
+            STAILQ_REMOVE_HEAD(&queued, link);
+        else
+            workers--;
+    }
+    STAILQ_INSERT_TAIL(&finished, done, link);
+    atomic_store(&has_finished, true);
     pthread_mutex_unlock(&mutex);
-    return errand;
+    eventfd_write(wake_descriptor, 1);
+    return next;
 }
 
-static void *work(void *first)
+static void *run_worker(void *first)
 {
     prctl(PR_SET_NAME, WEFT_THREAD_NAME);
-    for (weft_errand *errand = first; errand;) {
-        bool alone = errand->waits;
-        errand->run(errand);
-        errand->next = atomic_load(&finished);
-        while (!atomic_compare_exchange_weak(&finished, &errand->next, errand)) {
-        }
-        eventfd_write(alarm_descriptor, 1);
-        errand = alone ? NULL : take_or_retire();
-    }
+    for (weft_work *work = first; work; work = finish_and_take(work))
+        work->run(work);
     return NULL;
 }
 
 static bool collect(void);
 
-/* The poll that follows sees whatever rang before. */
+/* Resets the eventfd. The poll that follows collects whatever finished before this. */
 static int arm(void)
 {
-    eventfd_read(alarm_descriptor, &(eventfd_t){0});
-    return alarm_descriptor;
+    eventfd_read(wake_descriptor, &(eventfd_t){0});
+    return wake_descriptor;
 }
 
 static bool is_settled(void)
@@ -65,51 +67,52 @@ static weft_source source = {.poll = collect, .arm = arm, .settled = is_settled}
 
 static bool collect(void)
 {
-    if (!atomic_load(&finished))
+    if (!atomic_load(&has_finished))
         return false;
-    for (weft_errand *errand = atomic_exchange(&finished, NULL); errand; errand = errand->next) {
-        weft_defer_background(&errand->finish);
-        outstanding--;
+    pthread_mutex_lock(&mutex);
+    for (weft_work *work; (work = STAILQ_FIRST(&finished)); outstanding--) {
+        STAILQ_REMOVE_HEAD(&finished, link);
+        weft_defer_background(&work->finish);
     }
+    atomic_store(&has_finished, false);
+    pthread_mutex_unlock(&mutex);
     if (outstanding == 0)
         weft_source_remove(&source);
     return true;
 }
 
-/* The program's signals are for its own threads. */
-static bool spawn(weft_errand *errand)
+/* The thread blocks all signals, so that the program's own threads get them. */
+static bool spawn(weft_work *work)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, work, errand) == 0;
+    bool started = pthread_create(&thread, NULL, run_worker, work) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
         pthread_detach(thread);
     return started;
 }
 
-static bool hand_to_a_worker(weft_errand *errand)
+static bool hand_to_a_worker(weft_work *work)
 {
     pthread_mutex_lock(&mutex);
-    if (workers < MOST_WORKERS && spawn(errand)) {
+    if (workers < MAX_WORKERS && spawn(work)) {
         workers++;
     } else if (workers > 0) {
-        errand->next = NULL;
-        *end_of_queue = errand;
-        end_of_queue = &errand->next;
+        STAILQ_INSERT_TAIL(&queued, work, link);
     }
     bool taken = workers > 0;
     pthread_mutex_unlock(&mutex);
     return taken;
 }
 
-bool weft_errand_start(weft_errand *errand)
+bool weft_work_submit(weft_work *work)
 {
-    if (alarm_descriptor < 0)
-        alarm_descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (alarm_descriptor < 0 || !(errand->waits ? spawn(errand) : hand_to_a_worker(errand)))
+    if (wake_descriptor < 0)
+        wake_descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (wake_descriptor < 0 || !(work->needs_own_thread ? spawn(work) : hand_to_a_worker(work)))
         return false;
     if (outstanding++ == 0)
         weft_source_add(&source);

@@ -2,16 +2,17 @@
 #ifndef WEFT_MPI_IO_WORKER_H
 #define WEFT_MPI_IO_WORKER_H
 
+#include <sys/queue.h>
 #include <weft/wait.h>
 
-typedef struct weft_errand {
-    void (*run)(struct weft_errand *errand); /* on another thread, without the lock */
-    weft_task finish;                        /* then, as a deferred task */
-    bool waits; /* for other ranks, so it must not keep another errand from starting */
-    struct weft_errand *next;
-} weft_errand;
+typedef struct weft_work {
+    void (*run)(struct weft_work *work); /* on another thread, without the lock */
+    weft_task finish;                    /* then, as a deferred task */
+    bool needs_own_thread; /* it waits for other ranks, so no work may queue behind it */
+    STAILQ_ENTRY(weft_work) link;
+} weft_work;
 
-/* False where no thread can be had; then nothing runs. */
-bool weft_errand_start(weft_errand *errand);
+/* Returns false, and runs nothing, if no thread can be started. */
+bool weft_work_submit(weft_work *work);
 
 #endif

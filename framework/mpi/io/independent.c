@@ -1,6 +1,6 @@
-/* Moves data between a stream and a place in a file. A write touches the bytes of its place and no
-   others; a read may take small holes along, to save system calls. */
-#include "mpi/io/transfer.h"
+/* Moves data between a stream and a region in a file. A write touches the bytes of its region and
+   no others; a read may take small holes along, to save system calls. */
+#include "mpi/io/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,15 +9,15 @@
 enum {
     STEP_BYTES = 1 << 20, /* of data that must be packed or converted */
     SIEVE_BYTES = 256 << 10,
-    LARGEST_HOLE = 8 << 10, /* to copy more costs as much as another system call */
-    BATCH = 256,            /* runs on the stack */
+    MAX_HOLE = 8 << 10, /* to copy more costs as much as another system call */
+    BATCH = 256,        /* runs on the stack */
 };
 
-bool weft_transfer_note(weft_file_transfer *transfer, int result)
+bool weft_io_record(weft_io *io, int result)
 {
-    if (WEFT_UNLIKELY(result != WEFT_SUCCESS) && transfer->result == WEFT_SUCCESS) {
-        transfer->result = result;
-        transfer->failure = strdup(weft_message());
+    if (WEFT_UNLIKELY(result != WEFT_SUCCESS) && io->result == WEFT_SUCCESS) {
+        io->result = result;
+        io->failure = strdup(weft_message());
     }
     return result == WEFT_SUCCESS;
 }
@@ -50,11 +50,11 @@ int weft_read_fully(const weft_file *file, char *data, int64_t bytes, int64_t of
     return WEFT_SUCCESS;
 }
 
-static int write_place(const weft_file *file, weft_cursor *place, const char *data, int64_t bytes)
+static int write_region(const weft_file *file, weft_cursor *region, const char *data, int64_t bytes)
 {
     struct iovec runs[BATCH];
     for (const char *end = data + bytes; data < end;) {
-        size_t count = weft_cursor_segments(place, runs, BATCH, end - data);
+        size_t count = weft_cursor_segments(region, runs, BATCH, end - data);
         for (const struct iovec *run = runs; run < runs + count; data += run++->iov_len)
             WEFT_TRY(weft_write_fully(file, data, (int64_t)run->iov_len, weft_segment_offset(run)));
     }
@@ -69,7 +69,7 @@ static size_t count_close_runs(const struct iovec *runs, size_t count, int64_t *
     for (; close < count; close++) {
         int64_t offset = weft_segment_offset(&runs[close]);
         int64_t next_end = offset + (int64_t)runs[close].iov_len;
-        if (offset < end || offset - end > LARGEST_HOLE || next_end - first > SIEVE_BYTES)
+        if (offset < end || offset - end > MAX_HOLE || next_end - first > SIEVE_BYTES)
             break;
         end = next_end;
     }
@@ -81,14 +81,14 @@ typedef struct reading {
     const weft_file *file;
     char *data; /* where the next byte goes */
     bool ended; /* the file has */
-    weft_room sieve;
+    weft_io_buffer sieve;
 } reading;
 
 static int read_close_runs(reading *state, const struct iovec *runs, size_t count, int64_t span)
 {
     int64_t first = weft_segment_offset(runs), got;
     if (count > 1)
-        WEFT_TRY(weft_room_reserve(&state->sieve, span));
+        WEFT_TRY(weft_io_buffer_reserve(&state->sieve, span));
     char *landing = count > 1 ? state->sieve.memory : state->data;
     WEFT_TRY(weft_read_fully(state->file, landing, span, first, &got));
     state->ended = got < span;
@@ -109,11 +109,11 @@ static int read_close_runs(reading *state, const struct iovec *runs, size_t coun
     return WEFT_SUCCESS;
 }
 
-static int read_runs(reading *state, weft_cursor *place, int64_t bytes)
+static int read_runs(reading *state, weft_cursor *region, int64_t bytes)
 {
     struct iovec runs[BATCH];
     for (const char *end = state->data + bytes; state->data < end && !state->ended;) {
-        size_t count = weft_cursor_segments(place, runs, BATCH, end - state->data);
+        size_t count = weft_cursor_segments(region, runs, BATCH, end - state->data);
         for (size_t done = 0, close; done < count && !state->ended; done += close) {
             int64_t span;
             close = count_close_runs(runs + done, count - done, &span);
@@ -123,72 +123,72 @@ static int read_runs(reading *state, weft_cursor *place, int64_t bytes)
     return WEFT_SUCCESS;
 }
 
-static int read_step(weft_file_transfer *transfer, int64_t bytes)
+static int read_step(weft_io *io, int64_t bytes)
 {
-    char *room;
-    WEFT_TRY(weft_payload_offer(&transfer->payload, bytes, &room));
-    reading state = {.file = transfer->file, .data = room};
-    int result = read_runs(&state, &transfer->place, bytes);
+    char *buffer;
+    WEFT_TRY(weft_packer_reserve(&io->packer, bytes, &buffer));
+    reading state = {.file = io->file, .data = buffer};
+    int result = read_runs(&state, &io->region, bytes);
     free(state.sieve.memory);
     WEFT_TRY(result);
     if (state.ended)
-        transfer->place.position = transfer->place.end;
-    return weft_payload_deliver(&transfer->payload, state.data - room);
+        io->region.position = io->region.end;
+    return weft_packer_unpack(&io->packer, state.data - buffer);
 }
 
-static int write_step(weft_file_transfer *transfer, int64_t bytes)
+static int write_step(weft_io *io, int64_t bytes)
 {
     char *data;
-    WEFT_TRY(weft_payload_take(&transfer->payload, bytes, &data));
-    return write_place(transfer->file, &transfer->place, data, bytes);
+    WEFT_TRY(weft_packer_pack(&io->packer, bytes, &data));
+    return write_region(io->file, &io->region, data, bytes);
 }
 
-static int move_all(weft_file_transfer *transfer)
+static int move_all(weft_io *io)
 {
-    int64_t step = weft_payload_is_direct(&transfer->payload) ? INT64_MAX : STEP_BYTES;
-    for (int64_t left; (left = weft_cursor_left(&transfer->place)) > 0;)
-        WEFT_TRY((transfer->writing ? write_step : read_step)(transfer, weft_min(left, step)));
+    int64_t step = weft_packer_is_direct(&io->packer) ? INT64_MAX : STEP_BYTES;
+    for (int64_t left; (left = weft_cursor_left(&io->region)) > 0;)
+        WEFT_TRY((io->writing ? write_step : read_step)(io, weft_min(left, step)));
     return WEFT_SUCCESS;
 }
 
-static int move_fresh(weft_file_transfer *transfer)
+static int move_fresh(weft_io *io)
 {
-    const weft_file *file = transfer->file;
+    const weft_file *file = io->file;
     if (file->may_be_stale)
         weft_posix_refresh(file->descriptor);
-    WEFT_TRY(move_all(transfer));
-    if (file->may_be_stale && transfer->writing && fdatasync(file->descriptor) != 0)
+    WEFT_TRY(move_all(io));
+    if (file->may_be_stale && io->writing && fdatasync(file->descriptor) != 0)
         return weft_posix_error("write to", file->path);
     return WEFT_SUCCESS;
 }
 
-static int move_under_lock(weft_file_transfer *transfer)
+static int move_under_lock(weft_io *io)
 {
-    const weft_file *file = transfer->file;
-    const weft_cursor *place = &transfer->place;
+    const weft_file *file = io->file;
+    const weft_cursor *region = &io->region;
     /* The whole file, short of the bytes of weft_posix_check_locks. */
     int64_t first = 0, bytes = INT64_MAX - 1 - UINT32_MAX;
-    if (weft_view_ascends(&file->view, place)) {
-        first = weft_place_offset(place, place->position);
-        bytes = weft_place_offset(place, place->end - 1) + 1 - first;
+    if (weft_view_ascends(&file->view, region)) {
+        first = weft_view_offset_at(region, region->position);
+        bytes = weft_view_offset_at(region, region->end - 1) + 1 - first;
     }
-    if (!weft_posix_lock(file->descriptor, transfer->writing ? F_WRLCK : F_RDLCK, first, bytes))
+    if (!weft_posix_lock(file->descriptor, io->writing ? F_WRLCK : F_RDLCK, first, bytes))
         return weft_posix_error("lock", file->path);
-    int result = move_fresh(transfer);
+    int result = move_fresh(io);
     if (!weft_posix_lock(file->descriptor, F_UNLCK, first, bytes) && result == WEFT_SUCCESS)
         return weft_posix_error("unlock", file->path);
     return result;
 }
 
-void weft_transfer_run(weft_file_transfer *transfer)
+void weft_io_run_independent(weft_io *io)
 {
-    weft_file *file = transfer->file;
+    weft_file *file = io->file;
     if (WEFT_LIKELY(!file->atomic)) {
-        weft_transfer_note(transfer, move_all(transfer));
-    } else if (weft_cursor_left(&transfer->place) > 0) {
-        pthread_mutex_lock(&file->turn);
-        weft_transfer_note(transfer, move_under_lock(transfer));
-        pthread_mutex_unlock(&file->turn);
+        weft_io_record(io, move_all(io));
+    } else if (weft_cursor_left(&io->region) > 0) {
+        pthread_mutex_lock(&file->atomic_mutex);
+        weft_io_record(io, move_under_lock(io));
+        pthread_mutex_unlock(&file->atomic_mutex);
     }
-    transfer->place.position = transfer->place.end;
+    io->region.position = io->region.end;
 }

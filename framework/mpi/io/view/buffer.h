@@ -1,27 +1,27 @@
 /* Scratch memory that grows on demand. */
-#ifndef WEFT_MPI_IO_ROOM_H
-#define WEFT_MPI_IO_ROOM_H
+#ifndef WEFT_MPI_IO_VIEW_BUFFER_H
+#define WEFT_MPI_IO_VIEW_BUFFER_H
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <weft/error.h>
 
 /* Start it zeroed, and free `memory` at the end. */
-typedef struct weft_room {
+typedef struct weft_io_buffer {
     void *memory;
     int64_t bytes;
-} weft_room;
+} weft_io_buffer;
 
 /* Keeps the contents, which may move. */
-static inline int weft_room_reserve(weft_room *room, int64_t bytes)
+static inline int weft_io_buffer_reserve(weft_io_buffer *buffer, int64_t bytes)
 {
-    if (bytes <= room->bytes && room->memory)
+    if (bytes <= buffer->bytes && buffer->memory)
         return WEFT_SUCCESS;
-    void *larger = realloc(room->memory, bytes > 0 ? (size_t)bytes : 1);
+    void *larger = realloc(buffer->memory, bytes > 0 ? (size_t)bytes : 1);
     if (!larger)
         return weft_error(WEFT_ERR_NO_MEM, "no memory for an I/O buffer of %lld bytes",
                           (long long)bytes);
-    *room = (weft_room){larger, bytes};
+    *buffer = (weft_io_buffer){larger, bytes};
     return WEFT_SUCCESS;
 }
 

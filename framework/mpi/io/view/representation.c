@@ -1,5 +1,5 @@
-/* The list of data representations, and the room that types take in each. */
-#include "mpi/io/representation.h"
+/* The list of data representations, and the sizes of types in each. */
+#include "mpi/io/view/representation.h"
 
 #include <stdlib.h>
 
@@ -11,18 +11,19 @@ const weft_representation weft_native_representation = {.name = "native"};
 static const weft_representation internal = {.name = "internal"};
 static const weft_representation external32 = {.name = "external32",
                                                .encoding = WEFT_ENCODING_EXTERNAL32};
-static weft_representation *registered;
+static SLIST_HEAD(, weft_representation) registered;
 
 static const weft_representation *look_up(const char *name)
 {
     const weft_representation *predefined[] = {&weft_native_representation, &internal, &external32};
-    for (size_t place = 0; place < sizeof predefined / sizeof predefined[0]; place++)
-        if (strcasecmp(predefined[place]->name, name) == 0)
-            return predefined[place];
-    const weft_representation *each = registered;
-    while (each && strcmp(each->name, name) != 0)
-        each = each->next;
-    return each;
+    for (size_t index = 0; index < sizeof predefined / sizeof predefined[0]; index++)
+        if (strcasecmp(predefined[index]->name, name) == 0)
+            return predefined[index];
+    const weft_representation *each;
+    SLIST_FOREACH (each, &registered, link)
+        if (strcmp(each->name, name) == 0)
+            return each;
+    return NULL;
 }
 
 int weft_representation_find(const char *name, const weft_representation **found)
@@ -53,9 +54,8 @@ int weft_register_datarep(const char *name, weft_conversion_closure read,
                                   .read = read,
                                   .write = write,
                                   .extent = extent,
-                                  .state = state,
-                                  .next = registered};
-    registered = made;
+                                  .state = state};
+    SLIST_INSERT_HEAD(&registered, made, link);
     return WEFT_SUCCESS;
 }
 

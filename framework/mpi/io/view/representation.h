@@ -1,7 +1,8 @@
 /* Data representations: native, external32 and the program's own. */
-#ifndef WEFT_MPI_IO_REPRESENTATION_H
-#define WEFT_MPI_IO_REPRESENTATION_H
+#ifndef WEFT_MPI_IO_VIEW_REPRESENTATION_H
+#define WEFT_MPI_IO_VIEW_REPRESENTATION_H
 
+#include <sys/queue.h>
 #include <weft/datatype.h>
 
 #include "util/arguments.h"
@@ -19,7 +20,7 @@ typedef struct weft_representation {
     weft_conversion_closure read, write;
     weft_extent_closure extent;
     void *state;
-    struct weft_representation *next;
+    SLIST_ENTRY(weft_representation) link;
 } weft_representation;
 
 extern const weft_representation weft_native_representation;
@@ -30,7 +31,7 @@ int weft_representation_find(const char *name, const weft_representation **found
 int weft_representation_measure(const weft_representation *representation, weft_datatype *basic,
                                 int64_t *bytes);
 
-/* The type as it lies in a file. The caller releases it. */
+/* The type with the sizes and offsets that it has in a file. The caller releases it. */
 int weft_representation_lay_out(const weft_representation *representation, weft_datatype *type,
                                 weft_datatype **stored);
 

@@ -1,14 +1,14 @@
 /* Checks views, and finds the bytes of a file that their offsets stand for. */
-#include "mpi/io/view.h"
+#include "mpi/io/view/view.h"
 
 #include <inttypes.h>
 
 #include "datatype/layout.h"
-#include "mpi/io/room.h"
+#include "mpi/io/view/buffer.h"
 
 enum { BATCH = 256 };
 
-/* Tells from the blocks, with no walk over the runs, that none starts before the last has ended. */
+/* Whether each block starts after the previous one has ended. This needs no walk over the runs. */
 static bool blocks_ascend(const weft_datatype *type)
 {
     if (type->contiguous || type->size == 0)
@@ -17,8 +17,8 @@ static bool blocks_ascend(const weft_datatype *type)
     bool regular = !shape->lengths && !shape->displacements && !shape->types;
     const weft_datatype *checked = NULL;
     int64_t end = INT64_MIN;
-    for (int64_t place = 0; place < (regular ? weft_min(shape->count, 2) : shape->count); place++) {
-        weft_block block = weft_block_at(shape, place);
+    for (int64_t index = 0; index < (regular ? weft_min(shape->count, 2) : shape->count); index++) {
+        weft_block block = weft_block_at(shape, index);
         const weft_datatype *item = block.type;
         if (block.length == 0 || item->size == 0)
             continue;
@@ -32,7 +32,7 @@ static bool blocks_ascend(const weft_datatype *type)
     return true;
 }
 
-/* For any other tile: a reader may see the same bytes more than once. */
+/* Checks a tile run by run. Overlap is allowed only in a file that is open for reading alone. */
 static int check_runs(weft_view *view, bool writable)
 {
     weft_cursor cursor = weft_cursor_of(NULL, 1, view->tile);
@@ -120,16 +120,16 @@ static bool fits(const weft_view *view, int64_t tiles)
            !__builtin_add_overflow(end, view->displacement, &end);
 }
 
-static weft_cursor place_of_tiles(const weft_view *view, int64_t tiles)
+static weft_cursor region_of_tiles(const weft_view *view, int64_t tiles)
 {
     return weft_cursor_of((void *)(uintptr_t)view->displacement, tiles, view->tile);
 }
 
-int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *place)
+int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region)
 {
     if (offset < 0)
         return weft_error(WEFT_ERR_ARG, "offset is %" PRId64 ", but must not be negative", offset);
-    *place = (weft_cursor){0};
+    *region = (weft_cursor){0};
     if (bytes == 0 || view->tile->size == 0)
         return WEFT_SUCCESS;
     int64_t first, end;
@@ -138,18 +138,18 @@ int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_
         return weft_error(WEFT_ERR_ARG,
                           "an access at offset %" PRId64 " reaches past the largest possible file",
                           offset);
-    *place = place_of_tiles(view, (end - 1) / view->tile->size + 1);
-    place->position = first;
-    place->end = end;
+    *region = region_of_tiles(view, (end - 1) / view->tile->size + 1);
+    region->position = first;
+    region->end = end;
     return WEFT_SUCCESS;
 }
 
-bool weft_view_ascends(const weft_view *view, const weft_cursor *place)
+bool weft_view_ascends(const weft_view *view, const weft_cursor *region)
 {
     const weft_datatype *tile = view->tile;
-    return !place->type ||
-           (view->tile_ascends && (tile->extent >= tile->true_extent ||
-                                   place->position / tile->size == (place->end - 1) / tile->size));
+    return !region->type || (view->tile_ascends &&
+                             (tile->extent >= tile->true_extent ||
+                              region->position / tile->size == (region->end - 1) / tile->size));
 }
 
 static int compare_runs(const void *one, const void *other)
@@ -158,14 +158,14 @@ static int compare_runs(const void *one, const void *other)
     return (first > second) - (first < second);
 }
 
-static int check_disjoint(weft_cursor place, weft_room *list)
+static int check_disjoint(weft_cursor region, weft_io_buffer *list)
 {
     size_t count = 0;
-    while (weft_cursor_left(&place) > 0) {
+    while (weft_cursor_left(&region) > 0) {
         size_t more = count + BATCH;
-        WEFT_TRY(weft_room_reserve(list, (int64_t)((count + more) * sizeof(struct iovec))));
+        WEFT_TRY(weft_io_buffer_reserve(list, (int64_t)((count + more) * sizeof(struct iovec))));
         count +=
-            weft_cursor_segments(&place, (struct iovec *)list->memory + count, more, INT64_MAX);
+            weft_cursor_segments(&region, (struct iovec *)list->memory + count, more, INT64_MAX);
     }
     struct iovec *runs = list->memory;
     if (count > 1)
@@ -183,50 +183,50 @@ static int check_disjoint(weft_cursor place, weft_room *list)
 
 /* Tiles may interleave and still share no byte. Their pattern repeats, so it is enough to look as
    far as the first whole tile reaches. */
-int weft_view_check_write(const weft_view *view, const weft_cursor *place)
+int weft_view_check_write(const weft_view *view, const weft_cursor *region)
 {
-    if (WEFT_LIKELY(weft_view_ascends(view, place)))
+    if (WEFT_LIKELY(weft_view_ascends(view, region)))
         return WEFT_SUCCESS;
     const weft_datatype *tile = view->tile;
     int64_t reach = tile->extent ? (tile->true_extent - 1) / tile->extent : 1;
-    weft_cursor start = *place;
-    if (weft_cursor_left(place) / tile->size - 2 > reach)
+    weft_cursor start = *region;
+    if (weft_cursor_left(region) / tile->size - 2 > reach)
         start.end = start.position + (reach + 2) * tile->size;
-    weft_room list = {0};
+    weft_io_buffer list = {0};
     int result = check_disjoint(start, &list);
     free(list.memory);
     return result;
 }
 
-int64_t weft_place_offset(const weft_cursor *place, int64_t position)
+int64_t weft_view_offset_at(const weft_cursor *region, int64_t position)
 {
-    weft_cursor byte = *place;
+    weft_cursor byte = *region;
     byte.position = position;
     struct iovec run = {0};
     weft_cursor_segments(&byte, &run, 1, 1);
     return weft_segment_offset(&run);
 }
 
-void weft_place_clip(weft_cursor *place, int64_t offset)
+void weft_view_clip(weft_cursor *region, int64_t offset)
 {
-    int64_t low = place->position, high = place->end;
-    if (low == high || weft_place_offset(place, high - 1) < offset)
+    int64_t low = region->position, high = region->end;
+    if (low == high || weft_view_offset_at(region, high - 1) < offset)
         return;
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
-        if (weft_place_offset(place, middle) < offset)
+        if (weft_view_offset_at(region, middle) < offset)
             low = middle + 1;
         else
             high = middle;
     }
-    place->end = low;
+    region->end = low;
 }
 
 int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte)
 {
-    weft_cursor place;
-    WEFT_TRY(weft_view_locate(view, offset, 1, &place));
-    *byte = place.end ? weft_place_offset(&place, place.position) : view->displacement;
+    weft_cursor region;
+    WEFT_TRY(weft_view_locate(view, offset, 1, &region));
+    *byte = region.end ? weft_view_offset_at(&region, region.position) : view->displacement;
     return WEFT_SUCCESS;
 }
 
@@ -239,8 +239,8 @@ int weft_view_end(const weft_view *view, int64_t file_bytes, int64_t *offset)
     int64_t tiles = tile->extent ? (file_bytes - view->displacement - 1) / tile->extent + 1 : 1;
     if (!fits(view, tiles))
         return weft_error(WEFT_ERR_ARG, "the end of the file is past the view's largest offset");
-    weft_cursor place = place_of_tiles(view, tiles);
-    weft_place_clip(&place, file_bytes);
-    *offset = place.end ? (place.end - 1) / view->etype_bytes + 1 : 0;
+    weft_cursor region = region_of_tiles(view, tiles);
+    weft_view_clip(&region, file_bytes);
+    *offset = region.end ? (region.end - 1) / view->etype_bytes + 1 : 0;
     return WEFT_SUCCESS;
 }

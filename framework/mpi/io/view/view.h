@@ -1,0 +1,50 @@
+/* A view: which bytes of a file a rank sees. A region is a cursor over some of them, whose
+   addresses are offsets in the file. */
+#ifndef WEFT_MPI_IO_VIEW_VIEW_H
+#define WEFT_MPI_IO_VIEW_VIEW_H
+
+#include "mpi/io/view/representation.h"
+#include <weft/util.h>
+
+typedef struct weft_view {
+    int64_t displacement;
+    weft_datatype *etype, *filetype; /* the program's */
+    const weft_representation *representation;
+    weft_datatype *tile; /* the filetype, in the file's data representation */
+    int64_t etype_bytes; /* in the file */
+    bool tile_ascends;   /* no two runs of one tile overlap */
+} weft_view;
+
+/* After an error the view holds nothing. */
+int weft_view_make(weft_view *view, int64_t displacement, weft_datatype *etype,
+                   weft_datatype *filetype, const weft_representation *representation,
+                   bool writable);
+void weft_view_clear(weft_view *view);
+
+/* The region of `bytes` from the etype at `offset`. It is empty if the view is. */
+int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region);
+
+/* Whether each byte of the region lies further on in the file than the one before. */
+bool weft_view_ascends(const weft_view *view, const weft_cursor *region);
+
+/* An error if a write to the region would touch a byte twice. */
+int weft_view_check_write(const weft_view *view, const weft_cursor *region);
+
+/* The offset in the file of the etype at `offset`. */
+int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte);
+
+/* The offset of the first etype that starts at or past the end of a file of that size. */
+int weft_view_end(const weft_view *view, int64_t file_bytes, int64_t *offset);
+
+/* The offset in the file of the byte at `position` in the region. */
+int64_t weft_view_offset_at(const weft_cursor *region, int64_t position);
+
+/* Cuts off the bytes of an ascending region that lie at or past `offset`. */
+void weft_view_clip(weft_cursor *region, int64_t offset);
+
+static inline int64_t weft_segment_offset(const struct iovec *segment)
+{
+    return (int64_t)(uintptr_t)segment->iov_base;
+}
+
+#endif
