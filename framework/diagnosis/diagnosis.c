@@ -5,12 +5,12 @@
 #include "diagnosis/profile/profile.h"
 #include "mca/param.h"
 
-static bool checks, checks_buffering, profiles;
+static bool checks, profiles;
 static const char *profile;
 
 WEFT_CORE_PARAMS({"check", WEFT_PARAM_BOOL, "false", &checks,
                   .help = "End the job at mistakes that would pass by luck"},
-                 {"check_buffering", WEFT_PARAM_BOOL, "true", &checks_buffering,
+                 {"check_buffering", WEFT_PARAM_BOOL, "true", &weft_check_forces_sends,
                   .help = "Under check, make every send wait for its receive"},
                  {"profile", WEFT_PARAM_STRING, "", &profile,
                   .help = "End with a profile: table, or a file named *.html or *.json as well"})
@@ -18,15 +18,18 @@ WEFT_CORE_PARAMS({"check", WEFT_PARAM_BOOL, "false", &checks,
 int weft_diagnosis_prepare(void)
 {
     profiles = *profile != '\0';
-    if (profiles)
-        WEFT_TRY(weft_profile_prepare(profile));
-    return checks ? weft_check_prepare() : WEFT_SUCCESS;
+    return profiles ? weft_profile_prepare(profile) : WEFT_SUCCESS;
+}
+
+const weft_pml_ops *weft_diagnosis_pml(void)
+{
+    return checks ? &weft_check_pml : NULL;
 }
 
 void weft_diagnosis_start(void)
 {
     if (checks)
-        weft_check_start(checks_buffering);
+        weft_check_start();
     if (profiles)
         weft_profile_start();
 }

@@ -54,9 +54,9 @@ static bool is_always_flushed(void)
     return true;
 }
 
-static weft_pml_ops completed(const weft_candidate *candidate)
+static weft_pml_ops completed(const weft_pml_ops *given)
 {
-    weft_pml_ops ops = *(const weft_pml_ops *)candidate->ops;
+    weft_pml_ops ops = *given;
     ops.close = ops.close ? ops.close : do_nothing;
     ops.forget = ops.forget ? ops.forget : keep_context;
     ops.flushed = ops.flushed ? ops.flushed : is_always_flushed;
@@ -64,15 +64,25 @@ static weft_pml_ops completed(const weft_candidate *candidate)
     return ops;
 }
 
+static int open_best(weft_pml_limits *offered, weft_pml_ops *ops)
+{
+    const weft_candidate *chosen;
+    WEFT_TRY(weft_framework_select(&weft_pml_framework, NULL, ask, offered, &chosen));
+    *ops = completed(chosen->ops);
+    return WEFT_SUCCESS;
+}
+
 int weft_pml_open_next(weft_pml_limits *offered, weft_pml_ops *next)
 {
+    if (!opening) /* the caller is the core's own wrapper */
+        return open_best(offered, next);
     const weft_candidate *candidate;
     WEFT_TRY(weft_candidates_below(opening, &candidate));
     for (; candidate; candidate = candidate->next) {
         int result = ask(candidate, offered);
         if (result == WEFT_SUCCESS) {
             weft_candidate_chosen(candidate);
-            *next = completed(candidate);
+            *next = completed(candidate->ops);
         }
         if (result != WEFT_DECLINED)
             return result;
@@ -81,13 +91,13 @@ int weft_pml_open_next(weft_pml_limits *offered, weft_pml_ops *next)
     return weft_decline("it wraps another pml, and none of a lower priority can serve");
 }
 
-int weft_pml_start(void)
+int weft_pml_start(const weft_pml_ops *wrapper)
 {
-    static const weft_candidate *chosen;
-    if (chosen)
+    if (weft_pml.open)
         return WEFT_SUCCESS;
-    WEFT_TRY(weft_framework_select(&weft_pml_framework, NULL, ask, &limits, &chosen));
-    weft_pml = completed(chosen);
+    WEFT_TRY(wrapper ? wrapper->open(&limits) : open_best(&limits, &weft_pml));
+    if (wrapper)
+        weft_pml = completed(wrapper);
     weft_largest_tag = limits.largest_tag;
     weft_comm_set_limits(limits.contexts, limits.ranks);
     weft_comm_on_reuse(weft_pml.forget);

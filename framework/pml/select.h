@@ -12,8 +12,10 @@ extern int weft_largest_tag;
 /* Buffered sends that are under way. */
 extern int64_t weft_buffered_sends;
 
-/* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. */
-int weft_pml_start(void);
+/* Chooses and opens a pml, and publishes our card. Once, after weft_boot_start. `wrapper` is NULL,
+   or a wrapping pml of the core's, which then ranks above all components. Its name is not on the
+   card, so it must work with peers that run without it. */
+int weft_pml_start(const weft_pml_ops *wrapper);
 
 const weft_pml_limits *weft_pml_get_limits(void);
 

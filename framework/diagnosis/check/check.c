@@ -21,9 +21,9 @@
 enum { MAX_LISTED = 10, CACHED_LOCATIONS = 251 };
 
 int64_t weft_check_waits;
+bool weft_check_forces_sends;
 
 static void *checked_comms;
-static bool holds_sends_back;
 
 _Noreturn void weft_check_fail(const char *format, ...)
 {
@@ -103,7 +103,7 @@ static bool all_are_checked(const weft_group *group)
         if (process == weft_our_job->rank)
             continue;
         weft_diagnosis_require(weft_card_fetch(process));
-        if (!weft_card_address(process, ".check", &(size_t){0}))
+        if (!weft_card_address(process, WEFT_CHECK_CARD_ENTRY, NULL))
             return false;
     }
     return true;
@@ -169,18 +169,11 @@ static const char *deadlock_note(void)
                                 : NULL;
 }
 
-int weft_check_prepare(void)
-{
-    return weft_card_add(".check", "", 1);
-}
-
-void weft_check_start(bool checks_buffering)
+void weft_check_start(void)
 {
     static weft_inspector inspector = {
         before, after, weft_check_guard_buffers, weft_check_release_buffers, {0}};
-    holds_sends_back = checks_buffering;
     weft_inspector_add(&inspector);
-    weft_check_wrap_pml(checks_buffering);
     weft_comm_on_destroy(forget_comm);
     weft_deadlock_remark = deadlock_note;
 }
@@ -283,10 +276,10 @@ static int count_leftovers(weft_comm *world)
     weft_source unreceived = {.poll = take_unreceived};
     int count = 0;
     weft_tracked_visit(report_unfinished, &count);
-    if (holds_sends_back)
+    if (weft_check_forces_sends)
         weft_source_add(&unreceived);
     synchronize(world);
-    if (!holds_sends_back)
+    if (!weft_check_forces_sends)
         weft_source_add(&unreceived);
     if (count == 0)
         weft_check_await_sends();

@@ -4,11 +4,21 @@
 
 #include "diagnosis/observer.h"
 
-int weft_check_prepare(void);
-void weft_check_start(bool checks_buffering);
+#include <weft/pml.h>
+
+/* Wraps the pml components. */
+extern const weft_pml_ops weft_check_pml;
+
+/* The parameter check_buffering: every send of the program's is synchronous. */
+extern bool weft_check_forces_sends;
+
+void weft_check_start(void);
 void weft_check_finalize(weft_comm *world, bool is_last);
 
 /* The rest is between the checker's own files. */
+
+/* On the card of each process that runs with the check. */
+#define WEFT_CHECK_CARD_ENTRY ".check"
 
 _Noreturn void weft_check_fail(const char *format, ...) WEFT_PRINTF(1, 2);
 
@@ -38,7 +48,6 @@ bool weft_comm_is_checked(const weft_comm *comm);
 extern int64_t weft_check_waits;
 
 /* messages.c */
-void weft_check_wrap_pml(bool checks_buffering);
 void weft_check_await_sends(void);
 /* Takes and reports any message that has arrived on the communicator. */
 bool weft_check_take_unreceived(weft_comm *comm);

@@ -29,7 +29,6 @@ typedef struct wrapped_message {
 } wrapped_message;
 
 static weft_pml_ops next;
-static bool forces_sends;
 static int64_t sends_in_flight, unreceived_in_flight;
 static int unreceived;
 
@@ -69,8 +68,8 @@ static void begin_send(wrapped_message *sent, const weft_transfer *original)
     wrap(sent, original);
     sent->header.signature = weft_signature_of(contents_of(original));
     sent->header.location = weft_location_of(weft_current_call);
-    sent->inner.transfer.synchronous = original->synchronous || forces_sends;
-    sent->is_forced = forces_sends && !original->synchronous;
+    sent->inner.transfer.synchronous = original->synchronous || weft_check_forces_sends;
+    sent->is_forced = weft_check_forces_sends && !original->synchronous;
     weft_check_waits += sent->is_forced;
     sends_in_flight++;
 }
@@ -227,19 +226,39 @@ static void cancel(weft_request *request)
         next.cancel(inner ? inner : request);
 }
 
-void weft_check_wrap_pml(bool checks_buffering)
+static int open_wrapper(weft_pml_limits *limits)
 {
-    forces_sends = checks_buffering;
-    next = weft_pml;
-    weft_pml.send = send;
-    weft_pml.try_send = try_send;
-    weft_pml.receive = receive;
-    weft_pml.start_send = start_send;
-    weft_pml.start_receive = start_receive;
-    weft_pml.start_claimed = start_claimed;
-    weft_pml.probe = probe;
-    weft_pml.cancel = cancel;
+    WEFT_TRY(weft_card_add(WEFT_CHECK_CARD_ENTRY, "", 1));
+    return weft_pml_open_next(limits, &next);
 }
+
+static void close_wrapper(void)
+{
+    next.close();
+}
+
+static void forget(uint32_t context)
+{
+    next.forget(context);
+}
+
+static bool flushed(void)
+{
+    return next.flushed();
+}
+
+const weft_pml_ops weft_check_pml = {.open = open_wrapper,
+                                     .close = close_wrapper,
+                                     .send = send,
+                                     .receive = receive,
+                                     .start_send = start_send,
+                                     .start_receive = start_receive,
+                                     .probe = probe,
+                                     .start_claimed = start_claimed,
+                                     .cancel = cancel,
+                                     .forget = forget,
+                                     .flushed = flushed,
+                                     .try_send = try_send};
 
 static bool is_zero(void *count)
 {

@@ -57,7 +57,7 @@ static int start_frameworks(void)
     WEFT_TRY(weft_settings_check());
     weft_deadlock_start();
     WEFT_TRY(weft_diagnosis_prepare());
-    WEFT_TRY(weft_pml_start());
+    WEFT_TRY(weft_pml_start(weft_diagnosis_pml()));
     weft_diagnosis_start();
     return weft_coll_start();
 }
