@@ -16,6 +16,8 @@ static void destroy(weft_metadata *base)
         weft_release(&metadata->errhandler->object);
     if (metadata->hints)
         weft_release(&metadata->hints->object);
+    if (metadata->comm)
+        LIST_REMOVE(metadata, session_link);
     if (metadata->session)
         weft_release(&metadata->session->object);
     weft_attributes_drop(&metadata->attributes);

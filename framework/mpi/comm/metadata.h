@@ -7,17 +7,20 @@
 #include "util/pool.h"
 
 #include <sys/queue.h>
+#include <weft/comm.h>
 
 typedef struct weft_errhandler weft_errhandler;
 typedef struct weft_info weft_info;
 typedef struct weft_session weft_session;
 
-/* The metadata holds a reference to each object in it. */
+/* The metadata holds a reference to each other object in it. */
 typedef struct weft_full_metadata {
     weft_metadata base;
     weft_errhandler *errhandler; /* NULL stands for the default of the object's kind */
     weft_info *hints;
     weft_session *session; /* that it derives from */
+    weft_comm *comm;       /* the object itself, if it is in its session's list of communicators */
+    LIST_ENTRY(weft_full_metadata) session_link;
     LIST_HEAD(weft_attribute_list, weft_attribute) attributes;
     struct weft_send_buffer *buffer; /* for buffered sends */
 } weft_full_metadata;

@@ -184,22 +184,29 @@ static bool has_other_jobs(const weft_group *group)
     return false;
 }
 
-/* In the world model, MPI_COMM_WORLD stands for all communicators within our job. */
-static bool connects(const weft_comm *comm, const weft_session *session)
+static bool is_in_use(const weft_comm *comm)
 {
-    if ((comm->object.handles == 0 && !comm->is_private) ||
-        weft_session_of(&comm->object) != session)
-        return false;
-    return session || (weft_other_job_at(0, &(uint64_t){0}) &&
-                       (has_other_jobs(comm->group) || has_other_jobs(comm->peers)));
+    return comm->object.handles > 0 || comm->is_private;
 }
 
-static int add_barriers(finalizer *self)
+static int add_session_barriers(finalizer *self)
 {
-    if (!self->session)
-        WEFT_TRY(add_barrier(self, (weft_comm *)weft_predefined[WEFT_ID_COMM_WORLD]));
+    const weft_full_metadata *each;
+    LIST_FOREACH (each, &self->session->comms, session_link)
+        if (is_in_use(each->comm))
+            WEFT_TRY(add_barrier(self, each->comm));
+    return WEFT_SUCCESS;
+}
+
+/* MPI_COMM_WORLD stands for all communicators within our job. */
+static int add_world_barriers(finalizer *self)
+{
+    WEFT_TRY(add_barrier(self, (weft_comm *)weft_predefined[WEFT_ID_COMM_WORLD]));
+    if (!weft_other_job_at(0, &(uint64_t){0}))
+        return WEFT_SUCCESS;
     for (weft_comm *comm = weft_comm_after(NULL); comm; comm = weft_comm_after(comm))
-        if (connects(comm, self->session))
+        if (is_in_use(comm) && !weft_session_of(&comm->object) &&
+            (has_other_jobs(comm->group) || has_other_jobs(comm->peers)))
             WEFT_TRY(add_barrier(self, comm));
     return WEFT_SUCCESS;
 }
@@ -248,7 +255,8 @@ int weft_finalize_collectively(weft_session *session)
     finalizer self = {.session = session, .barriers = TAILQ_HEAD_INITIALIZER(self.barriers)};
     LIST_INSERT_HEAD(&finalizers, &self, link);
     weft_finish_messages_of(session);
-    int added = add_barriers(&self), result = run_barriers(&self);
+    int added = session ? add_session_barriers(&self) : add_world_barriers(&self);
+    int result = run_barriers(&self);
     weft_finish_abandoned(session, true); /* until now, their messages could still be sent */
     LIST_REMOVE(&self, link);
     return added ? added : result;

@@ -44,6 +44,10 @@ int weft_object_set_session(weft_object *object, weft_session *session)
         return WEFT_ERR_NO_MEM;
     weft_retain(&session->object);
     metadata->session = session;
+    if (object->kind == WEFT_KIND_COMM) {
+        metadata->comm = (weft_comm *)object;
+        LIST_INSERT_HEAD(&session->comms, metadata, session_link);
+    }
     return WEFT_SUCCESS;
 }
 

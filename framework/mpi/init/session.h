@@ -9,7 +9,8 @@
 struct weft_session {
     weft_object object;
     int thread_level;
-    weft_info *hints; /* what the program asked for */
+    weft_info *hints;                      /* what the program asked for */
+    LIST_HEAD(, weft_full_metadata) comms; /* that derive from it */
 };
 
 /* The world model and each session hold a reference to the library. The first one starts it, and
@@ -30,7 +31,7 @@ static inline weft_session *weft_session_of(const weft_object *object)
     return object->metadata ? weft_metadata_if_any(object)->session : NULL;
 }
 
-/* Makes a new object part of a session. `session` may be NULL. */
+/* Makes a new object, which has no session yet, part of one. `session` may be NULL. */
 int weft_object_set_session(weft_object *object, weft_session *session);
 
 /* The new group belongs to no session. */

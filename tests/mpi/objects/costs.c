@@ -92,10 +92,25 @@ static void flush_often(void)
     EXPECT_EQUAL(MPI_Waitall(MANY, flushes, MPI_STATUSES_IGNORE), MPI_SUCCESS);
 }
 
+/* One communicator is left for MPI_Session_finalize to find. */
+static void use_a_session(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm, freed;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://SELF", &group);
+    MPI_Comm_create_from_group(group, "costs", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    MPI_Comm_dup(comm, &freed);
+    MPI_Comm_free(&freed);
+    EXPECT_EQUAL(MPI_Session_finalize(&session), MPI_SUCCESS);
+}
+
 /* Each turn must complete its own freed receive, and no other. */
 static void end_often_beside_many_objects(void)
 {
-    enum { TURNS = 50000 };
+    enum { TURNS = 100000 };
     static MPI_Comm comms[MANY / 2];
     static int unmatched[MANY / 2];
     MPI_Request request;
@@ -106,7 +121,6 @@ static void end_often_beside_many_objects(void)
     }
     for (int turn = 0; turn < TURNS; turn++) {
         MPI_Comm comm;
-        MPI_Session session;
         int received = -1;
         MPI_Comm_dup(MPI_COMM_SELF, &comm);
         MPI_Irecv(&received, 1, MPI_INT, 0, 0, comm, &request);
@@ -114,8 +128,7 @@ static void end_often_beside_many_objects(void)
         MPI_Send(&turn, 1, MPI_INT, 0, 0, comm);
         MPI_Comm_disconnect(&comm);
         EXPECT_EQUAL(received, turn);
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-        MPI_Session_finalize(&session);
+        use_a_session();
     }
     for (int each = 0; each < LENGTH(comms); each++) {
         MPI_Send(&each, 1, MPI_INT, 0, 0, comms[each]);
