@@ -152,35 +152,50 @@ int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes)
     return result;
 }
 
-typedef struct packed_card {
-    int32_t rank;
-    uint32_t bytes;
-} packed_card;
+/* In a packed list, each card follows one of these. */
+typedef struct member {
+    weft_proc_id id;
+    uint64_t card_bytes;
+} member;
 
-void weft_cards_pack(int first, int end, void **packed, size_t *bytes)
+int weft_cards_pack(const weft_group *group, int first, int end, bool with_cards, void **packed,
+                    size_t *bytes)
 {
+    int result = WEFT_SUCCESS;
     FILE *stream = open_memstream((char **)packed, bytes);
     for (int rank = first; stream && rank < end; rank++) {
-        if (weft_card_fetch(rank) != WEFT_SUCCESS)
+        weft_proc proc = weft_group_proc(group, rank);
+        const void *entries = "";
+        size_t card_bytes = 0;
+        int exported = with_cards ? weft_card_export(proc, &entries, &card_bytes) : WEFT_SUCCESS;
+        if (exported != WEFT_SUCCESS) {
+            result = exported;
             continue;
-        card each = card_of(rank);
-        fwrite(&(packed_card){rank, (uint32_t)each.bytes}, sizeof(packed_card), 1, stream);
-        fwrite(each.entries, each.bytes, 1, stream);
+        }
+        fwrite(&(member){weft_proc_identify(proc), card_bytes}, sizeof(member), 1, stream);
+        fwrite(entries, 1, card_bytes, stream);
     }
     bool is_whole = stream && !ferror(stream);
-    if (!stream || fclose(stream) != 0 || !is_whole || !*packed)
-        *bytes = 0;
+    if (stream && fclose(stream) == 0 && is_whole && *packed)
+        return result;
+    *bytes = 0;
+    return weft_out_of_memory();
 }
 
-void weft_cards_unpack(const char *packed, size_t bytes)
+int weft_card_unpack(const char **next, const char *end, bool with_card, weft_proc *proc)
 {
-    packed_card head;
-    for (size_t offset = 0; offset + sizeof head <= bytes; offset += sizeof head + head.bytes) {
-        memcpy(&head, packed + offset, sizeof head);
-        if (head.rank >= 0 && head.rank < weft_our_job->size &&
-            head.bytes <= bytes - offset - sizeof head)
-            (void)weft_card_adopt(head.rank, packed + offset + sizeof head, head.bytes);
+    size_t left = (size_t)(end - *next);
+    member head;
+    if (left >= sizeof head)
+        memcpy(&head, *next, sizeof head);
+    if (left < sizeof head || head.card_bytes > left - sizeof head) {
+        *next = end;
+        return weft_error(WEFT_ERR_OTHER, "another process sent too few addresses");
     }
+    const char *entries = *next + sizeof head;
+    *next = entries + head.card_bytes;
+    WEFT_TRY(weft_proc_find(head.id, proc));
+    return with_card ? weft_card_adopt(*proc, entries, head.card_bytes) : WEFT_SUCCESS;
 }
 
 const void *weft_card_address(weft_proc proc, const char *name, size_t *bytes)

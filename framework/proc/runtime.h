@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <weft/boot.h>
+#include <weft/comm.h>
 #include <weft/peer.h>
 
 /* Fills weft_our_job from an opened boot component, tells the log the rank, and joins the node. */
@@ -18,10 +19,14 @@ int weft_card_publish(const char *pml, uint32_t wire_version);
 int weft_card_export(weft_proc proc, const void **entries, size_t *bytes);
 int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes);
 
-/* The cards of our job's ranks from `first` to `end` - 1, in memory from malloc. Cards that cannot
-   be packed or unpacked are left out, since they can still be fetched. */
-void weft_cards_pack(int first, int end, void **packed, size_t *bytes);
-void weft_cards_unpack(const char *packed, size_t bytes);
+/* Packs the ids of a group's ranks from `first` to `end` - 1, and optionally their cards, into
+   memory that the caller frees. A rank whose card cannot be fetched is left out, and its error
+   returned. */
+int weft_cards_pack(const weft_group *group, int first, int end, bool with_cards, void **packed,
+                    size_t *bytes);
+
+/* Reads one process from such a list, and adopts its card. Advances `next` after an error too. */
+int weft_card_unpack(const char **next, const char *end, bool with_card, weft_proc *proc);
 
 /* Asks the transports to notice if this peer ends, although no message has gone to it. */
 void weft_peer_watch(weft_peer *peer);

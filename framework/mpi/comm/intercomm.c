@@ -9,9 +9,7 @@
 #include "proc/comm.h"
 #include "proc/runtime.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <weft/collectives.h>
 #include <weft/util.h>
 
@@ -30,7 +28,7 @@ typedef struct handshake {
     int leader;
     weft_leader_link *link; /* NULL but in the leader */
     summary ours, theirs;
-    char *our_list, *their_list;
+    void *our_list, *their_list;
     uint32_t *contexts; /* the remote group's and then ours, if they have to be gathered */
 } handshake;
 
@@ -97,36 +95,11 @@ static int draft_intercomm(handshake *self, const weft_info *info)
     return weft_comm_set_info(self->draft, info);
 }
 
-/* In the list, each member's card follows this. */
-typedef struct member {
-    weft_proc_id id;
-    uint64_t card_bytes;
-} member;
-
-static int pack_member(FILE *list, weft_proc proc, bool with_card)
-{
-    const void *card = "";
-    size_t bytes = 0;
-    if (with_card)
-        WEFT_TRY(weft_card_export(proc, &card, &bytes));
-    member packed = {weft_proc_identify(proc), bytes};
-    bool written =
-        fwrite(&packed, sizeof packed, 1, list) == 1 && fwrite(card, 1, bytes, list) == bytes;
-    return written ? WEFT_SUCCESS : weft_out_of_memory();
-}
-
 static int pack_members(handshake *self)
 {
-    const weft_group *group = self->local->group;
     size_t bytes = 0;
-    FILE *list = open_memstream(&self->our_list, &bytes);
-    if (!list)
-        return weft_out_of_memory();
-    int result = WEFT_SUCCESS;
-    for (int rank = 0; rank < group->size && result == WEFT_SUCCESS; rank++)
-        result = pack_member(list, weft_group_proc(group, rank), needs_cards(self));
-    if (fclose(list) != 0 || !self->our_list)
-        return weft_out_of_memory();
+    int result = weft_cards_pack(self->local->group, 0, self->local->size, needs_cards(self),
+                                 &self->our_list, &bytes);
     self->ours.list_bytes = bytes;
     return result;
 }
@@ -136,35 +109,18 @@ static int allocate_list(handshake *self)
     int64_t size = self->theirs.size;
     uint64_t bytes = self->theirs.list_bytes;
     if (size <= 0 || size > INT32_MAX || bytes > INT64_MAX ||
-        bytes / sizeof(member) < (uint64_t)size)
+        bytes / sizeof(weft_proc_id) < (uint64_t)size)
         return weft_error(WEFT_ERR_OTHER, "the remote leader names %lld processes in %llu bytes",
                           (long long)size, (unsigned long long)bytes);
     self->their_list = malloc(bytes);
     return self->their_list ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-static int unpack_members(const handshake *self, weft_proc *procs)
-{
-    const char *next = self->their_list, *end = next + self->theirs.list_bytes;
-    for (int rank = 0; rank < self->theirs.size; rank++) {
-        member packed = {.card_bytes = UINT64_MAX};
-        if ((size_t)(end - next) >= sizeof packed) {
-            memcpy(&packed, next, sizeof packed);
-            next += sizeof packed;
-        }
-        if (packed.card_bytes > (size_t)(end - next))
-            return weft_error(WEFT_ERR_OTHER, "the remote leader sent too few addresses");
-        WEFT_TRY(weft_proc_find(packed.id, &procs[rank]));
-        if (needs_cards(self))
-            WEFT_TRY(weft_card_adopt(procs[rank], next, packed.card_bytes));
-        next += packed.card_bytes;
-    }
-    return WEFT_SUCCESS;
-}
-
 static int fill_remote_group(const handshake *self, weft_group *remote)
 {
-    WEFT_TRY(unpack_members(self, remote->procs));
+    const char *next = self->their_list, *end = next + self->theirs.list_bytes;
+    for (int rank = 0; rank < self->theirs.size; rank++)
+        WEFT_TRY(weft_card_unpack(&next, end, needs_cards(self), &remote->procs[rank]));
     weft_group_finish(remote, (int)self->theirs.size);
     WEFT_TRY(weft_object_set_session(&remote->object, weft_session_of(&self->local->object)));
     return weft_comm_set_members(self->draft, self->local->group, remote);

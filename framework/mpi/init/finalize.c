@@ -67,8 +67,8 @@ static int notify(const barrier *self, int member, int tag, int first, int end)
 {
     weft_transfer message = transfer_with(self, member, tag);
     size_t bytes = 0;
-    if (self->carries_cards)
-        weft_cards_pack(first, end, &message.buffer, &bytes);
+    if (self->carries_cards) /* a card that is left out can still be fetched */
+        (void)weft_cards_pack(self->comm->group, first, end, true, &message.buffer, &bytes);
     message.count = (int64_t)bytes;
     int result = weft_pml_send(&message);
     free(message.buffer);
@@ -103,8 +103,9 @@ static int receive_awaited(const barrier *self)
     message.buffer = status.bytes > 0 ? malloc((size_t)status.bytes) : NULL;
     message.count = message.buffer ? status.bytes : 0;
     result = weft_pml_receive(&message, NULL);
-    if (result == WEFT_SUCCESS)
-        weft_cards_unpack(message.buffer, (size_t)message.count);
+    const char *cards = message.buffer;
+    for (const char *next = cards; result == WEFT_SUCCESS && next - cards < message.count;)
+        (void)weft_card_unpack(&next, cards + message.count, true, &(weft_proc){0});
     free(message.buffer);
     return result == WEFT_ERR_TRUNCATE ? WEFT_SUCCESS : result;
 }
