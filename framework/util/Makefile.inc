@@ -13,6 +13,9 @@ libweft_la_SOURCES += \
     %D%/log.h \
     %D%/pool.c \
     %D%/pool.h \
+    %D%/read_file.h \
+    %D%/resource.c \
+    %D%/resource.h \
     %D%/source_line.c \
     %D%/source_line.h \
     %D%/table.c \

@@ -1,35 +1,24 @@
 /* Looks at this process's threads through /proc. Whatever cannot be read counts as able to act. */
 #include "diagnosis/deadlock/threads.h"
 
+#include "util/read_file.h"
 #include "util/text.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <weft/descriptor.h>
 #include <weft/wait.h>
 
 enum { TEXT_BYTES = 2048 };
 
-/* The text is empty if the file cannot be read. */
-static const char *read_text(const char *path, char text[TEXT_BYTES])
-{
-    int file = weft_descriptor(open(path, O_RDONLY | O_CLOEXEC));
-    ssize_t length = file < 0 ? 0 : read(file, text, TEXT_BYTES - 1);
-    text[length > 0 ? length : 0] = '\0';
-    if (file >= 0)
-        close(file);
-    return text;
-}
-
 static const char *read_about(const char *thread, const char *file, char text[TEXT_BYTES])
 {
-    return read_text(weft_label("/proc/self/task/%s/%s", thread, file), text);
+    weft_read_file(weft_label("/proc/self/task/%s/%s", thread, file), text, TEXT_BYTES);
+    return text;
 }
 
 static bool is_of_a_library(const char *thread)
@@ -75,6 +64,7 @@ bool weft_other_threads_may_act(int waiters)
 bool weft_debugger_is_attached(void)
 {
     char text[TEXT_BYTES];
-    const char *field = strstr(read_text("/proc/self/status", text), "TracerPid:");
+    weft_read_file("/proc/self/status", text, sizeof text);
+    const char *field = strstr(text, "TracerPid:");
     return field && strtol(strchr(field, ':') + 1, NULL, 10) > 0;
 }

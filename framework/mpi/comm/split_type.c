@@ -1,8 +1,8 @@
 /* Splits communicators by node, by a part of the hardware, or by process set. */
 #include "mpi/comm/agreement.h"
 #include "mpi/comm/construct.h"
-#include "mpi/init/hardware.h"
 #include "mpi/init/session.h"
+#include "util/resource.h"
 
 #include <weft/collectives.h>
 #include <weft/node.h>
@@ -47,6 +47,8 @@ static int64_t guided_color(int split_type, const weft_info *info, const weft_co
 {
     const char *resource = weft_info_find(info, RESOURCE_KEY);
     const char *pset = weft_info_find(info, "mpi_pset_name");
+    if (weft_info_says(info, RESOURCE_KEY, "mpi_shared_memory"))
+        return color_of_shared_memory();
     if (resource)
         return color_of_resource(weft_resource_find(resource));
     bool has_psets = split_type == WEFT_COMM_TYPE_RESOURCE_GUIDED && weft_session_of(&comm->object);

@@ -6,8 +6,6 @@ libweft_la_SOURCES += \
     %D%/environment.h \
     %D%/finalize.c \
     %D%/finalize.h \
-    %D%/hardware.c \
-    %D%/hardware.h \
     %D%/session.c \
     %D%/session.h \
     %D%/startup.c \

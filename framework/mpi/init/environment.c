@@ -8,9 +8,10 @@
 #include "pml/select.h"
 #include "proc/runtime.h"
 #include "util/clock.h"
+#include "util/read_file.h"
+#include "util/resource.h"
 #include "util/words.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -86,19 +87,15 @@ static size_t read_command_line(int argc, char **argv, char *line, size_t capaci
     size_t length = 0;
     for (int word = 0; argv && word < argc && argv[word] && length < capacity; word++)
         length += (size_t)snprintf(line + length, capacity - length, "%s", argv[word]) + 1;
-    int file = length > 0 ? -1 : open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    if (file >= 0) {
-        ssize_t got = read(file, line, capacity);
-        length = got > 0 ? (size_t)got : 0;
-        close(file);
-    }
-    return length < capacity ? length : capacity;
+    if (length == 0)
+        return weft_read_file("/proc/self/cmdline", line, capacity);
+    return length < capacity ? length : capacity - 1;
 }
 
 static int describe_command(weft_info *info, int argc, char **argv)
 {
     char line[2 * WEFT_MAX_INFO_VAL] = "";
-    size_t length = read_command_line(argc, argv, line, sizeof line - 1);
+    size_t length = read_command_line(argc, argv, line, sizeof line);
     size_t arguments = strlen(line) + 1;
     for (size_t place = arguments; place + 1 < length; place++)
         if (!line[place])
@@ -128,4 +125,17 @@ int weft_info_describe_launch(weft_info *info, int argc, char **argv)
     int choice = weft_initial_errhandler()->object.index - WEFT_ID_ERRORS_ARE_FATAL;
     WEFT_TRY(weft_info_set(info, key, weft_word_at(weft_param_find(key)->row->choices, choice)));
     return weft_describe_memory_kinds(NULL, info);
+}
+
+int weft_get_hw_resource_info(weft_info **info)
+{
+    WEFT_TRY(weft_info_create(info));
+    for (int type = 0; type < WEFT_RESOURCE_TYPES; type++) {
+        int instance = weft_resource_instance(type);
+        const char *is_bound = instance >= 0 ? "true" : "false";
+        if (instance != WEFT_RESOURCE_ABSENT)
+            WEFT_TRY(
+                weft_info_keep_if(weft_info_set(*info, weft_resource_name(type), is_bound), info));
+    }
+    return WEFT_SUCCESS;
 }

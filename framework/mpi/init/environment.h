@@ -10,6 +10,7 @@ int *weft_environment_attribute(int keyval);
 int weft_get_version(int *version, int *subversion);
 int weft_get_library_version(weft_text version, int *length);
 int weft_get_processor_name(weft_text name, int *length);
+int weft_get_hw_resource_info(weft_info **info);
 double weft_wtime(void);
 double weft_wtick(void);
 

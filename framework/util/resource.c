@@ -1,19 +1,19 @@
 /* Compares our affinity mask with the kernel's lists of the processors that share a resource. */
-#include "mpi/init/hardware.h"
+#include "util/resource.h"
 
+#include "util/read_file.h"
 #include "util/text.h"
 #include "util/words.h"
 
 #include <glob.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define SCHEME "hwloc://"
 
-enum { MAX_PROCESSORS = 8192, THREAD = WEFT_RESOURCE_TYPES - 1, ABSENT = -2 };
+enum { MAX_PROCESSORS = 8192, THREAD = WEFT_RESOURCE_TYPES - 1 };
 
 /* The names are hwloc's, which programs know from other MPIs. */
 static const struct {
@@ -45,8 +45,6 @@ int weft_resource_find(const char *name)
     char word[WEFT_WORD_BYTES];
     if (!weft_word_next(&name, word))
         return -1;
-    if (strcasecmp(word, "mpi_shared_memory") == 0)
-        return WEFT_RESOURCE_NODE;
     for (int type = 0; type < WEFT_RESOURCE_TYPES; type++)
         if (strcasecmp(word, types[type].name) == 0 ||
             strcasecmp(word, types[type].name + strlen(SCHEME)) == 0)
@@ -54,43 +52,29 @@ int weft_resource_find(const char *name)
     return -1;
 }
 
-/* The caller frees it. */
-static char *first_line(const char *path)
-{
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    if (!file)
-        return NULL;
-    if (getline(&line, &(size_t){0}, file) < 0) {
-        free(line);
-        line = NULL;
-    }
-    fclose(file);
-    return line;
-}
-
 static int cache_level_beside(const char *list)
 {
-    char *line = first_line(weft_label("%.*s/level", (int)(strrchr(list, '/') - list), list));
-    int level = line ? (int)strtol(line, NULL, 10) : 0;
-    free(line);
-    return level;
+    char level[16];
+    weft_read_file(weft_label("%.*s/level", (int)(strrchr(list, '/') - list), list), level,
+                   sizeof level);
+    return (int)strtol(level, NULL, 10);
 }
 
-/* As in "0-3,8", or NULL. The caller frees it. */
-static char *list_of_sharers(int type, int processor)
+/* The processors that share the resource, as in "0-3,8", or NULL. It lasts until the next call. */
+static const char *list_of_sharers(int type, int processor)
 {
+    static char list[4 * MAX_PROCESSORS];
     const char *pattern =
         weft_label("/sys/devices/system/cpu/cpu%d/%s", processor, types[type].list);
     glob_t found = {0};
-    char *list = NULL;
+    size_t length = 0;
     int level = types[type].cache_level;
     if (glob(pattern, 0, NULL, &found) == 0)
-        for (char **path = found.gl_pathv; *path && !list; path++)
+        for (char **path = found.gl_pathv; *path && length == 0; path++)
             if (!level || cache_level_beside(*path) == level)
-                list = first_line(*path);
+                length = weft_read_file(*path, list, sizeof list);
     globfree(&found);
-    return list;
+    return length > 0 ? list : NULL;
 }
 
 static int count_listed(const char *list, const processors *ours)
@@ -105,41 +89,20 @@ static int count_listed(const char *list, const processors *ours)
     }
 }
 
-/* A resource is known by its lowest processor. */
-static int instance_of(int type)
+int weft_resource_instance(int type)
 {
     processors ours;
     if (type == WEFT_RESOURCE_NODE)
         return 0;
     if (sched_getaffinity(0, sizeof ours, ours.bits) != 0)
-        return ABSENT;
+        return WEFT_RESOURCE_ABSENT;
     int count = CPU_COUNT_S(sizeof ours, ours.bits), lowest = 0;
     while (!CPU_ISSET_S((size_t)lowest, sizeof ours, ours.bits))
         lowest++;
     if (type == THREAD)
-        return count == 1 ? lowest : -1;
-    char *list = list_of_sharers(type, lowest);
+        return count == 1 ? lowest : WEFT_RESOURCE_SEVERAL;
+    const char *list = list_of_sharers(type, lowest);
     if (!list)
-        return ABSENT;
-    int instance = count_listed(list, &ours) == count ? (int)strtol(list, NULL, 10) : -1;
-    free(list);
-    return instance;
-}
-
-int weft_resource_instance(int type)
-{
-    int instance = instance_of(type);
-    return instance == ABSENT ? -1 : instance;
-}
-
-int weft_get_hw_resource_info(weft_info **info)
-{
-    WEFT_TRY(weft_info_create(info));
-    for (int type = 0; type < WEFT_RESOURCE_TYPES; type++) {
-        int instance = instance_of(type);
-        if (instance != ABSENT)
-            WEFT_TRY(weft_info_keep_if(
-                weft_info_set(*info, types[type].name, instance >= 0 ? "true" : "false"), info));
-    }
-    return WEFT_SUCCESS;
+        return WEFT_RESOURCE_ABSENT;
+    return count_listed(list, &ours) == count ? (int)strtol(list, NULL, 10) : WEFT_RESOURCE_SEVERAL;
 }
