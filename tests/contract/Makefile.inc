@@ -15,7 +15,7 @@ CONTRACT_RULES = %D%/rules.c %D%/rules.h
 %C%_osc_LDADD = libmpi_abi.la
 %C%_pml_SOURCES = %D%/pml.c $(CONTRACT_RULES)
 %C%_pml_LDADD = libmpi_abi.la
-%C%_sharedfp_SOURCES = %D%/sharedfp.c $(CONTRACT_RULES)
+%C%_sharedfp_SOURCES = %D%/sharedfp.c %D%/sharedfp.h %D%/sharedfp_order.c $(CONTRACT_RULES)
 %C%_sharedfp_LDADD = libmpi_abi.la
 
 check_LTLIBRARIES += tests/components/sharedfp_racy.la

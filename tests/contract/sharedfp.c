@@ -1,6 +1,9 @@
 /* The contract of a sharedfp component, as a plain MPI program: sharedfp NAME [RECORDS]. It works
    in a new folder under the current one, which all ranks must share. */
 // run: -n 8 --mca sharedfp sm -- sm
+// run: -n 8 --mca sharedfp p2p -- p2p 10000
+// run: -n 3 --mca sharedfp p2p --mca btl self,tcp -- p2p 3000
+// run: -n 1 --mca sharedfp p2p -- p2p 100
 // run: -n 8 --mca sharedfp window -- window
 // run: -n 3 --mca sharedfp window --mca osc p2p -- window 3000
 // run: -n 4 --mca sharedfp lockedfile -- lockedfile 10000
@@ -8,12 +11,9 @@
 // long: -n 8 --mca sharedfp window --mca osc p2p -- window
 // long: -n 8 --mca sharedfp lockedfile -- lockedfile
 #include <dirent.h>
-#include <mpi.h>
 #include <pthread.h>
 
-#include "rules.h"
-
-enum { MAKE = MPI_MODE_CREATE | MPI_MODE_RDWR, SCRATCH = MAKE | MPI_MODE_DELETE_ON_CLOSE };
+#include "sharedfp.h"
 
 static int records = 100000;
 
@@ -23,49 +23,6 @@ static void on_error(MPI_File *file, int *code, ...)
     char text[MPI_MAX_ERROR_STRING];
     MPI_Error_string(*code, text, &(int){0});
     require(false, "a call failed: %s", text);
-}
-
-static MPI_Offset position_of(MPI_File file)
-{
-    MPI_Offset position;
-    MPI_File_get_position_shared(file, &position);
-    return position;
-}
-
-static void require_position(MPI_File file, MPI_Offset wanted)
-{
-    MPI_Barrier(MPI_COMM_WORLD);
-    require_equal(position_of(file), wanted, "the shared pointer");
-    note_progress();
-    MPI_Barrier(MPI_COMM_WORLD);
-}
-
-static int count_of(const MPI_Status *status)
-{
-    int count;
-    MPI_Get_count(status, MPI_INT, &count);
-    return count;
-}
-
-static long long sum_of(long long value)
-{
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
-    return value;
-}
-
-static MPI_File open_ints(const char *name, int mode)
-{
-    MPI_File file;
-    MPI_File_open(MPI_COMM_WORLD, name, mode, MPI_INFO_NULL, &file);
-    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
-    return file;
-}
-
-static void publish(MPI_File file)
-{
-    MPI_File_sync(file);
-    MPI_Barrier(MPI_COMM_WORLD);
-    MPI_File_sync(file);
 }
 
 static int entries_in(const char *path)
@@ -248,82 +205,6 @@ static void counts_in_64_bits(void)
     MPI_Type_free(&repeated);
 }
 
-static void access_in_order(MPI_File file, bool writing, bool split, int *data, int count,
-                            MPI_Status *status)
-{
-    if (writing && split) {
-        MPI_File_write_ordered_begin(file, data, count, MPI_INT);
-        MPI_File_write_ordered_end(file, data, status);
-    } else if (writing) {
-        MPI_File_write_ordered(file, data, count, MPI_INT, status);
-    } else if (split) {
-        MPI_File_read_ordered_begin(file, data, count, MPI_INT);
-        MPI_File_read_ordered_end(file, data, status);
-    } else {
-        MPI_File_read_ordered(file, data, count, MPI_INT, status);
-    }
-}
-
-/* Each integer in the file is its own offset. */
-static void pass_in_order(MPI_File file, bool writing)
-{
-    enum { LONG_UNIT = 500 };
-    int data[2 * LONG_UNIT], position = 0;
-    for (int round = 0; round < 6; round++) {
-        int unit = round < 3 ? 2 : LONG_UNIT, first = 0, count = (rank + round) % 3 * unit;
-        for (int other = 0; other < size; other++) {
-            first = other == rank ? position : first;
-            position += (other + round) % 3 * unit;
-        }
-        for (int word = 0; word < count; word++)
-            data[word] = writing ? first + word : -1;
-        MPI_Status status;
-        access_in_order(file, writing, round % 2, data, count, &status);
-        require_equal(count_of(&status), count, "an ordered access's count");
-        for (int word = 0; word < count; word++)
-            require_equal(data[word], first + word, "an integer read in order");
-        require_position(file, position);
-    }
-    publish(file);
-    for (int offset = rank; offset < position; offset += 7 * size) {
-        MPI_File_read_at(file, offset, data, 1, MPI_INT, MPI_STATUS_IGNORE);
-        require_equal(data[0], offset, "an integer written in order");
-    }
-}
-
-static void orders_by_rank(void)
-{
-    MPI_File file = open_ints("data", SCRATCH);
-    pass_in_order(file, true);
-    MPI_File_seek_shared(file, 0, MPI_SEEK_SET);
-    pass_in_order(file, false);
-    MPI_File_close(&file);
-}
-
-static void counts_to_the_end(void)
-{
-    int data[4], held = 2 * size + 1;
-    MPI_File file = open_ints("data", SCRATCH);
-    MPI_File_set_size(file, held * (MPI_Offset)sizeof(int));
-    for (int form = 0; form < 4; form++) {
-        MPI_File_seek_shared(file, 0, MPI_SEEK_SET);
-        for (int wanted = held, again = 0; again < 2; again++, wanted = 0) {
-            MPI_Status status;
-            MPI_Request request;
-            if (form == 0) {
-                MPI_File_read_shared(file, data, 4, MPI_INT, &status);
-            } else if (form == 1) {
-                MPI_File_iread_shared(file, data, 4, MPI_INT, &request);
-                MPI_Wait(&request, &status);
-            } else {
-                access_in_order(file, false, form == 3, data, 4, &status);
-            }
-            require_equal(sum_of(count_of(&status)), wanted, "the sum of the counts");
-        }
-    }
-    MPI_File_close(&file);
-}
-
 static void appends(void)
 {
     MPI_File file = open_ints("data", MAKE);
@@ -382,6 +263,8 @@ static const rule contract[] = {
     {"fetch_and_add gives the old value, and any later call sees the new", is_seen_by_all},
     {"fetch_and_add is atomic among all ranks", is_atomic},
     {"fetch_and_add gives each record a place of its own", keeps_every_record},
+    {"a rank's calls take effect in order, blocking or not", keeps_the_order_of_calls},
+    {"a write that is refused leaves the pointer where it was", stays_after_a_refusal},
     {"any later call sees the value of set", holds_what_is_set},
     {"the counter has 64 bits", counts_in_64_bits},
     {"ordered accesses follow the ranks", orders_by_rank},

@@ -35,7 +35,7 @@ test_components_stand_side_by_side() {
     expect_equal "$err" ""
     expect_equal "$(fields out.csv 1,2 | tr ' ' '\n' | sort | paste -sd' ')" \
         "$(echo allreduce,coll/{p2p,sm} fetch-add,osc/{p2p,sm} \
-            write-shared,sharedfp/{lockedfile,sm,window})"
+            write-shared,sharedfp/{lockedfile,p2p,sm,window})"
     grep -qE '^ +bytes( +osc/(sm|p2p)){2}$' <<<"$out"
 }
 

@@ -13,6 +13,32 @@ static int fetch_and_add(weft_sharedfp *pointer, int64_t etypes, int64_t *before
     return apply(pointer->state, WEFT_OP(SUM), etypes, before);
 }
 
+static void on_fetched(weft_request *fetch)
+{
+    weft_request *request = fetch->context;
+    weft_request_set_error(request, weft_request_result(fetch));
+    weft_request_complete(request);
+    weft_release(&fetch->object);
+}
+
+/* The addend must outlive this call, so it is kept in the request. */
+static void start_fetch_and_add(weft_sharedfp *pointer, int64_t etypes, int64_t *before,
+                                weft_request *request)
+{
+    weft_datatype *type = WEFT_TYPE(INT64_T);
+    weft_request *fetch;
+    request->scratch[0] = (uint64_t)etypes;
+    int result = weft_rget_accumulate(request->scratch, 1, type, before, 1, type, 0, 0, 1, type,
+                                      WEFT_OP(SUM), pointer->state, &fetch);
+    if (result == WEFT_SUCCESS) {
+        fetch->context = request;
+        weft_request_then_background(fetch, on_fetched);
+    } else {
+        weft_request_set_error(request, result);
+        weft_request_complete(request);
+    }
+}
+
 static int set(weft_sharedfp *pointer, int64_t etypes)
 {
     return apply(pointer->state, WEFT_OP(REPLACE), etypes, &(int64_t){0});
@@ -38,5 +64,8 @@ static int attach(weft_sharedfp *pointer)
 
 WEFT_COMPONENT(sharedfp, window, .summary = "Shared file pointer in a one-sided window",
                .priority = 20,
-               .ops = &(const weft_sharedfp_ops){
-                   .attach = attach, .detach = detach, .fetch_and_add = fetch_and_add, .set = set});
+               .ops = &(const weft_sharedfp_ops){.attach = attach,
+                                                 .detach = detach,
+                                                 .fetch_and_add = fetch_and_add,
+                                                 .set = set,
+                                                 .start_fetch_and_add = start_fetch_and_add});

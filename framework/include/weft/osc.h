@@ -193,5 +193,9 @@ int weft_win_unlock_all(weft_win *win);
 int weft_win_flush(int rank, weft_win *win);
 int weft_fetch_and_op(const void *origin, void *result, weft_datatype *type, int rank, int64_t disp,
                       weft_op *op, weft_win *win);
+int weft_rget_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type,
+                         void *result, int64_t result_count, weft_datatype *result_type, int rank,
+                         int64_t disp, int64_t count, weft_datatype *type, weft_op *op,
+                         weft_win *win, weft_request **request);
 
 #endif

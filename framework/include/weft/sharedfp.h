@@ -11,7 +11,7 @@ enum { weft_sharedfp_version = 1 };
 
 /* One open of a file. All but `state` is the core's, and lasts until `detach` has returned. */
 typedef struct weft_sharedfp {
-    weft_comm *comm;  /* private to this open; for collectives in `attach` and `detach` only */
+    weft_comm *comm;  /* private: for collectives in `attach` and `detach`, and WEFT_LANE_SERVER */
     const char *path; /* perhaps relative, and the program may chdir after `attach` */
     int descriptor;   /* of the file itself, whose contents a component leaves alone */
     uint64_t id;      /* random, and equal on all ranks */
@@ -19,7 +19,7 @@ typedef struct weft_sharedfp {
 } weft_sharedfp;
 
 /* No two of a process's calls on one pointer overlap, even where the first releases the lock. None
-   is made inside a poll or a task. */
+ * is made inside a poll, and only `start_fetch_and_add` inside a task. */
 typedef struct weft_sharedfp_ops {
     /* Optional. Declines unless this rank can be served. Local: it neither waits nor keeps
        anything. */
@@ -38,6 +38,12 @@ typedef struct weft_sharedfp_ops {
     /* Called on one rank while the others leave the counter alone. It may block in the same way,
        and any later call sees the value. */
     int (*set)(weft_sharedfp *pointer, int64_t etypes);
+    /* Optional, for a component whose `fetch_and_add` waits for another process. Starts the same
+     * step without waiting, perhaps on the progress thread. Once `*before` is set, or
+     * weft_request_set_error has been called, it completes `request`; the call counts as running
+     * until then. Without this operation, nonblocking accesses call `fetch_and_add`. */
+    void (*start_fetch_and_add)(weft_sharedfp *pointer, int64_t etypes, int64_t *before,
+                                weft_request *request);
 } weft_sharedfp_ops;
 
 #endif

@@ -48,25 +48,46 @@ int weft_file_measure_call(const weft_file_call *call, int64_t *bytes)
     return WEFT_SUCCESS;
 }
 
+static int check_access(const weft_view *view, int64_t offset, int64_t bytes, bool writing)
+{
+    return weft_view_locate(view, offset, bytes, writing, &(weft_cursor){0});
+}
+
+/* An access that is too long at the pointer's origin is too long wherever the pointer is. */
+static int check_length(const weft_file *file, int64_t bytes)
+{
+    return check_access(&file->view, file->shared.origin, bytes, false);
+}
+
+int weft_file_advance_shared(weft_file *file, int64_t bytes, bool writing, int64_t *offset)
+{
+    int64_t etypes = weft_view_etypes_in(&file->view, bytes);
+    *offset = 0;
+    if (etypes == 0)
+        return WEFT_SUCCESS;
+    WEFT_TRY(check_length(file, bytes));
+    if (writing && weft_view_may_overlap(&file->view)) {
+        WEFT_TRY(weft_pointer_advance(&file->shared, 0, offset));
+        WEFT_TRY(check_access(&file->view, *offset, bytes, true));
+    }
+    return weft_pointer_advance(&file->shared, etypes, offset);
+}
+
 /* A pointer moves by what was asked for, even where the file ends before that. */
-static int locate(const weft_file_call *call, weft_cursor *region)
+static int locate(const weft_file_call *call, weft_io *io)
 {
     weft_file *file = call->file;
     int64_t bytes, offset = call->form & WEFT_IO_INDIVIDUAL ? file->position : call->offset;
     WEFT_TRY(weft_file_measure_call(call, &bytes));
-    int64_t etypes = bytes && file->view.tile->size ? bytes / file->view.etype_bytes : 0;
-    if (call->form & WEFT_IO_SHARED && etypes)
-        WEFT_TRY(weft_pointer_advance(&file->shared, etypes, &offset));
-    WEFT_TRY(weft_view_locate(&file->view, offset, bytes, region));
-    if (call->form & WEFT_IO_WRITE && region->type)
-        WEFT_TRY(weft_view_check_write(&file->view, region));
+    if (call->form & WEFT_IO_SHARED)
+        WEFT_TRY(weft_file_advance_shared(file, bytes, io->writing, &offset));
+    WEFT_TRY(weft_view_locate(&file->view, offset, bytes, io->writing, &io->region));
     if (call->form & WEFT_IO_INDIVIDUAL)
-        file->position += etypes;
+        file->position += weft_view_etypes_in(&file->view, bytes);
     return WEFT_SUCCESS;
 }
 
-/* An error stays in the access, since the other ranks of a collective call must hear of it. */
-static void prepare(const weft_file_call *call, weft_io *io)
+static void init_io(const weft_file_call *call, weft_io *io)
 {
     weft_file *file = call->file;
     io->file = file;
@@ -81,7 +102,13 @@ static void prepare(const weft_file_call *call, weft_io *io)
     file->unfinished++;
     if (WEFT_UNLIKELY(file->needs_refresh) && !io->writing)
         weft_file_refresh(file);
-    if (!weft_io_record(io, locate(call, &io->region)))
+}
+
+/* An error stays in the access, since the other ranks of a collective call must hear of it. */
+static void prepare(const weft_file_call *call, weft_io *io)
+{
+    init_io(call, io);
+    if (!weft_io_record(io, locate(call, io)))
         io->region = (weft_cursor){0};
 }
 
@@ -224,31 +251,94 @@ static void start(weft_io *io)
         weft_twophase_progress_in_background(file);
 }
 
+/* Allocates `bytes` that start with a weft_io, and its request. This comes before any pointer
+ * moves. */
+static void *new_io(const weft_file_call *call, size_t bytes)
+{
+    weft_io *io = malloc(bytes);
+    if (!io || !(io->request = weft_request_new(&request_ops, &call->file->object))) {
+        free(io);
+        return NULL;
+    }
+    weft_retain(&call->type->object);
+    return io;
+}
+
 static int access_nonblocking(const weft_file_call *call)
 {
-    weft_io *io = malloc(sizeof *io);
+    weft_io *io = new_io(call, sizeof *io);
     if (!io)
         return weft_out_of_memory();
+    weft_request *request = io->request;
     prepare(call, io);
-    /* Where no other rank waits for us, a mistake in the arguments shows at once. */
-    bool starts = io->result == WEFT_SUCCESS || io->collective;
-    io->request = starts ? weft_request_new(&request_ops, &call->file->object) : NULL;
-    if (!io->request) {
-        weft_io_record(io, WEFT_ERR_NO_MEM);
-        int result = finish_io(io, &(weft_status){0});
-        free(io);
-        return result;
+    if (io->result == WEFT_SUCCESS || io->collective) {
+        *call->request = request;
+        start(io);
+        return WEFT_SUCCESS;
     }
-    *call->request = io->request;
-    weft_retain(&call->type->object);
-    start(io);
+    /* No other rank waits for us, so a mistake in the arguments shows at once. */
+    weft_io_finish(io);
+    int result = weft_request_result(request);
+    weft_release(&request->object);
+    return result;
+}
+
+/* A nonblocking access that first waits for its offset from the shared pointer. */
+typedef struct shared_io {
+    weft_io io;
+    int64_t bytes;
+    weft_pointer_update update;
+} shared_io;
+
+static int check_shared_write(weft_pointer_update *update, int64_t position)
+{
+    const shared_io *self = WEFT_CONTAINER(update, shared_io, update);
+    return check_access(&self->io.file->view, position, self->bytes, true);
+}
+
+static void start_at_shared_offset(weft_request *updated)
+{
+    shared_io *self = WEFT_CONTAINER(updated, shared_io, update.request);
+    weft_io *io = &self->io;
+    if (weft_io_record(io, weft_request_result(updated)) &&
+        weft_io_record(io, weft_view_locate(&io->file->view, self->update.before, self->bytes,
+                                            io->writing, &io->region)))
+        start(io);
+    else
+        weft_io_finish(io);
+}
+
+static int access_shared_nonblocking(const weft_file_call *call)
+{
+    weft_file *file = call->file;
+    int64_t bytes;
+    WEFT_TRY(weft_file_measure_call(call, &bytes));
+    int64_t etypes = weft_view_etypes_in(&file->view, bytes);
+    if (etypes == 0)
+        return weft_file_access_done(call, 0);
+    WEFT_TRY(check_length(file, bytes));
+    shared_io *self = new_io(call, sizeof *self);
+    if (!self)
+        return weft_out_of_memory();
+    *call->request = self->io.request;
+    init_io(call, &self->io);
+    self->bytes = bytes;
+    self->update = (weft_pointer_update){.etypes = etypes};
+    if (self->io.writing && weft_view_may_overlap(&file->view))
+        self->update.check = check_shared_write;
+    weft_pointer_start(&file->shared, &self->update);
+    weft_file_then(file, &self->update.request, start_at_shared_offset);
     return WEFT_SUCCESS;
 }
 
 int weft_file_access(const weft_file_call *call)
 {
     WEFT_TRY(weft_file_check_call(call));
-    return call->request ? access_nonblocking(call) : access_blocking(call);
+    if (!call->request)
+        return access_blocking(call);
+    if (call->form & WEFT_IO_SHARED && weft_pointer_can_start(&call->file->shared))
+        return access_shared_nonblocking(call);
+    return access_nonblocking(call);
 }
 
 int weft_file_access_done(const weft_file_call *call, int64_t bytes)

@@ -33,10 +33,14 @@ int weft_file_check_call(const weft_file_call *call);
 /* The bytes that its data takes in the file, which are a whole number of etypes. */
 int weft_file_measure_call(const weft_file_call *call, int64_t *bytes);
 
+/* Moves the shared pointer past an access of `bytes`, unless the view refuses that access. Blocks.
+ */
+int weft_file_advance_shared(weft_file *file, int64_t bytes, bool writing, int64_t *offset);
+
 int weft_file_access(const weft_file_call *call);
 int weft_file_access_ordered(const weft_file_call *call);
 
-/* Completes a call whose `bytes` another rank has already written. */
+/* Completes a call that has nothing left to do, with `bytes` in its status. */
 int weft_file_access_done(const weft_file_call *call, int64_t bytes);
 
 /* The two halves of a split collective. `access` starts it as a nonblocking call. */

@@ -39,10 +39,22 @@ typedef struct weft_file {
     weft_pointer shared;
     int unfinished; /* accesses of this rank */
     struct weft_twophase *twophase;
-    struct weft_ordered_record *records; /* on rank 0, for ordered accesses */
-    weft_request *split;                 /* the split collective that has begun, or NULL */
+    bool has_ordered; /* there has been an ordered access, so rank 0 has `records` */
+    struct weft_ordered_record *records;
+    weft_request *split; /* the split collective that has begun, or NULL */
     unsigned split_form;
 } weft_file;
+
+/* Sets the callback for a step of an access. The progress thread may run it, unless the view's data
+ * representation calls the program's functions. */
+static inline void weft_file_then(const weft_file *file, weft_request *request,
+                                  void (*callback)(weft_request *request))
+{
+    if (weft_representation_is_users(file->view.representation))
+        weft_request_then(request, callback);
+    else
+        weft_request_then_background(request, callback);
+}
 
 /* Waits until this rank has no unfinished access to the file. */
 void weft_file_wait_idle(weft_file *file);
@@ -65,9 +77,6 @@ int weft_check_same(int64_t value, const char *what, weft_comm *comm);
 /* Where a seek from `current` leads. */
 int weft_file_seek_target(weft_file *file, int64_t current, int64_t offset, int whence,
                           int64_t *target);
-
-/* On rank 0, allocates `records`. */
-int weft_file_prepare_ordered(weft_file *file);
 
 void weft_file_default_hints(weft_file *file);
 

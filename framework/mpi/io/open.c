@@ -76,8 +76,7 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     WEFT_TRY(weft_object_set_errhandler(file, weft_errhandler_of(NULL)));
     WEFT_TRY(weft_view_make(&file->view, 0, WEFT_TYPE(BYTE), WEFT_TYPE(BYTE),
                             &weft_native_representation, true));
-    WEFT_TRY(weft_twophase_new(file));
-    return weft_file_prepare_ordered(file);
+    return weft_twophase_new(file);
 }
 
 static int flags_of(int mode, bool makes)

@@ -12,13 +12,24 @@ typedef struct weft_ordered_record {
     char data[120];
 } weft_ordered_record;
 
-/* One allocation holds the records, and then the offsets. */
-int weft_file_prepare_ordered(weft_file *file)
+/* One allocation holds the records, and then the offsets. Its size grows with the communicator's,
+ * so it waits for the first ordered access. */
+static int allocate_records(weft_file *file)
 {
-    if (file->comm->rank != 0)
+    if (file->has_ordered)
         return WEFT_SUCCESS;
-    file->records = calloc((size_t)file->comm->size, sizeof(weft_ordered_record) + sizeof(int64_t));
-    return file->records ? WEFT_SUCCESS : weft_out_of_memory();
+    bool is_root = file->comm->rank == 0;
+    if (is_root)
+        file->records =
+            calloc((size_t)file->comm->size, sizeof(weft_ordered_record) + sizeof(int64_t));
+    int result =
+        weft_agree(is_root && !file->records ? weft_out_of_memory() : WEFT_SUCCESS, file->comm);
+    file->has_ordered = result == WEFT_SUCCESS;
+    if (!file->has_ordered) {
+        free(file->records);
+        file->records = NULL;
+    }
+    return result;
 }
 
 static int64_t *offsets_of(const weft_file *file)
@@ -53,21 +64,10 @@ static void set_all_offsets(const weft_file *file, int64_t offset)
         offsets_of(file)[rank] = offset;
 }
 
-/* The ranks' parts make one write, which must not touch a byte twice. */
-static int check_joint_write(const weft_view *view, int64_t offset, int64_t etypes)
-{
-    int64_t bytes;
-    weft_cursor region;
-    if (__builtin_mul_overflow(etypes, view->etype_bytes, &bytes))
-        return weft_error(WEFT_ERR_COUNT, "the ranks' counts add up to more than a file holds");
-    WEFT_TRY(weft_view_locate(view, offset, bytes, &region));
-    return weft_view_check_write(view, &region);
-}
-
 static int assign_offsets(const weft_file_call *call)
 {
     weft_file *file = call->file;
-    int64_t *offsets = offsets_of(file), etypes = 0, offset = 0;
+    int64_t *offsets = offsets_of(file), bytes = 0, offset;
     bool all_inline = true;
     for (int rank = 0; rank < file->comm->size; rank++) {
         const weft_ordered_record *record = &file->records[rank];
@@ -75,20 +75,19 @@ static int assign_offsets(const weft_file_call *call)
             set_all_offsets(file, FAILED);
             return WEFT_SUCCESS;
         }
-        offsets[rank] = etypes;
+        offsets[rank] = weft_view_etypes_in(&file->view, bytes);
         all_inline &= is_inline(call, record);
-        if (record->bytes &&
-            __builtin_add_overflow(etypes, record->bytes / file->view.etype_bytes, &etypes))
+        if (__builtin_add_overflow(bytes, record->bytes, &bytes))
             return weft_error(WEFT_ERR_COUNT, "the ranks' counts add up to more than a file holds");
     }
-    if (etypes)
-        WEFT_TRY(weft_pointer_advance(&file->shared, etypes, &offset));
+    WEFT_TRY(weft_file_advance_shared(file, bytes, call->form & WEFT_IO_WRITE, &offset));
     if (all_inline) {
         set_all_offsets(file, WRITTEN);
         return write_records(file, offset);
     }
-    if (call->form & WEFT_IO_WRITE)
-        WEFT_TRY(check_joint_write(&file->view, offset, etypes));
+    /* The ranks' parts make one write, which must not touch a byte twice. */
+    WEFT_TRY(weft_view_locate(&file->view, offset, bytes, call->form & WEFT_IO_WRITE,
+                              &(weft_cursor){0}));
     for (int rank = 0; rank < file->comm->size; rank++)
         offsets[rank] += offset;
     return WEFT_SUCCESS;
@@ -111,6 +110,8 @@ int weft_file_access_ordered(const weft_file_call *call)
     weft_file *file = call->file;
     WEFT_TRY(weft_file_check_call(call));
     weft_twophase_drain(file);
+    weft_pointer_drain(&file->shared);
+    WEFT_TRY(allocate_records(file));
     weft_ordered_record record = {0};
     int result = make_record(call, &record);
     WEFT_TRY(weft_gather(&record, sizeof record, WEFT_TYPE(BYTE), file->records, sizeof record,

@@ -41,10 +41,6 @@ int weft_rget(void *result, int64_t result_count, weft_datatype *result_type, in
 int weft_raccumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
                      int64_t disp, int64_t count, weft_datatype *type, weft_op *op, weft_win *win,
                      weft_request **request);
-int weft_rget_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type,
-                         void *result, int64_t result_count, weft_datatype *result_type, int rank,
-                         int64_t disp, int64_t count, weft_datatype *type, weft_op *op,
-                         weft_win *win, weft_request **request);
 
 int weft_win_fence(int assertions, weft_win *win);
 int weft_win_post(weft_group *group, int assertions, weft_win *win);

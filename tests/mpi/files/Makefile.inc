@@ -1,5 +1,5 @@
-file_tests = %D%/callbacks %D%/control %D%/errors %D%/large %D%/many %D%/overlap \
-    %D%/representations %D%/scarce %D%/system %D%/unclosed %D%/views
+file_tests = %D%/callbacks %D%/control %D%/errors %D%/large %D%/local %D%/many \
+    %D%/overlap %D%/representations %D%/scarce %D%/system %D%/unclosed %D%/views
 check_PROGRAMS += $(file_tests)
 TESTS += $(file_tests)
 EXTRA_DIST += %D%/files.h

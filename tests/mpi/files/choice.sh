@@ -30,8 +30,8 @@ test_file() {
     expect_equal "$out" "a sm worked"
     expect_contains "$err" "sharedfp: for a file, chose sm"
     succeeds "${job[@]}" --mca sharedfp ^sm "$program" read data
-    expect_equal "$out" "a window worked"
-    succeeds "${job[@]}" --mca sharedfp ^sm,window,lockedfile,racy "$program" read data
+    expect_equal "$out" "a p2p worked"
+    succeeds "${job[@]}" --mca sharedfp ^sm,p2p,window,lockedfile,racy "$program" read data
     expect_equal "$out" "a none failed"
     expect_contains "$err" '"data" has no shared file pointer'
 }

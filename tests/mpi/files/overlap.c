@@ -1,5 +1,6 @@
 /* Views whose tiles overlap: a write that would touch a byte twice is refused, and no other. */
 // run: -n 2
+// run: -n 2 --mca sharedfp p2p
 #include "files.h"
 
 #define REFUSED(call) EXPECT_FAILURE(call, MPI_ERR_TYPE, "twice")
@@ -25,6 +26,27 @@ static int waited(int code, MPI_Request *request)
     return code == MPI_SUCCESS ? MPI_Wait(request, MPI_STATUS_IGNORE) : code;
 }
 
+static void expect_shared_position(MPI_File file, MPI_Offset wanted)
+{
+    MPI_Offset shared;
+    MPI_Barrier(MPI_COMM_WORLD);
+    OK(MPI_File_get_position_shared(file, &shared));
+    EXPECT_EQUAL(shared, wanted);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void test_past_the_largest_offset(MPI_File file)
+{
+    const MPI_Offset last = INT64_MAX / 4 - 2;
+    MPI_Request request;
+    set_tiles(file, 1, 1, 4);
+    OK(MPI_File_seek_shared(file, last, MPI_SEEK_SET));
+    EXPECT_ERROR(MPI_File_write_shared(file, words, 9, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+    EXPECT_ERROR(MPI_File_iwrite_shared(file, words, 9, MPI_INT, &request), MPI_ERR_ARG);
+    EXPECT_ERROR(MPI_File_write_ordered(file, words, 9, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+    expect_shared_position(file, last);
+}
+
 static void test_every_form(MPI_File file, int count)
 {
     MPI_Request request;
@@ -44,6 +66,7 @@ static void test_every_form(MPI_File file, int count)
     REFUSED(MPI_File_write_all_end(file, words, none));
     REFUSED(MPI_File_write_ordered_begin(file, words, count, MPI_INT));
     EXPECT_EQUAL(size_of(file), 0);
+    expect_shared_position(file, 0);
 }
 
 static bool touches_twice(int count, int stride, int extent, int offset, int length)
@@ -92,6 +115,8 @@ int main(void)
     /* Each rank fills one tile, so only the ranks' parts together overlap. */
     set_tiles(file, WORDS, 1, 4);
     REFUSED(MPI_File_write_ordered(file, words, WORDS, MPI_INT, MPI_STATUS_IGNORE));
+    expect_shared_position(file, 0);
+    test_past_the_largest_offset(file);
     for (int count = 1; count <= 3; count++)
         for (int stride = 1; stride <= 5; stride += 2)
             for (int extent = 0; extent <= 16; extent += 2)

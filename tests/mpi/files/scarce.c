@@ -1,6 +1,7 @@
 /* Files where descriptors 0 to 2 are closed, on a small stack, and where memory runs out. */
 // run: -n 2
 // run: -n 2 --mca sharedfp lockedfile
+// run: -n 2 --mca sharedfp p2p
 // run: -n 2 --mca sharedfp window
 #include <errno.h>
 

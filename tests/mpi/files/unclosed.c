@@ -1,5 +1,6 @@
 /* Finalizing finishes the transfers of open files, so that _exit may follow at once. */
 // run: -n 2
+// run: -n 2 --mca sharedfp p2p
 #include <pthread.h>
 #include <sys/syscall.h>
 

@@ -102,10 +102,7 @@ static void await_callback(weft_twophase *twophase)
 {
     weft_request *awaited = twophase->cycle.awaited;
     weft_table_add(&waiting, &twophase->entry, (uintptr_t)awaited, 0);
-    if (weft_representation_is_users(twophase->file->view.representation))
-        weft_request_then(awaited, go_on);
-    else
-        weft_request_then_background(awaited, go_on);
+    weft_file_then(twophase->file, awaited, go_on);
 }
 
 /* Takes steps until one must wait. Tells whether the access has ended. */

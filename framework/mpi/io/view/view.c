@@ -125,7 +125,7 @@ static weft_cursor region_of_tiles(const weft_view *view, int64_t tiles)
     return weft_cursor_of((void *)(uintptr_t)view->displacement, tiles, view->tile);
 }
 
-int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region)
+static int locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region)
 {
     if (offset < 0)
         return weft_error(WEFT_ERR_ARG, "offset is %" PRId64 ", but must not be negative", offset);
@@ -183,7 +183,7 @@ static int check_disjoint(weft_cursor region, weft_io_buffer *list)
 
 /* Tiles may interleave and still share no byte. Their pattern repeats, so it is enough to look as
    far as the first whole tile reaches. */
-int weft_view_check_write(const weft_view *view, const weft_cursor *region)
+static int check_write(const weft_view *view, const weft_cursor *region)
 {
     if (WEFT_LIKELY(weft_view_ascends(view, region)))
         return WEFT_SUCCESS;
@@ -196,6 +196,13 @@ int weft_view_check_write(const weft_view *view, const weft_cursor *region)
     int result = check_disjoint(start, &list);
     free(list.memory);
     return result;
+}
+
+int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, bool writing,
+                     weft_cursor *region)
+{
+    WEFT_TRY(locate(view, offset, bytes, region));
+    return writing && region->type ? check_write(view, region) : WEFT_SUCCESS;
 }
 
 int64_t weft_view_offset_at(const weft_cursor *region, int64_t position)
@@ -225,7 +232,7 @@ void weft_view_clip(weft_cursor *region, int64_t offset)
 int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte)
 {
     weft_cursor region;
-    WEFT_TRY(weft_view_locate(view, offset, 1, &region));
+    WEFT_TRY(locate(view, offset, 1, &region));
     *byte = region.end ? weft_view_offset_at(&region, region.position) : view->displacement;
     return WEFT_SUCCESS;
 }

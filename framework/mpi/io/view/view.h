@@ -21,14 +21,25 @@ int weft_view_make(weft_view *view, int64_t displacement, weft_datatype *etype,
                    bool writable);
 void weft_view_clear(weft_view *view);
 
-/* The region of `bytes` from the etype at `offset`. It is empty if the view is. */
-int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region);
+/* The region of `bytes` from the etype at `offset`. It is empty if the view is. It is an error if a
+ * write would touch a byte twice. */
+int weft_view_locate(const weft_view *view, int64_t offset, int64_t bytes, bool writing,
+                     weft_cursor *region);
+
+/* Whether a write can touch a byte twice, depending on its offset and length. */
+static inline bool weft_view_may_overlap(const weft_view *view)
+{
+    return !view->tile_ascends || view->tile->extent < view->tile->true_extent;
+}
 
 /* Whether each byte of the region lies further on in the file than the one before. */
 bool weft_view_ascends(const weft_view *view, const weft_cursor *region);
 
-/* An error if a write to the region would touch a byte twice. */
-int weft_view_check_write(const weft_view *view, const weft_cursor *region);
+/* How far an access of `bytes` moves a file pointer. */
+static inline int64_t weft_view_etypes_in(const weft_view *view, int64_t bytes)
+{
+    return bytes && view->tile->size ? bytes / view->etype_bytes : 0;
+}
 
 /* The offset in the file of the etype at `offset`. */
 int weft_view_byte_offset(const weft_view *view, int64_t offset, int64_t *byte);
