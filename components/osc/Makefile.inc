@@ -1,12 +1,12 @@
 component_LTLIBRARIES += components/osc_sm.la components/osc_p2p.la
 
 components_osc_sm_la_SOURCES = \
-    %D%/sm/desk.c \
-    %D%/sm/desk.h \
+    %D%/sm/copy.c \
+    %D%/sm/copy.h \
     %D%/sm/locks.c \
     %D%/sm/locks.h \
-    %D%/sm/reach.c \
-    %D%/sm/reach.h \
+    %D%/sm/mailbox.c \
+    %D%/sm/mailbox.h \
     %D%/sm/sm.c \
     %D%/sm/sm.h
 components_osc_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)

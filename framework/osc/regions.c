@@ -1,10 +1,10 @@
 /* The attached regions of a dynamic window, as a treap. The trees of <search.h> hold pointers, and
    so cannot lie in shared memory. */
-#include "mpi/rma/window.h"
+#include "osc/window.h"
 
 typedef struct weft_region node;
 
-/* A parent's priority is above its children's. It is a hash of the node's place, so the tree has
+/* A parent's priority is above its children's. It is a hash of the node's index, so the tree has
    the shape of one that was filled in random order. */
 static uint64_t priority_of(uint32_t link)
 {
@@ -33,7 +33,7 @@ const struct weft_region *weft_regions_find(const weft_regions *tree, uintptr_t 
     return found;
 }
 
-/* Divides a subtree between the two sides of a new node. */
+/* Divides a subtree between the two children of a new node. */
 static void split(weft_regions *tree, uint32_t link, node *parent)
 {
     uint32_t *lower = &parent->lower, *higher = &parent->higher;
@@ -52,7 +52,7 @@ static void split(weft_regions *tree, uint32_t link, node *parent)
     *lower = *higher = 0;
 }
 
-/* Joins the two sides of a node that goes, and puts the result at `link`. */
+/* Joins the two subtrees of a removed node, and stores the result at `link`. */
 static void merge(weft_regions *tree, uint32_t lower, uint32_t higher, uint32_t *link)
 {
     while (lower && higher) {
@@ -74,14 +74,14 @@ void weft_regions_add(weft_regions *tree, const void *base, int64_t bytes)
     if (tree->count++ == 0)
         tree->root = tree->first_free = 0;
     uint32_t added = tree->first_free ? tree->first_free : (uint32_t)tree->count;
-    node *fresh = node_at(tree, added);
+    node *created = node_at(tree, added);
     if (tree->first_free)
-        tree->first_free = fresh->lower;
-    *fresh = (node){.base = (uintptr_t)base, .end = (uintptr_t)base + (uintptr_t)bytes};
+        tree->first_free = created->lower;
+    *created = (node){.base = (uintptr_t)base, .end = (uintptr_t)base + (uintptr_t)bytes};
     uint32_t *link = &tree->root;
     while (*link && priority_of(*link) > priority_of(added))
         link = link_towards(node_at(tree, *link), (uintptr_t)base);
-    split(tree, *link, fresh);
+    split(tree, *link, created);
     *link = added;
 }
 

@@ -1,9 +1,8 @@
 /* The choice of a window's component. */
 #include <stdlib.h>
-#include <weft/collectives.h>
 
 #include "coll/agree.h"
-#include "mpi/rma/window.h"
+#include "osc/window.h"
 
 WEFT_FRAMEWORK(osc, "One-sided communication")
 
@@ -23,16 +22,20 @@ static const char *subject_of(const weft_win *win)
 
 static int open_one(weft_win *win, const weft_candidate *candidate, weft_osc **opened)
 {
+    const weft_osc_ops *ops = candidate->ops;
+    if (!ops->parts_are_optional)
+        WEFT_TRY(weft_win_gather_parts(win));
     weft_osc *osc = malloc(sizeof *osc);
     int result = weft_agree(osc ? WEFT_SUCCESS : weft_out_of_memory(), win->comm);
     if (result == WEFT_SUCCESS && osc) {
-        *osc = (weft_osc){.ops = candidate->ops,
+        *osc = (weft_osc){.ops = ops,
                           .parts = win->parts,
                           .comm = win->comm,
                           .flavor = win->flavor,
                           .on_one_node = win->on_one_node,
                           .win = win,
-                          .candidate = candidate};
+                          .candidate = candidate,
+                          .own_part = &win->own_part};
         int ours = osc->ops->open(osc);
         result = weft_agree(ours, win->comm);
         if (result == WEFT_SUCCESS) {
@@ -70,7 +73,6 @@ int weft_osc_select(weft_win *win)
     if (result == WEFT_DECLINED)
         return weft_framework_none(&weft_osc_framework, subject_of(win));
     WEFT_TRY(result);
-    win->direct_size = win->osc->direct ? win->size : 0;
     weft_framework_explain(&weft_osc_framework, subject_of(win));
     return WEFT_SUCCESS;
 }
@@ -91,4 +93,11 @@ void weft_osc_close(weft_osc *next)
 const char *weft_win_component_name(const weft_win *win)
 {
     return win->osc->candidate->component->name;
+}
+
+void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
+                     int rank)
+{
+    weft_report_add(report, actor < 0 ? -1 : weft_group_proc(osc->comm->group, actor),
+                    "%s rank %d of %s", what, rank, weft_object_label(&osc->win->object));
 }

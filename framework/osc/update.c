@@ -1,21 +1,21 @@
 /* What an access does to the target's data, once that is in our own memory. */
-#include "datatype/types.h"
+#include <weft/osc.h>
 #include <weft/util.h>
 
-#include <weft/osc.h>
+#include "datatype/types.h"
 
 enum {
-    CHUNK = 2048,
-    LARGEST_ELEMENT = 64,
+    STAGING_BYTES = 8192,
+    MAX_ELEMENT_BYTES = 64,
 };
 
-/* Tells whether it stored. `result` may be NULL, or the very buffer that holds the operand or the
+/* Tells whether it stored. `result` may be NULL, or the same buffer that holds the operand or the
    value to compare with. */
 static inline bool update_element(char *target, const weft_op *op, const void *operand,
                                   const void *compare, void *result, const weft_datatype *element)
 {
     int64_t bytes = element->size;
-    char before[LARGEST_ELEMENT];
+    char before[MAX_ELEMENT_BYTES];
     weft_copy(before, target, bytes);
     bool stores = !compare || memcmp(before, compare, (size_t)bytes) == 0;
     if (op != WEFT_OP(REPLACE))
@@ -27,24 +27,26 @@ static inline bool update_element(char *target, const weft_op *op, const void *o
     return stores;
 }
 
-/* The next bytes as one run: where they are, if they lie so, or else packed into `room`. */
-static char *as_run(weft_cursor data, int64_t bytes, char *room)
+/* Gives the next bytes as one run: in place if they are contiguous, or packed into `staging`. */
+static char *as_run(weft_cursor data, int64_t bytes, char *staging)
 {
     if (!data.type)
         return weft_cursor_address(&data);
-    weft_cursor_gather(&data, room, bytes);
-    return room;
+    weft_cursor_gather(&data, staging, bytes);
+    return staging;
 }
 
 __attribute__((noinline)) static void combine(weft_update *update, weft_cursor target, int64_t left)
 {
-    _Alignas(64) char operand_room[CHUNK], value_room[CHUNK];
+    /* These are too large for a small thread stack. The library's lock protects them. */
+    static _Alignas(64) char operand_staging[STAGING_BYTES], value_staging[STAGING_BYTES];
     int64_t size = update->element->size;
-    int64_t most = target.type || update->origin.type ? CHUNK - CHUNK % size : left;
+    int64_t max_bytes =
+        target.type || update->origin.type ? STAGING_BYTES - STAGING_BYTES % size : left;
     for (int64_t bytes; left; left -= bytes) {
-        bytes = weft_min(left, most);
-        const char *operands = as_run(update->origin, bytes, operand_room);
-        char *values = as_run(target, bytes, value_room);
+        bytes = weft_min(left, max_bytes);
+        const char *operands = as_run(update->origin, bytes, operand_staging);
+        char *values = as_run(target, bytes, value_staging);
         weft_op_apply_packed(update->op, operands, values, values, bytes / size, update->element);
         if (target.type)
             weft_cursor_scatter(&target, values, bytes);
@@ -55,16 +57,17 @@ __attribute__((noinline)) static void combine(weft_update *update, weft_cursor t
 
 static void replace(weft_update *update, weft_cursor target, int64_t bytes)
 {
-    if (bytes > LARGEST_ELEMENT || target.type) {
+    if (bytes > MAX_ELEMENT_BYTES || target.type) {
         weft_cursor_copy(&target, &update->origin, bytes);
         return;
     }
-    char room[LARGEST_ELEMENT];
-    weft_copy_to_window(weft_cursor_address(&target), as_run(update->origin, bytes, room), bytes);
+    char staging[MAX_ELEMENT_BYTES];
+    weft_copy_to_window(weft_cursor_address(&target), as_run(update->origin, bytes, staging),
+                        bytes);
     update->origin.position += bytes;
 }
 
-static int64_t update_lone_element(weft_update *update, char *target)
+static int64_t update_single_element(weft_update *update, char *target)
 {
     int64_t bytes = update->element->size;
     bool fetches = weft_cursor_left(&update->result) > 0;
@@ -82,7 +85,7 @@ int64_t weft_update_apply(weft_update *update, weft_cursor target)
     int64_t stored = weft_min(left, weft_cursor_left(&update->origin));
     if (update->element && stored == update->element->size && left == stored && !target.type &&
         !update->origin.type && !update->result.type)
-        return update_lone_element(update, weft_cursor_address(&target));
+        return update_single_element(update, weft_cursor_address(&target));
 
     int64_t fetched = weft_min(left, weft_cursor_left(&update->result));
     if (fetched) {
@@ -96,7 +99,7 @@ int64_t weft_update_apply(weft_update *update, weft_cursor target)
     return stored;
 }
 
-__attribute__((noinline)) static void apply_any(const weft_access *access, uintptr_t base)
+__attribute__((noinline)) static void apply_slow(const weft_access *access, uintptr_t base)
 {
     weft_update update = weft_update_of(access);
     weft_update_apply(&update, weft_access_target(access, base));
@@ -112,5 +115,5 @@ void weft_access_apply(const weft_access *access, uintptr_t base)
                        access->origin.buffer, access->compare,
                        result->bytes ? result->buffer : NULL, type);
     else
-        apply_any(access, base);
+        apply_slow(access, base);
 }

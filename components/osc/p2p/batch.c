@@ -1,10 +1,10 @@
-/* The life of a batch. All windows draw on one bounded stock, so a target that is slow to answer
-   holds its origins up, and fills the memory of neither. */
+/* Filling, sending and completing batches. All windows share one bounded pool, so a slow target
+   makes its origins wait, and memory does not grow on either side. */
 #include "batch.h"
 
 #include <stdlib.h>
 
-enum { MOST_A_CHANNEL = 16, MOST_FETCHES = 128 };
+enum { MAX_PER_CHANNEL = 16, MAX_FETCHES = 128 };
 
 typedef struct fetch {
     weft_cursor result; /* we retain its type */
@@ -13,77 +13,76 @@ typedef struct fetch {
 
 struct batch {
     channel *channel;
-    batch *next, **place;
+    TAILQ_ENTRY(batch) link;
     uint64_t serial;
     int first_tag;
     const char *awaited; /* for the report of a stuck job */
     bool is_lock, has_bulk;
     int unfinished; /* of its messages */
     int fetch_count;
-    size_t bytes, answer_bytes;
+    size_t bytes, reply_bytes;
     weft_request *bulk_request;
     weft_request send, receive, bulk;
-    fetch fetches[MOST_FETCHES];
+    fetch fetches[MAX_FETCHES];
     _Alignas(8) char commands[BATCH_BYTES];
-    char answer[BATCH_BYTES + sizeof(failure)];
+    char reply[BATCH_BYTES + sizeof(failure)];
 };
 
-int64_t most_batches;
+int64_t max_batches;
 
-static batch *spare, *oldest, **end_of_live = &oldest;
-static int64_t made, counted;
+static TAILQ_HEAD(, batch) live = TAILQ_HEAD_INITIALIZER(live), /* oldest first */
+    spare = TAILQ_HEAD_INITIALIZER(spare);
+static int64_t allocated, counted; /* `counted` against the limit */
 static uint64_t last_serial;
 
-static void unpack_answer(batch *self, const failure *failed)
+static void unpack_reply(batch *self, const failure *failed)
 {
-    const char *next = self->answer;
+    const char *next = self->reply;
     for (fetch *piece = self->fetches; piece < self->fetches + self->fetch_count; piece++) {
         int64_t bytes = weft_cursor_left(&piece->result);
-        if (next < self->answer + self->receive.status.bytes && *next)
+        if (next < self->reply + self->receive.status.bytes && *next)
             weft_cursor_unpack(&piece->result, next + 1, bytes);
         else if (piece->request)
             weft_request_set_error(piece->request, failed->class);
         next += 1 + bytes;
         if (piece->result.type)
             weft_release((weft_object *)&piece->result.type->object);
-        request_drop_share(piece->request);
+        request_end_part(piece->request);
     }
 }
 
 static void find_failure(batch *self, failure *failed)
 {
     failed->class = WEFT_SUCCESS;
-    if ((size_t)self->receive.status.bytes > self->answer_bytes)
-        memcpy(failed, self->answer + self->answer_bytes, sizeof *failed);
-    note_failure(failed, weft_request_result(&self->send));
-    note_failure(failed, weft_request_result(&self->receive));
+    if ((size_t)self->receive.status.bytes > self->reply_bytes)
+        memcpy(failed, self->reply + self->reply_bytes, sizeof *failed);
+    record_failure(failed, weft_request_result(&self->send));
+    record_failure(failed, weft_request_result(&self->receive));
     if (self->has_bulk)
-        note_failure(failed, weft_request_result(&self->bulk));
+        record_failure(failed, weft_request_result(&self->bulk));
     if (failed->class == WEFT_SUCCESS)
         return;
     channel *to = self->channel;
     weft_set_message("%s", failed->message);
     to->window->failed_channels += to->failure.class == WEFT_SUCCESS;
-    note_failure(&to->failure, failed->class);
+    record_failure(&to->failure, failed->class);
 }
 
 static void retire(batch *self)
 {
     failure failed;
     find_failure(self, &failed);
-    unpack_answer(self, &failed);
+    unpack_reply(self, &failed);
     if (self->has_bulk) {
         if (self->bulk_request && failed.class != WEFT_SUCCESS)
             weft_request_set_error(self->bulk_request, failed.class);
-        request_drop_share(self->bulk_request);
+        request_end_part(self->bulk_request);
         weft_release(&self->bulk.transfer.type->object);
     }
     self->channel->batches--;
     counted -= !self->is_lock;
-    *self->place = self->next;
-    *(self->next ? &self->next->place : &end_of_live) = self->place;
-    self->next = spare;
-    spare = self;
+    TAILQ_REMOVE(&live, self, link);
+    TAILQ_INSERT_HEAD(&spare, self, link);
 }
 
 static void message_ended(weft_request *message)
@@ -108,7 +107,7 @@ static void start(batch *self, weft_request *message, bool sends)
     weft_request_then_background(message, message_ended);
 }
 
-static void send_open(channel *to)
+void batch_send(channel *to)
 {
     batch *self = to->open;
     if (!self)
@@ -116,10 +115,10 @@ static void send_open(channel *to)
     to->open = NULL;
     const weft_osc *osc = to->window->osc;
     *(batch_header *)self->commands =
-        (batch_header){.first_tag = self->first_tag, .answer_bytes = (uint16_t)self->answer_bytes};
-    self->send.transfer = bytes_with(osc, to->rank, TAG_BATCH, self->commands, self->bytes);
-    self->receive.transfer = bytes_with(osc, to->rank, self->first_tag + TAG_ANSWER, self->answer,
-                                        self->answer_bytes + sizeof(failure));
+        (batch_header){.first_tag = self->first_tag, .reply_bytes = (uint16_t)self->reply_bytes};
+    self->send.transfer = transfer_with(osc, to->rank, TAG_BATCH, self->commands, self->bytes);
+    self->receive.transfer = transfer_with(osc, to->rank, self->first_tag + TAG_REPLY, self->reply,
+                                           self->reply_bytes + sizeof(failure));
     start(self, &self->send, true);
     start(self, &self->receive, false);
 }
@@ -130,22 +129,23 @@ static void send_all_open(weft_task *task)
 {
     (void)task;
     sending_is_due = false;
-    for (batch *each = oldest; each; each = each->next)
+    batch *each;
+    TAILQ_FOREACH (each, &live, link)
         if (each->channel->open == each)
-            send_open(each->channel);
+            batch_send(each->channel);
 }
 
 static int open_batch(channel *to, bool is_lock, const char *awaited)
 {
     static weft_task sender = {.run = send_all_open};
-    batch *self = spare;
+    batch *self = TAILQ_FIRST(&spare);
     if (self) {
-        spare = self->next;
+        TAILQ_REMOVE(&spare, self, link);
     } else {
         self = malloc(sizeof *self);
         if (!self)
             return weft_out_of_memory();
-        self->first_tag = TAG_BATCH + 1 + TAGS_A_BATCH * (int)made++;
+        self->first_tag = TAG_BATCH + 1 + TAGS_PER_BATCH * (int)allocated++;
     }
     self->channel = to;
     self->serial = ++last_serial;
@@ -154,11 +154,8 @@ static int open_batch(channel *to, bool is_lock, const char *awaited)
     self->has_bulk = false;
     self->unfinished = self->fetch_count = 0;
     self->bytes = sizeof(batch_header);
-    self->answer_bytes = 0;
-    self->next = NULL;
-    self->place = end_of_live;
-    *end_of_live = self;
-    end_of_live = &self->next;
+    self->reply_bytes = 0;
+    TAILQ_INSERT_TAIL(&live, self, link);
     to->open = self;
     to->batches++;
     counted += !is_lock;
@@ -177,46 +174,46 @@ static void report_batch(const batch *self, weft_report *report)
 
 static bool may_open(void *subject)
 {
-    return counted < most_batches && ((channel *)subject)->batches < MOST_A_CHANNEL;
+    return counted < max_batches && ((channel *)subject)->batches < MAX_PER_CHANNEL;
 }
 
 static void describe_shortage(void *subject, weft_report *report)
 {
     const channel *to = subject;
-    const batch *each = oldest;
-    while (each && (each->is_lock || (to->batches >= MOST_A_CHANNEL && each->channel != to)))
-        each = each->next;
+    const batch *each = TAILQ_FIRST(&live);
+    while (each && (each->is_lock || (to->batches >= MAX_PER_CHANNEL && each->channel != to)))
+        each = TAILQ_NEXT(each, link);
     if (each)
         report_batch(each, report);
 }
 
-int batch_make_room(channel *to, size_t given, size_t asked)
+int batch_reserve(channel *to, size_t data_bytes, size_t fetch_bytes)
 {
-    static const weft_condition in_stock = {may_open, describe_shortage};
+    static const weft_condition available = {may_open, describe_shortage};
     const batch *open = to->open;
-    if (open && open->bytes + command_bytes(given) <= BATCH_BYTES &&
-        open->answer_bytes + 1 + asked <= BATCH_BYTES && open->fetch_count < MOST_FETCHES)
+    if (open && open->bytes + command_bytes(data_bytes) <= BATCH_BYTES &&
+        open->reply_bytes + 1 + fetch_bytes <= BATCH_BYTES && open->fetch_count < MAX_FETCHES)
         return WEFT_SUCCESS;
-    send_open(to);
+    batch_send(to);
     while (!may_open(to)) /* another thread may have been quicker */
-        weft_wait(&in_stock, to);
-    return open_batch(to, false, "an answer from");
+        weft_wait(&available, to);
+    return open_batch(to, false, "a reply from");
 }
 
 int batch_open_for_lock(channel *to, bool exclusive)
 {
-    send_open(to);
+    batch_send(to);
     return open_batch(to, true, exclusive ? "the exclusive lock on" : "a shared lock on");
 }
 
-char *batch_add(channel *to, const command *order)
+char *batch_add(channel *to, const command *cmd)
 {
     batch *self = to->open;
     char *place = self->commands + self->bytes;
-    self->bytes += command_bytes(order->given);
+    self->bytes += command_bytes(cmd->data_bytes);
     memset(self->commands + self->bytes - 8, 0, 8); /* the padding */
-    memcpy(place, order, sizeof *order);
-    return place + sizeof *order;
+    memcpy(place, cmd, sizeof *cmd);
+    return place + sizeof *cmd;
 }
 
 void batch_fetch_into(channel *to, weft_cursor result, int64_t bytes, weft_request *request)
@@ -225,9 +222,9 @@ void batch_fetch_into(channel *to, weft_cursor result, int64_t bytes, weft_reque
     result.end = result.position + bytes;
     if (result.type)
         weft_retain((weft_object *)&result.type->object);
-    request_share(request);
+    request_add_part(request);
     self->fetches[self->fetch_count++] = (fetch){result, request};
-    self->answer_bytes += 1 + (size_t)bytes;
+    self->reply_bytes += 1 + (size_t)bytes;
 }
 
 void batch_send_with_bulk(channel *to, bool puts, const weft_items *data, weft_request *request)
@@ -235,21 +232,21 @@ void batch_send_with_bulk(channel *to, bool puts, const weft_items *data, weft_r
     batch *self = to->open;
     self->has_bulk = true;
     self->bulk_request = request;
-    request_share(request);
-    self->bulk.transfer = bytes_with(to->window->osc, to->rank,
-                                     self->first_tag + (puts ? TAG_BULK_PUT : TAG_BULK_GET),
-                                     data->buffer, (size_t)data->count);
+    request_add_part(request);
+    self->bulk.transfer = transfer_with(to->window->osc, to->rank,
+                                        self->first_tag + (puts ? TAG_BULK_PUT : TAG_BULK_GET),
+                                        data->buffer, (size_t)data->count);
     self->bulk.transfer.type = data->type;
     weft_retain(&data->type->object);
-    send_open(to);
+    batch_send(to);
     start(self, &self->bulk, puts);
 }
 
 typedef struct flush {
     const window *window;
     int rank;
-    thoroughness until;
-    uint64_t last_serial; /* what other threads start later is not ours to wait for */
+    flush_level until;
+    uint64_t last_serial; /* batches that other threads open later are not awaited */
 } flush;
 
 static bool is_awaited(const batch *each, const flush *self)
@@ -258,13 +255,14 @@ static bool is_awaited(const batch *each, const flush *self)
     if (to->window != self->window || each->serial > self->last_serial ||
         (self->rank == WEFT_OSC_ALL ? each->is_lock : to->rank != self->rank))
         return false;
-    return each->has_bulk || self->until == UNTIL_ANSWERED ||
+    return each->has_bulk || self->until == UNTIL_REPLIED ||
            (self->until == UNTIL_BUFFERS_ARE_FREE && each->fetch_count);
 }
 
 static bool is_flushed(void *subject)
 {
-    for (const batch *each = oldest; each; each = each->next)
+    const batch *each;
+    TAILQ_FOREACH (each, &live, link)
         if (is_awaited(each, subject))
             return false;
     return true;
@@ -273,19 +271,21 @@ static bool is_flushed(void *subject)
 static void describe_flush(void *subject, weft_report *report)
 {
     const channel *last = NULL;
-    for (const batch *each = oldest; each; each = each->next)
+    const batch *each;
+    TAILQ_FOREACH (each, &live, link)
         if (is_awaited(each, subject) && each->channel != last) {
             report_batch(each, report);
             last = each->channel;
         }
 }
 
-void batches_await(window *win, int rank, thoroughness until)
+void batches_await(window *win, int rank, flush_level until)
 {
     static const weft_condition flushed = {is_flushed, describe_flush};
     flush self = {win, rank, until, last_serial};
-    for (batch *each = oldest; each; each = each->next)
+    batch *each;
+    TAILQ_FOREACH (each, &live, link)
         if (each->channel->open == each && is_awaited(each, &self))
-            send_open(each->channel);
+            batch_send(each->channel);
     weft_wait(&flushed, &self);
 }

@@ -1,4 +1,4 @@
-/* The origin's side: the batches that are being filled, or that await their answers. */
+/* The origin's side: the batches that are being filled, or that await their replies. */
 #ifndef OSC_P2P_BATCH_H
 #define OSC_P2P_BATCH_H
 
@@ -9,9 +9,11 @@ typedef struct batch batch;
 /* Our traffic with one target. */
 typedef struct channel {
     struct window *window;
+    weft_table_entry by_rank;
+    SLIST_ENTRY(channel) next;
     int rank;
     bool busy;   /* a thread is writing an access, whose pieces must stay together */
-    int batches; /* that are open or unanswered */
+    int batches; /* that are open or in flight */
     batch *open;
     failure failure;                  /* that no flush has reported yet */
     weft_datatype *types[TYPE_SLOTS]; /* that the target knows; we retain them */
@@ -21,47 +23,53 @@ typedef struct channel {
 typedef struct window {
     const weft_osc *osc;
     server *server;
-    channel **channels; /* by rank; NULL until used */
+    SLIST_HEAD(, channel) channels; /* to the targets that we have used */
+    weft_table channel_table;
+    int highest_lazy_lock; /* the highest rank that this epoch has locked lazily, or -1 */
     int failed_channels;
 } window;
 
-/* How much of their work a flush waits for. */
-typedef enum thoroughness {
+/* What a flush waits for. */
+typedef enum flush_level {
     UNTIL_BULK_IS_DONE,
     UNTIL_BUFFERS_ARE_FREE,
-    UNTIL_ANSWERED,
-} thoroughness;
+    UNTIL_REPLIED,
+} flush_level;
 
-extern int64_t most_batches;
+extern int64_t max_batches;
 
-/* Sees to it that the open batch has room for a command with so many bytes, which must fit an empty
-   batch. It may wait for answers. */
-int batch_make_room(channel *to, size_t given, size_t asked);
+/* Makes sure that a command with so many bytes fits the open batch; it must fit an empty one. This
+   may wait for replies. */
+int batch_reserve(channel *to, size_t data_bytes, size_t fetch_bytes);
 
-/* Adds a command, for which there is room. The caller then writes its bytes at the address that
+/* Adds a command, after batch_reserve. The caller then writes its bytes at the address that
    this returns. The batch leaves in the next round of progress, if not before. */
-char *batch_add(channel *to, const command *order);
+char *batch_add(channel *to, const command *cmd);
 
-/* Says where the next `bytes` of the answer go. `request` may be NULL. */
+/* Says where the next `bytes` of the reply go. `request` may be NULL. */
 void batch_fetch_into(channel *to, weft_cursor result, int64_t bytes, weft_request *request);
+
+/* Sends the open batch, if there is one. */
+void batch_send(channel *to);
 
 /* Sends the open batch, whose last command is a bulk put or get of `data`. */
 void batch_send_with_bulk(channel *to, bool puts, const weft_items *data, weft_request *request);
 
-/* Opens a batch that does not count against the limits, since its answer may take for ever. */
+/* Opens a batch that does not count against the limits, since its reply may take arbitrarily long.
+ */
 int batch_open_for_lock(channel *to, bool exclusive);
 
 /* Waits for the batches so far to a rank, or to WEFT_OSC_ALL. */
-void batches_await(window *win, int rank, thoroughness until);
+void batches_await(window *win, int rank, flush_level until);
 
-/* A request ends when its last share is dropped. */
-static inline void request_share(weft_request *request)
+/* A request completes when the last batch that refers to it has ended. */
+static inline void request_add_part(weft_request *request)
 {
     if (request)
         request->scratch[0]++;
 }
 
-static inline void request_drop_share(weft_request *request)
+static inline void request_end_part(weft_request *request)
 {
     if (request && --request->scratch[0] == 0)
         weft_request_complete(request);

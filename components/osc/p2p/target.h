@@ -8,7 +8,10 @@ typedef struct server server;
 
 int server_start(const weft_osc *osc, server **made);
 
-/* Waits until the last answers have left. */
+/* Whether a request for our lock is queued. */
+bool server_has_lock_waiters(const server *self);
+
+/* Waits until the last replies have left. */
 void server_stop(server *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* Waiting for a latch, and the fair lock. */
+/* Waiting for a mutex, and the ticket lock. */
 #include "sm.h"
 
 enum { SLEEPER_BITS = 64 };
@@ -10,40 +10,40 @@ void wake_all(sleepers *asleep)
             weft_doorbell_ring(who);
 }
 
-/* Comes before each look at a lock. A waiter that only spins costs the holder nothing. */
-static void enlist_if_sleepy(sleepers *asleep)
+/* Precedes each test of a lock. A waiter that only spins costs the holder nothing. */
+static void register_if_sleeping(sleepers *asleep)
 {
     int us = weft_our_job->local_rank;
     if (atomic_load_explicit(&weft_doorbells[us].asleep, memory_order_relaxed))
         atomic_fetch_or(asleep, UINT64_C(1) << us % SLEEPER_BITS);
 }
 
-typedef struct claim {
+typedef struct lock_request {
     const weft_osc *osc;
     int rank;
-    latch *latch;
-    turnstile *turnstile;
-    uint64_t earlier; /* the turns that were asked for before ours */
+    mutex *mutex;
+    ticket_lock *ticket_lock;
+    uint64_t earlier; /* the tickets that were drawn before ours */
     bool exclusive;
-} claim;
+} lock_request;
 
-static bool took_latch(void *subject)
+static bool took_mutex(void *subject)
 {
-    latch *wanted = ((claim *)subject)->latch;
-    enlist_if_sleepy(&wanted->asleep);
-    return !atomic_load(&wanted->held) && latch_try(wanted);
+    mutex *wanted = ((lock_request *)subject)->mutex;
+    register_if_sleeping(&wanted->asleep);
+    return !atomic_load(&wanted->held) && mutex_trylock(wanted);
 }
 
-static void describe_latch(void *subject, weft_report *report)
+static void describe_mutex(void *subject, weft_report *report)
 {
-    const claim *ours = subject;
+    const lock_request *ours = subject;
     weft_osc_report(ours->osc, report, -1, "the end of another access to", ours->rank);
 }
 
-void latch_await(latch *self, const weft_osc *osc, int rank)
+void mutex_wait(mutex *self, const weft_osc *osc, int rank)
 {
-    static const weft_condition taken = {took_latch, describe_latch};
-    weft_wait(&taken, &(claim){.osc = osc, .rank = rank, .latch = self});
+    static const weft_condition taken = {took_mutex, describe_mutex};
+    weft_wait(&taken, &(lock_request){.osc = osc, .rank = rank, .mutex = self});
 }
 
 static atomic_bool *holding(const weft_osc *osc, int holder, int rank)
@@ -54,16 +54,16 @@ static atomic_bool *holding(const weft_osc *osc, int holder, int rank)
 
 static bool is_our_turn(void *subject)
 {
-    const claim *ours = subject;
-    enlist_if_sleepy(&ours->turnstile->asleep);
-    uint64_t finished = atomic_load(&ours->turnstile->finished);
+    const lock_request *ours = subject;
+    register_if_sleeping(&ours->ticket_lock->asleep);
+    uint64_t finished = atomic_load(&ours->ticket_lock->finished);
     return ours->exclusive ? finished == ours->earlier
                            : (uint32_t)finished == (uint32_t)ours->earlier;
 }
 
 static void describe_turn(void *subject, weft_report *report)
 {
-    const claim *ours = subject;
+    const lock_request *ours = subject;
     int holder = ours->osc->comm->size - 1;
     while (holder >= 0 && !atomic_load(holding(ours->osc, holder, ours->rank)))
         holder--;
@@ -71,7 +71,7 @@ static void describe_turn(void *subject, weft_report *report)
                     ours->exclusive ? "the exclusive lock on" : "a shared lock on", ours->rank);
 }
 
-static uint64_t one_turn(bool exclusive)
+static uint64_t one_ticket(bool exclusive)
 {
     return exclusive ? 1 : UINT64_C(1) << 32;
 }
@@ -79,12 +79,12 @@ static uint64_t one_turn(bool exclusive)
 int sm_lock(weft_osc *osc, int rank, bool exclusive)
 {
     static const weft_condition granted = {is_our_turn, describe_turn};
-    turnstile *lock = &((window *)osc->state)->guards[rank].epochs;
-    claim ours = {.osc = osc,
-                  .rank = rank,
-                  .turnstile = lock,
-                  .earlier = atomic_fetch_add(&lock->asked, one_turn(exclusive)),
-                  .exclusive = exclusive};
+    ticket_lock *lock = &((window *)osc->state)->rank_locks[rank].epochs;
+    lock_request ours = {.osc = osc,
+                         .rank = rank,
+                         .ticket_lock = lock,
+                         .earlier = atomic_fetch_add(&lock->drawn, one_ticket(exclusive)),
+                         .exclusive = exclusive};
     weft_wait(&granted, &ours);
     atomic_store_explicit(holding(osc, osc->comm->rank, rank), true, memory_order_relaxed);
     return WEFT_SUCCESS;
@@ -92,9 +92,9 @@ int sm_lock(weft_osc *osc, int rank, bool exclusive)
 
 int sm_unlock(weft_osc *osc, int rank, bool exclusive)
 {
-    turnstile *lock = &((window *)osc->state)->guards[rank].epochs;
+    ticket_lock *lock = &((window *)osc->state)->rank_locks[rank].epochs;
     atomic_store_explicit(holding(osc, osc->comm->rank, rank), false, memory_order_relaxed);
-    atomic_fetch_add(&lock->finished, one_turn(exclusive));
+    atomic_fetch_add(&lock->finished, one_ticket(exclusive));
     wake(&lock->asleep);
     return WEFT_SUCCESS;
 }

@@ -16,40 +16,40 @@ static inline void wake(sleepers *asleep)
         wake_all(asleep);
 }
 
-/* Held within one call. It keeps no queue: on a crowded node, every turn would then have to wait
-   for the scheduler. */
-typedef struct latch {
+/* Held within one call. It is not fair: on an oversubscribed node, each hand-over would otherwise
+   wait until the scheduler runs the next waiter. */
+typedef struct mutex {
     _Alignas(WEFT_CACHE_LINE) atomic_bool held;
     sleepers asleep;
-} latch;
+} mutex;
 
-static inline bool latch_try(latch *self)
+static inline bool mutex_trylock(mutex *self)
 {
     return !atomic_exchange_explicit(&self->held, true, memory_order_acquire);
 }
 
-/* `rank` is the one whose memory the latch guards. */
-void latch_await(latch *self, const weft_osc *osc, int rank);
+/* `rank` is the one whose memory the mutex protects. */
+void mutex_wait(mutex *self, const weft_osc *osc, int rank);
 
-static inline void latch_take(latch *self, const weft_osc *osc, int rank)
+static inline void mutex_lock(mutex *self, const weft_osc *osc, int rank)
 {
-    if (WEFT_UNLIKELY(!latch_try(self)))
-        latch_await(self, osc, rank);
+    if (WEFT_UNLIKELY(!mutex_trylock(self)))
+        mutex_wait(self, osc, rank);
 }
 
-static inline void latch_drop(latch *self)
+static inline void mutex_unlock(mutex *self)
 {
     atomic_store_explicit(&self->held, false, memory_order_release);
     wake(&self->asleep);
 }
 
-/* The lock of MPI_Win_lock, granted in the order of asking. Each counter has the exclusive turns in
-   its low half, and the shared ones in its high half. */
-typedef struct turnstile {
-    _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t asked;
+/* The lock of MPI_Win_lock, granted in the order of asking. Each counter has the exclusive tickets
+   in its low half, and the shared ones in its high half. */
+typedef struct ticket_lock {
+    _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t drawn;
     _Atomic uint64_t finished;
     sleepers asleep;
-} turnstile;
+} ticket_lock;
 
 int sm_lock(weft_osc *osc, int rank, bool exclusive);
 int sm_unlock(weft_osc *osc, int rank, bool exclusive);

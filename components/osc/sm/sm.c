@@ -1,8 +1,9 @@
-/* Windows on one node. The origin does the work, and every access is over when its call returns. */
+/* Windows on one node. The origin does the work, and every access is complete when its call
+ * returns. */
 #include "sm.h"
 
 #include <stdlib.h>
-#include <weft/collectives.h>
+#include <weft/util.h>
 
 static int64_t max_regions;
 
@@ -11,19 +12,19 @@ static size_t whole_lines(size_t bytes)
     return (bytes + WEFT_CACHE_LINE - 1) / WEFT_CACHE_LINE * WEFT_CACHE_LINE;
 }
 
-static int meet_neighbours(const weft_osc *osc, window *win)
+static int init_targets(const weft_osc *osc, window *win)
 {
-    desk *desks;
-    WEFT_TRY(desks_open(&desks));
-    win->neighbours = calloc((size_t)osc->comm->size, sizeof *win->neighbours);
-    if (!win->neighbours) {
-        desks_close();
+    mailbox *mailboxes;
+    WEFT_TRY(mailboxes_open(&mailboxes));
+    win->targets = calloc((size_t)osc->comm->size, sizeof *win->targets);
+    if (!win->targets) {
+        mailboxes_close();
         return weft_out_of_memory();
     }
     for (int rank = 0; rank < osc->comm->size; rank++) {
         int local_rank = weft_proc_local_rank(weft_group_proc(osc->comm->group, rank));
-        win->neighbours[rank] = (neighbour){
-            .osc = osc, .rank = rank, .local_rank = local_rank, .desk = &desks[local_rank]};
+        win->targets[rank] = (target_rank){
+            .osc = osc, .rank = rank, .local_rank = local_rank, .mailbox = &mailboxes[local_rank]};
     }
     return WEFT_SUCCESS;
 }
@@ -39,9 +40,9 @@ static bool maps_every_part(const weft_osc *osc)
 static void sm_close(weft_osc *osc)
 {
     window *win = osc->state;
-    if (win->neighbours)
-        desks_close();
-    free(win->neighbours);
+    if (win->targets)
+        mailboxes_close();
+    free(win->targets);
     weft_segment_detach(&win->segment);
     free(win);
 }
@@ -57,10 +58,10 @@ static int sm_open(weft_osc *osc)
             sizeof(weft_regions) + (size_t)max_regions * sizeof(struct weft_region);
     /* Rank 0's limit holds for all, since they must agree on the layout. */
     WEFT_TRY(weft_bcast(&plan.regions_bytes, sizeof(size_t), WEFT_TYPE(BYTE), 0, osc->comm, NULL));
-    WEFT_TRY(weft_segment_share(size * (sizeof(guards) + plan.row_bytes + plan.regions_bytes),
+    WEFT_TRY(weft_segment_share(size * (sizeof(rank_locks) + plan.row_bytes + plan.regions_bytes),
                                 osc->comm, &plan.segment));
-    plan.guards = plan.segment.memory;
-    plan.holding = (atomic_bool *)(plan.guards + size);
+    plan.rank_locks = plan.segment.memory;
+    plan.holding = (atomic_bool *)(plan.rank_locks + size);
     plan.regions = (char *)plan.holding + size * plan.row_bytes;
 
     window *win = osc->state = malloc(sizeof *win);
@@ -70,16 +71,16 @@ static int sm_open(weft_osc *osc)
     }
     *win = plan;
     osc->direct = maps_every_part(osc);
-    int result = osc->direct ? WEFT_SUCCESS : meet_neighbours(osc, win);
+    int result = osc->direct ? WEFT_SUCCESS : init_targets(osc, win);
     if (result != WEFT_SUCCESS)
         sm_close(osc);
     return result;
 }
 
-static inline latch *take_latch(const weft_osc *osc, int rank)
+static inline mutex *lock_updates(const weft_osc *osc, int rank)
 {
-    latch *updates = &((window *)osc->state)->guards[rank].updates;
-    latch_take(updates, osc, rank);
+    mutex *updates = &((window *)osc->state)->rank_locks[rank].updates;
+    mutex_lock(updates, osc, rank);
     return updates;
 }
 
@@ -93,7 +94,7 @@ static int sm_attach(weft_osc *osc, void *base, int64_t bytes)
 {
     const window *win = osc->state;
     weft_regions *regions = regions_of(osc, osc->comm->rank);
-    latch *held = take_latch(osc, osc->comm->rank);
+    mutex *held = lock_updates(osc, osc->comm->rank);
     int result = WEFT_SUCCESS;
     if ((char *)&regions->items[regions->count + 1] <= (char *)regions + win->regions_bytes)
         weft_regions_add(regions, base, bytes);
@@ -101,70 +102,71 @@ static int sm_attach(weft_osc *osc, void *base, int64_t bytes)
         result = weft_error(WEFT_ERR_RMA_ATTACH,
                             "%lld regions are attached already; raise osc_sm_max_regions for more",
                             (long long)regions->count);
-    latch_drop(held);
+    mutex_unlock(held);
     return result;
 }
 
 static void sm_detach(weft_osc *osc, void *base, int64_t bytes)
 {
     (void)bytes;
-    latch *held = take_latch(osc, osc->comm->rank);
+    mutex *held = lock_updates(osc, osc->comm->rank);
     weft_regions_remove(regions_of(osc, osc->comm->rank), base);
-    latch_drop(held);
+    mutex_unlock(held);
 }
 
 /* Fetches a piece, updates it here, and stores it back. */
-static int update_pieces(neighbour *peer, const weft_access *access, weft_cursor target, char *room)
+static int update_pieces(target_rank *peer, const weft_access *access, weft_cursor target,
+                         char *staging)
 {
     weft_update update = weft_update_of(access);
-    int64_t most = DESK_BYTES - DESK_BYTES % update.element->size;
+    int64_t max_bytes = MAILBOX_BYTES - MAILBOX_BYTES % update.element->size;
     for (int64_t end = target.end; target.position < end; target.position = target.end) {
-        target.end = end - target.position > most ? target.position + most : end;
-        weft_cursor piece = weft_cursor_of_bytes(room, weft_cursor_left(&target));
-        WEFT_TRY(reach(peer, false, &piece, target));
+        target.end = weft_min(target.position + max_bytes, end);
+        weft_cursor piece = weft_cursor_of_bytes(staging, weft_cursor_left(&target));
+        WEFT_TRY(copy_remote(peer, false, &piece, target));
         piece.position = 0;
         weft_cursor changed = target;
         changed.end = changed.position + weft_update_apply(&update, piece);
-        WEFT_TRY(reach(peer, true, &piece, changed));
+        WEFT_TRY(copy_remote(peer, true, &piece, changed));
     }
     return WEFT_SUCCESS;
 }
 
-__attribute__((noinline)) static int update_from_afar(neighbour *peer, const weft_access *access,
-                                                      weft_cursor target)
+__attribute__((noinline)) static int update_remote(target_rank *peer, const weft_access *access,
+                                                   weft_cursor target)
 {
-    _Alignas(64) char little[512];
-    if (weft_cursor_left(&target) <= (int64_t)sizeof little)
-        return update_pieces(peer, access, target, little);
-    char *room = aligned_alloc(64, DESK_BYTES);
-    int result = room ? update_pieces(peer, access, target, room) : weft_out_of_memory();
-    free(room);
+    _Alignas(64) char small[512];
+    if (weft_cursor_left(&target) <= (int64_t)sizeof small)
+        return update_pieces(peer, access, target, small);
+    char *staging = aligned_alloc(64, MAILBOX_BYTES);
+    int result = staging ? update_pieces(peer, access, target, staging) : weft_out_of_memory();
+    free(staging);
     return result;
 }
 
-static inline int carry_out(const weft_osc *osc, const weft_access *access)
+static inline int execute(const weft_osc *osc, const weft_access *access)
 {
     const weft_win_part *part = &osc->parts[access->rank];
     if (WEFT_LIKELY(part->mapped || access->rank == osc->comm->rank)) {
         weft_access_apply(access, (uintptr_t)part->mapped);
         return WEFT_SUCCESS;
     }
-    neighbour *peer = &((window *)osc->state)->neighbours[access->rank];
+    target_rank *peer = &((window *)osc->state)->targets[access->rank];
     weft_cursor target = weft_access_target(access, part->base);
-    bool inward = access->origin.bytes != 0;
-    if (inward && (access->result.bytes || access->op != WEFT_OP(REPLACE)))
-        return update_from_afar(peer, access, target);
-    weft_cursor ours = weft_cursor_of_items(inward ? &access->origin : &access->result);
-    return reach(peer, inward, &ours, target);
+    bool is_write = access->origin.bytes != 0;
+    if (is_write && (access->result.bytes || access->op != WEFT_OP(REPLACE)))
+        return update_remote(peer, access, target);
+    weft_cursor ours = weft_cursor_of_items(is_write ? &access->origin : &access->result);
+    return copy_remote(peer, is_write, &ours, target);
 }
 
 static int check_attached(const weft_osc *osc, const weft_access *access)
 {
     if (WEFT_LIKELY(osc->flavor != WEFT_WIN_FLAVOR_DYNAMIC))
         return WEFT_SUCCESS;
-    latch *held = take_latch(osc, access->rank);
+    mutex *held = lock_updates(osc, access->rank);
     int result = weft_regions_check(regions_of(osc, access->rank), access);
-    latch_drop(held);
+    mutex_unlock(held);
     return result;
 }
 
@@ -178,17 +180,17 @@ static inline int finish(const weft_access *access, int result)
 static int sm_transfer(weft_osc *osc, const weft_access *access)
 {
     WEFT_TRY(check_attached(osc, access));
-    return finish(access, carry_out(osc, access));
+    return finish(access, execute(osc, access));
 }
 
-/* A latch costs one atomic instruction, as the element's own would, and lets long updates run as
+/* A mutex costs one atomic instruction, as the element's own would, and lets long updates run as
    vector code. */
 static int sm_atomic(weft_osc *osc, const weft_access *access)
 {
     WEFT_TRY(check_attached(osc, access));
-    latch *held = take_latch(osc, access->rank);
-    int result = carry_out(osc, access);
-    latch_drop(held);
+    mutex *held = lock_updates(osc, access->rank);
+    int result = execute(osc, access);
+    mutex_unlock(held);
     return finish(access, result);
 }
 
@@ -203,19 +205,19 @@ static int sm_atomic(weft_osc *osc, const weft_access *access)
 static int sm_add(const void *addend, void *before, int64_t bytes, int rank, void *counter,
                   weft_osc *osc)
 {
-    latch *held = take_latch(osc, rank);
+    mutex *held = lock_updates(osc, rank);
     if (bytes == sizeof(uint64_t))
         ADD(uint64_t);
     else
         ADD(uint32_t);
-    latch_drop(held);
+    mutex_unlock(held);
     return WEFT_SUCCESS;
 }
 
 static int sm_flush(weft_osc *osc, int rank, bool remote)
 {
     (void)remote;
-    /* Where single copy is refused, another origin may be waiting at our desk. */
+    /* Where single copy is refused, another origin may be waiting for us to serve our mailbox. */
     if (rank == osc->comm->rank || rank == WEFT_OSC_ALL)
         weft_progress();
     return WEFT_SUCCESS;
@@ -237,4 +239,5 @@ WEFT_COMPONENT(osc, sm, .summary = "Windows on one node, by loads, stores and si
                                             .unlock = sm_unlock,
                                             .attach = sm_attach,
                                             .detach = sm_detach,
-                                            .add = sm_add});
+                                            .add = sm_add,
+                                            .parts_are_optional = true});

@@ -10,6 +10,9 @@
 enum { weft_osc_version = 1 };
 enum { WEFT_OSC_ALL = -1 }; /* in place of a rank, for `flush` */
 
+/* In the server lane of a window's communicator, lower tags belong to a wrapping component. */
+enum { WEFT_OSC_FIRST_TAG = 2 };
+
 typedef struct weft_win weft_win;
 typedef struct weft_osc_ops weft_osc_ops;
 
@@ -20,7 +23,7 @@ typedef struct weft_win_part {
     int64_t bytes, unit;
 } weft_win_part;
 
-/* One component's service to one window. Its `open` sets `state` and `direct`; the rest is the
+/* One component's instance for one window. Its `open` sets `state` and `direct`; the rest is the
    framework's, and constant. */
 typedef struct weft_osc {
     const weft_osc_ops *ops;
@@ -28,13 +31,14 @@ typedef struct weft_osc {
     /* Optional. Says that every part is mapped, that a put or get is a plain copy and that a flush
        has nothing to wait for. The framework may then do those without calling the component. */
     bool direct;
-    const weft_win_part *parts; /* by rank */
+    const weft_win_part *parts; /* by rank; see `parts_are_optional` */
     /* Private to the window. Its user lane is the component's, and so are collectives in `open`. */
     weft_comm *comm;
     int flavor;       /* a WEFT_WIN_FLAVOR_ value */
     bool on_one_node; /* all ranks share a weft_node_token */
     weft_win *win;
     const struct weft_candidate *candidate;
+    const weft_win_part *own_part;
 } weft_osc;
 
 /* Data in this process. Where `bytes` is 0 the rest means nothing. */
@@ -52,7 +56,7 @@ typedef struct weft_items {
 typedef struct weft_access {
     int rank; /* the target, which may be ourselves */
     /* Its data: `count` items of `type`, from `offset` bytes past its part's base. They are in
-       range, except in another rank's dynamic window: there the component sees to that. */
+       range, except in another rank's dynamic window: there the component checks them. */
     int64_t offset, count;
     weft_datatype *type;
     weft_items origin, result;
@@ -63,8 +67,9 @@ typedef struct weft_access {
     weft_request *request;
 } weft_access;
 
-/* Any of these may block, in weft_wait, and other threads may call them meanwhile. Only `lock`
-   may wait for more than that another rank enters MPI. A target serves in any call to MPI. */
+/* Any of these may block, in weft_wait, and other threads may call them meanwhile. Only taking a
+   lock may wait for more than another rank's progress. A target does its work in polls and tasks.
+ */
 struct weft_osc_ops {
     /* Collective. Sets osc->state, declines or fails. The framework then agrees on the result, and
        unless all succeeded calls `close` where this did. */
@@ -81,7 +86,7 @@ struct weft_osc_ops {
     int (*flush)(weft_osc *osc, int rank, bool remote);
     /* Waits until we hold a rank's lock, which is granted in the order of asking. */
     int (*lock)(weft_osc *osc, int rank, bool exclusive);
-    /* Gives it up once the earlier accesses have taken effect. A remote flush always follows. */
+    /* Releases it once the earlier accesses have taken effect. A remote flush always follows. */
     int (*unlock)(weft_osc *osc, int rank, bool exclusive);
     /* Optional, and local: memory joins or leaves a dynamic window. It is never empty, and stays
        the program's. */
@@ -91,6 +96,13 @@ struct weft_osc_ops {
        or 8 bytes, which lies at `counter` in our memory. It is done when it returns. */
     int (*add)(const void *addend, void *before, int64_t bytes, int rank, void *counter,
                weft_osc *osc);
+    /* Optional. MPI_Win_lock_all then calls `lock` for our own rank alone, and this for another
+       rank before the epoch's first access to it. It takes a shared lock. Ranks come in any order,
+       so it must overtake queued exclusive requests where waiting for them could deadlock. */
+    int (*lock_lazily)(weft_osc *osc, int rank);
+    /* The component accepts NULL for osc->parts unless osc->on_one_node. A window whose parts are
+       all of one size and unit then needs no table and no message that grows with the job. */
+    bool parts_are_optional;
 };
 
 /* For a component that wraps another, in its `open`: opens the best of those that rank below it,
@@ -106,27 +118,26 @@ int weft_osc_check_range(const weft_osc *osc, int64_t offset, int64_t count,
    and do not overlap. They form a search tree without pointers, so it may lie in shared memory. */
 typedef struct weft_regions {
     int64_t count;             /* setting this to 0 makes an empty set */
-    uint32_t root, first_free; /* a link is an item's place plus one, or 0 */
+    uint32_t root, first_free; /* a link is an item's index plus one, or 0 */
     struct weft_region {
         uintptr_t base, end;
         uint32_t lower, higher;
     } items[];
 } weft_regions;
 
-/* The caller sees to the room for `count` + 1 items, and removes only what is there. */
+/* The caller provides memory for `count` + 1 items, and removes only regions that it added. */
 void weft_regions_add(weft_regions *regions, const void *base, int64_t bytes);
 void weft_regions_remove(weft_regions *regions, const void *base);
 
 /* WEFT_ERR_RMA_RANGE unless all the target's data of an access lies in those regions. */
 int weft_regions_check(const weft_regions *regions, const weft_access *access);
 
-/* For a `describe`: adds "WHAT rank 2 of WINDOW", where the rank `actor` has to act (-1 for any).
- */
+/* For a `describe`: adds "WHAT rank 2 of WINDOW". `actor` is the rank that has to act, or -1. */
 void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
                      int rank);
 
-/* weft_copy into a window. One of 1, 2, 4, 8 or 16 bytes is a single store: it may be a flag, which
-   its owner sees and clears between two stores. */
+/* weft_copy into a window. A copy of 1, 2, 4, 8 or 16 bytes is a single store: the data may be a
+   flag, and a second store could set it again after its owner has cleared it. */
 static inline void weft_copy_to_window(void *to, const void *from, int64_t bytes)
 {
     if (bytes == sizeof(uint64_t))
@@ -143,7 +154,7 @@ static inline void weft_copy_to_window(void *to, const void *from, int64_t bytes
         weft_copy(to, from, bytes);
 }
 
-/* What is left to do of an access. */
+/* The remaining work of an access. */
 typedef struct weft_update {
     weft_cursor origin, result;
     const weft_op *op;

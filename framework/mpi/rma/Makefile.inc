@@ -9,6 +9,5 @@ libweft_la_SOURCES += \
     %D%/hints.h \
     %D%/memory.c \
     %D%/passive.c \
-    %D%/range.c \
     %D%/window.c \
     %D%/window.h

@@ -1,4 +1,4 @@
-/* Put, get and the accumulates: their checks, and the short way for memory that we map. */
+/* Put, get and the accumulates: their checks, and the fast path for memory that we map. */
 #include <inttypes.h>
 
 #include "datatype/layout.h"
@@ -6,37 +6,37 @@
 #include "mpi/rma/calls.h"
 #include "mpi/rma/window.h"
 
-/* A short update of mapped memory may still be in this processor's store buffer. Only a load of
-   ours can tell, so the costly fence waits for the next get or MPI_Win_sync, not for the flush. */
-static bool owes_fence;
+/* A short update of mapped memory may still be in this processor's store buffer. Only a later load
+   of ours could notice, so the costly fence is put off from the flush to the next get. */
+static bool fence_is_pending;
 
 static inline void fence_before_get(void)
 {
-    if (WEFT_UNLIKELY(owes_fence)) {
-        owes_fence = false;
+    if (WEFT_UNLIKELY(fence_is_pending)) {
+        fence_is_pending = false;
         atomic_thread_fence(memory_order_seq_cst);
     }
 }
 
-static inline bool may_access(const weft_win *win, int rank)
+/* The fast path: finds one run of mapped data, if a few comparisons show that the access is valid.
+   Otherwise the slow path decides. The bindings have checked that count * size cannot overflow. */
+static inline bool find_mapped(const weft_win *win, int rank, int64_t disp, int64_t count,
+                               const weft_datatype *type, char **address)
 {
-    return WEFT_LIKELY(win->holds[rank] >= WEFT_HOLD_STARTED) || win->fenced;
-}
-
-/* The address of one run of mapped data, where a few comparisons show that the access is in order;
-   or else NULL, and the long way decides. The bindings have seen that its bytes can be counted. */
-static inline char *find_directly(const weft_win *win, int rank, int64_t disp, int64_t count,
-                                  const weft_datatype *type)
-{
-    if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size || !may_access(win, rank) ||
-                      !type->contiguous || type->true_lb))
-        return NULL;
-    const weft_win_part *part = &win->parts[rank];
+    if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size))
+        return false;
+    const weft_target *target = &win->direct_targets[(unsigned)rank];
+    if (WEFT_UNLIKELY(target->epoch < WEFT_EPOCH_STARTED) && WEFT_UNLIKELY(!win->fenced))
+        return false;
     int64_t offset;
-    if (WEFT_UNLIKELY(__builtin_mul_overflow(disp, part->unit, &offset) || offset < 0 ||
-                      offset > part->bytes - count * type->size))
-        return NULL;
-    return part->mapped + offset;
+    if (WEFT_UNLIKELY(__builtin_mul_overflow(disp, target->part.unit, &offset)))
+        return false;
+    if (WEFT_UNLIKELY(!type->contiguous || type->true_lb))
+        return false;
+    if (WEFT_UNLIKELY(offset < 0 || offset > target->part.bytes - count * type->size))
+        return false;
+    *address = target->part.mapped + offset;
+    return true;
 }
 
 static int measure(weft_items *items)
@@ -47,13 +47,13 @@ static int measure(weft_items *items)
     return WEFT_SUCCESS;
 }
 
-static int check_fit(const char *sender, int64_t sent, const char *receiver, int64_t room)
+static int check_fit(const char *sender, int64_t sent, const char *receiver, int64_t capacity)
 {
-    if (sent <= room)
+    if (sent <= capacity)
         return WEFT_SUCCESS;
     return weft_error(WEFT_ERR_TRUNCATE,
                       "the %s data has %" PRId64 " bytes, but the %s count and type hold %" PRId64,
-                      sender, sent, receiver, room);
+                      sender, sent, receiver, capacity);
 }
 
 /* Sets the bytes that each side moves. */
@@ -106,7 +106,7 @@ static int check_target(const weft_win *win, int rank)
 {
     if (!weft_win_has_rank(win, rank))
         return weft_win_bad_rank(win, rank);
-    if (may_access(win, rank))
+    if (win->fenced || weft_win_epoch_at(win, rank) >= WEFT_EPOCH_STARTED)
         return WEFT_SUCCESS;
     return weft_error(WEFT_ERR_RMA_SYNC, "no epoch is open for rank %d of %s: %s", rank,
                       weft_object_label(&win->object),
@@ -115,7 +115,7 @@ static int check_target(const weft_win *win, int rank)
                                         : "a fence, a lock or MPI_Win_start must come first");
 }
 
-static int nothing_to_do(const weft_access *access)
+static int complete_empty(const weft_access *access)
 {
     if (access->request)
         weft_request_complete(access->request);
@@ -127,21 +127,23 @@ static int nothing_to_do(const weft_access *access)
 static int start(weft_win *win, weft_access *access, bool atomic)
 {
     if (access->rank == WEFT_PROC_NULL)
-        return nothing_to_do(access);
+        return complete_empty(access);
     WEFT_TRY(check_target(win, access->rank));
     WEFT_TRY(check_sizes(access));
     if (!access->origin.bytes && !access->result.bytes)
-        return nothing_to_do(access);
+        return complete_empty(access);
     if (atomic)
         WEFT_TRY(check_elements(access));
     int64_t disp = access->offset;
-    const weft_win_part *part = &win->parts[access->rank];
+    const weft_win_part *part = weft_win_part_like(win, access->rank);
     if (__builtin_mul_overflow(disp, part->unit, &access->offset))
         return weft_error(WEFT_ERR_RMA_RANGE,
                           "target_disp is %" PRId64 " units of %" PRId64
                           " bytes, but rank %d's part has %" PRId64 " bytes",
                           disp, part->unit, access->rank, part->bytes);
     WEFT_TRY(weft_win_check_range(win, access));
+    if (win->locked_all)
+        WEFT_TRY(weft_win_lock_on_access(win, access->rank));
     fence_before_get();
     win->accessed = true;
     win->stored |= access->origin.bytes != 0;
@@ -159,7 +161,7 @@ static int issue(weft_win *win, weft_access *access, bool atomic, weft_request *
     static const weft_request_ops ops = {.describe = describe_request};
     if (!request)
         return start(win, access, atomic);
-    weft_win_progress_now_and_then(win);
+    weft_win_progress_periodically(win);
     access->request = weft_request_new(&ops, &win->object);
     if (!access->request)
         return WEFT_ERR_NO_MEM;
@@ -173,8 +175,8 @@ static int issue(weft_win *win, weft_access *access, bool atomic, weft_request *
     return result;
 }
 
-static inline weft_access aim(int rank, int64_t offset, int64_t count, weft_datatype *type,
-                              const weft_op *op)
+static inline weft_access access_to(int rank, int64_t offset, int64_t count, weft_datatype *type,
+                                    const weft_op *op)
 {
     /* Field by field, since an initialiser would clear all of it with a slow string instruction. */
     weft_access access;
@@ -193,7 +195,7 @@ int weft_rput(const void *origin, int64_t origin_count, weft_datatype *origin_ty
               int64_t disp, int64_t count, weft_datatype *type, weft_win *win,
               weft_request **request)
 {
-    weft_access access = aim(rank, disp, count, type, WEFT_OP(REPLACE));
+    weft_access access = access_to(rank, disp, count, type, WEFT_OP(REPLACE));
     access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
     return issue(win, &access, false, request);
 }
@@ -202,26 +204,26 @@ int weft_rget(void *result, int64_t result_count, weft_datatype *result_type, in
               int64_t disp, int64_t count, weft_datatype *type, weft_win *win,
               weft_request **request)
 {
-    weft_access access = aim(rank, disp, count, type, WEFT_OP(NO_OP));
+    weft_access access = access_to(rank, disp, count, type, WEFT_OP(NO_OP));
     access.result = (weft_items){result, result_count, result_type, 0};
     return issue(win, &access, false, request);
 }
 
-WEFT_OUT_OF_LINE static int put_any(const void *origin, int64_t origin_count,
-                                    weft_datatype *origin_type, int rank, int64_t disp,
-                                    int64_t count, weft_datatype *type, weft_win *win)
+WEFT_OUT_OF_LINE static int put_slow(const void *origin, int64_t origin_count,
+                                     weft_datatype *origin_type, int rank, int64_t disp,
+                                     int64_t count, weft_datatype *type, weft_win *win)
 {
     return weft_rput(origin, origin_count, origin_type, rank, disp, count, type, win, NULL);
 }
 
-WEFT_OUT_OF_LINE static int get_any(void *result, int64_t result_count, weft_datatype *result_type,
-                                    int rank, int64_t disp, int64_t count, weft_datatype *type,
-                                    weft_win *win)
+WEFT_OUT_OF_LINE static int get_slow(void *result, int64_t result_count, weft_datatype *result_type,
+                                     int rank, int64_t disp, int64_t count, weft_datatype *type,
+                                     weft_win *win)
 {
     return weft_rget(result, result_count, result_type, rank, disp, count, type, win, NULL);
 }
 
-WEFT_OUT_OF_LINE static int copy_any(void *to, const void *from, int64_t bytes)
+WEFT_OUT_OF_LINE static int copy_slow(void *to, const void *from, int64_t bytes)
 {
     weft_copy_to_window(to, from, bytes);
     return WEFT_SUCCESS;
@@ -230,7 +232,7 @@ WEFT_OUT_OF_LINE static int copy_any(void *to, const void *from, int64_t bytes)
 static inline int copy(void *to, const void *from, int64_t bytes)
 {
     if (bytes != sizeof(uint64_t))
-        return copy_any(to, from, bytes);
+        return copy_slow(to, from, bytes);
     memcpy(to, from, sizeof(uint64_t));
     return WEFT_SUCCESS;
 }
@@ -239,10 +241,10 @@ int weft_put(const void *origin, int64_t origin_count, weft_datatype *origin_typ
              int64_t disp, int64_t count, weft_datatype *type, weft_win *win)
 {
     if (WEFT_UNLIKELY(origin_type != type || origin_count != count))
-        return put_any(origin, origin_count, origin_type, rank, disp, count, type, win);
-    char *target = find_directly(win, rank, disp, count, type);
-    if (WEFT_UNLIKELY(!target))
-        return put_any(origin, count, type, rank, disp, count, type, win);
+        return put_slow(origin, origin_count, origin_type, rank, disp, count, type, win);
+    char *target;
+    if (!find_mapped(win, rank, disp, count, type, &target))
+        return put_slow(origin, count, type, rank, disp, count, type, win);
     win->accessed = win->stored = true;
     return copy(target, origin, count * type->size);
 }
@@ -251,10 +253,10 @@ int weft_get(void *result, int64_t result_count, weft_datatype *result_type, int
              int64_t count, weft_datatype *type, weft_win *win)
 {
     if (WEFT_UNLIKELY(result_type != type || result_count != count))
-        return get_any(result, result_count, result_type, rank, disp, count, type, win);
-    const char *target = find_directly(win, rank, disp, count, type);
-    if (WEFT_UNLIKELY(!target))
-        return get_any(result, count, type, rank, disp, count, type, win);
+        return get_slow(result, result_count, result_type, rank, disp, count, type, win);
+    char *target;
+    if (!find_mapped(win, rank, disp, count, type, &target))
+        return get_slow(result, count, type, rank, disp, count, type, win);
     fence_before_get();
     win->accessed = true;
     return copy(result, target, count * type->size);
@@ -266,7 +268,7 @@ int weft_raccumulate(const void *origin, int64_t origin_count, weft_datatype *or
 {
     if (op == WEFT_OP(NO_OP))
         return weft_error(WEFT_ERR_OP, "MPI_NO_OP is only for the calls that fetch");
-    weft_access access = aim(rank, disp, count, type, op);
+    weft_access access = access_to(rank, disp, count, type, op);
     access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
     return issue(win, &access, true, request);
 }
@@ -283,7 +285,7 @@ int weft_rget_accumulate(const void *origin, int64_t origin_count, weft_datatype
                          int64_t disp, int64_t count, weft_datatype *type, weft_op *op,
                          weft_win *win, weft_request **request)
 {
-    weft_access access = aim(rank, disp, count, type, op);
+    weft_access access = access_to(rank, disp, count, type, op);
     if (op != WEFT_OP(NO_OP))
         access.origin = (weft_items){(void *)origin, origin_count, origin_type, 0};
     access.result = (weft_items){result, result_count, result_type, 0};
@@ -304,22 +306,22 @@ static int update_one(const void *origin, const void *compare, void *result, wef
 {
     if (WEFT_UNLIKELY(!weft_datatype_is_predefined(type)))
         return weft_error(WEFT_ERR_TYPE, "%s is not a predefined type", weft_datatype_label(type));
-    weft_access access = aim(rank, disp, 1, type, op);
+    weft_access access = access_to(rank, disp, 1, type, op);
     if (op != WEFT_OP(NO_OP))
         access.origin = (weft_items){(void *)origin, 1, type, type->size};
     access.result = (weft_items){result, 1, type, type->size};
     access.compare = compare;
-    const char *target = find_directly(win, rank, disp, 1, type);
-    if (!target)
+    char *target;
+    if (!find_mapped(win, rank, disp, 1, type, &target))
         return start(win, &access, true);
     WEFT_TRY(check_operator(op, type));
     access.offset = target - win->parts[rank].mapped;
-    win->accessed = owes_fence = true;
+    win->accessed = fence_is_pending = true;
     return win->osc->ops->atomic(win->osc, &access);
 }
 
-WEFT_OUT_OF_LINE static int fetch_and_any(const void *origin, void *result, weft_datatype *type,
-                                          int rank, int64_t disp, weft_op *op, weft_win *win)
+WEFT_OUT_OF_LINE static int fetch_and_op_slow(const void *origin, void *result, weft_datatype *type,
+                                              int rank, int64_t disp, weft_op *op, weft_win *win)
 {
     return update_one(origin, NULL, result, type, rank, disp, op, win);
 }
@@ -330,9 +332,9 @@ int weft_fetch_and_op(const void *origin, void *result, weft_datatype *type, int
     char *counter;
     if (WEFT_UNLIKELY(op != WEFT_OP(SUM) || type->layout->family != WEFT_FAMILY_C_INTEGER ||
                       type->size < 4 || !win->osc->ops->add ||
-                      !(counter = find_directly(win, rank, disp, 1, type))))
-        return fetch_and_any(origin, result, type, rank, disp, op, win);
-    win->accessed = owes_fence = true;
+                      !find_mapped(win, rank, disp, 1, type, &counter)))
+        return fetch_and_op_slow(origin, result, type, rank, disp, op, win);
+    win->accessed = fence_is_pending = true;
     return win->osc->ops->add(origin, result, type->size, rank, counter, win->osc);
 }
 

@@ -1,6 +1,5 @@
 /* Active-target epochs: fence, and post, start, complete and wait. */
 #include <stdlib.h>
-#include <weft/collectives.h>
 #include <weft/pml.h>
 
 #include "mpi/rma/calls.h"
@@ -13,24 +12,44 @@ enum { POSTED, COMPLETED }; /* the tags of the two empty messages */
 typedef struct weft_partners {
     weft_win *win;
     int count;
-    int finished; /* so many, from the first on, are known to be done with both messages */
+    int finished; /* the partners before this index have completed both messages */
     struct partner {
         int rank;
+        weft_target *target;
         weft_request send, receive;
     } list[];
 } weft_partners;
 
-int weft_win_fence(int assertions, weft_win *win)
+enum {
+    FENCE_ASSERTIONS =
+        WEFT_MODE_NOSTORE | WEFT_MODE_NOPUT | WEFT_MODE_NOPRECEDE | WEFT_MODE_NOSUCCEED
+};
+
+/* Even where nothing precedes a fence, the next accesses must wait for the targets' own stores. */
+static inline int synchronize(int assertions, weft_win *win)
 {
-    WEFT_TRY(weft_win_check_assertions(assertions, WEFT_MODE_NOSTORE | WEFT_MODE_NOPUT |
-                                                       WEFT_MODE_NOPRECEDE | WEFT_MODE_NOSUCCEED));
-    WEFT_TRY(weft_win_check_idle(win));
-    int result = weft_win_complete_accesses(win, WEFT_OSC_ALL, true);
     win->accessed = false;
     win->fenced = !(assertions & WEFT_MODE_NOSUCCEED);
-    /* Even where nothing precedes it, the next accesses must wait for the targets' own stores. */
-    WEFT_TRY(weft_barrier(win->comm, NULL));
+    return weft_barrier(win->comm, NULL);
+}
+
+WEFT_OUT_OF_LINE static int check_and_fence(int assertions, weft_win *win)
+{
+    WEFT_TRY(weft_win_check_assertions(assertions, FENCE_ASSERTIONS));
+    WEFT_TRY(weft_win_check_idle(win));
+    int result = weft_win_complete_accesses(win, WEFT_OSC_ALL, true);
+    WEFT_TRY(synchronize(assertions, win));
     return result;
+}
+
+/* Only MPI_Win_post can have opened another epoch while `fenced` is still set. */
+int weft_win_fence(int assertions, weft_win *win)
+{
+    if (WEFT_UNLIKELY(assertions & ~FENCE_ASSERTIONS || !win->direct_size || !win->fenced ||
+                      win->posted))
+        return check_and_fence(assertions, win);
+    weft_win_complete_accesses(win, WEFT_OSC_ALL, true);
+    return synchronize(assertions, win);
 }
 
 static int find_partners(weft_win *win, const weft_group *group, weft_partners **found)
@@ -42,10 +61,13 @@ static int find_partners(weft_win *win, const weft_group *group, weft_partners *
     for (int member = 0; member < group->size; member++) {
         struct partner *partner = &partners->list[member];
         partner->rank = weft_group_find(win->comm->group, weft_group_proc(group, member));
-        if (partner->rank == WEFT_UNDEFINED) {
+        int result = partner->rank != WEFT_UNDEFINED
+                         ? weft_win_get_target(win, partner->rank, &partner->target)
+                         : weft_error(WEFT_ERR_GROUP, "rank %d of the group has no part in %s",
+                                      member, weft_object_label(&win->object));
+        if (result != WEFT_SUCCESS) {
             free(partners);
-            return weft_error(WEFT_ERR_GROUP, "rank %d of the group has no part in %s", member,
-                              weft_object_label(&win->object));
+            return result;
         }
         weft_request_init(&partner->send, NULL);
         weft_request_init(&partner->receive, NULL);
@@ -102,7 +124,7 @@ static void await(weft_partners *partners)
 }
 
 /* Ends an epoch whose messages are all done. */
-static int part_from(weft_partners **place, int result)
+static int end_epoch(weft_partners **place, int result)
 {
     weft_partners *partners = *place;
     for (int member = 0; member < partners->count; member++) {
@@ -129,10 +151,10 @@ int weft_win_post(weft_group *group, int assertions, weft_win *win)
     return WEFT_SUCCESS;
 }
 
-static void set_holds(weft_win *win, weft_hold hold)
+static void set_epochs(weft_win *win, weft_epoch epoch)
 {
     for (int member = 0; member < win->started->count; member++)
-        win->holds[win->started->list[member].rank] = hold;
+        win->started->list[member].target->epoch = epoch;
 }
 
 int weft_win_start(weft_group *group, int assertions, weft_win *win)
@@ -145,7 +167,7 @@ int weft_win_start(weft_group *group, int assertions, weft_win *win)
         signal_all(win->started, POSTED, false);
         await(win->started);
     }
-    set_holds(win, WEFT_HOLD_STARTED);
+    set_epochs(win, WEFT_EPOCH_STARTED);
     return WEFT_SUCCESS;
 }
 
@@ -154,11 +176,11 @@ int weft_win_complete(weft_win *win)
     if (!win->started)
         return weft_error(WEFT_ERR_RMA_SYNC, "%s is in no epoch of MPI_Win_start",
                           weft_object_label(&win->object));
-    set_holds(win, WEFT_HOLD_NONE);
+    set_epochs(win, WEFT_EPOCH_NONE);
     int result = weft_win_complete_accesses(win, WEFT_OSC_ALL, true);
     signal_all(win->started, COMPLETED, true);
     await(win->started);
-    return part_from(&win->started, result);
+    return end_epoch(&win->started, result);
 }
 
 static int check_posted(const weft_win *win)
@@ -173,7 +195,7 @@ int weft_win_wait(weft_win *win)
 {
     WEFT_TRY(check_posted(win));
     await(win->posted);
-    return part_from(&win->posted, WEFT_SUCCESS);
+    return end_epoch(&win->posted, WEFT_SUCCESS);
 }
 
 int weft_win_test(weft_win *win, bool *flag)
@@ -181,5 +203,5 @@ int weft_win_test(weft_win *win, bool *flag)
     weft_progress_or_yield();
     WEFT_TRY(check_posted(win));
     *flag = all_done(win->posted);
-    return *flag ? part_from(&win->posted, WEFT_SUCCESS) : WEFT_SUCCESS;
+    return *flag ? end_epoch(&win->posted, WEFT_SUCCESS) : WEFT_SUCCESS;
 }

@@ -1,8 +1,10 @@
-/* Ordinary memory, with a record of what is out, so that a wrong free is an error and no crash. */
+/* Ordinary memory, with a record of the live blocks, so that a wrong free is an error and no crash.
+ */
 #include "mpi/rma/alloc_mem.h"
 
 #include <search.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
 #include "mpi/rma/hints.h"
 
@@ -15,13 +17,13 @@ static int compare_addresses(const void *one, const void *other)
 
 int weft_alloc_mem(int64_t bytes, weft_info *info, void **base)
 {
-    enum { LEAST_ALIGNMENT = 64 };
+    enum { MIN_ALIGNMENT = 64 };
     if (bytes < 0)
         return weft_error(WEFT_ERR_SIZE, "size is %lld, which is negative", (long long)bytes);
     int64_t alignment = weft_alignment_hint(info);
     WEFT_TRY(weft_check_alignment(alignment));
     void *block;
-    if (posix_memalign(&block, alignment > LEAST_ALIGNMENT ? (size_t)alignment : LEAST_ALIGNMENT,
+    if (posix_memalign(&block, (size_t)weft_max(alignment, MIN_ALIGNMENT),
                        bytes ? (size_t)bytes : 1) != 0)
         return weft_error(WEFT_ERR_NO_MEM, "cannot allocate %lld bytes", (long long)bytes);
     if (!tsearch(block, &blocks, compare_addresses)) {

@@ -1,6 +1,4 @@
 /* The windows that a program makes, with their attributes and hints. */
-#include <weft/collectives.h>
-
 #include "mpi/comm/attribute.h"
 #include "mpi/errors/raise.h"
 #include "mpi/init/session.h"
@@ -9,7 +7,7 @@
 
 static int preset_attributes(weft_win *win)
 {
-    const weft_win_part *ours = &win->parts[win->comm->rank];
+    const weft_win_part *ours = &win->own_part;
     weft_object *object = &win->object;
     WEFT_TRY(
         weft_attribute_preset(object, WEFT_WIN_BASE, (intptr_t)ours->base, WEFT_ATTRIBUTE_POINTER));
@@ -22,29 +20,30 @@ static int preset_attributes(weft_win *win)
     return weft_attribute_preset(object, WEFT_WIN_MODEL, WEFT_WIN_UNIFIED, WEFT_ATTRIBUTE_INT);
 }
 
-static int furnish(weft_win *win, const weft_win_plan *plan, const weft_info *info, weft_comm *comm)
+static int init_metadata(weft_win *win, const weft_win_args *args, const weft_info *info,
+                         weft_comm *comm)
 {
     WEFT_TRY(weft_object_set_session(&win->object, weft_session_of(&comm->object)));
     WEFT_TRY(preset_attributes(win));
-    return weft_win_take_hints(win, plan, info);
+    return weft_win_init_hints(win, args, info);
 }
 
-static int make(weft_win_plan plan, const weft_info *info, weft_comm *comm, void **base,
+static int make(weft_win_args args, const weft_info *info, weft_comm *comm, void **base,
                 weft_win **made)
 {
     if (base)
-        plan.alignment = weft_alignment_hint(info);
-    if (plan.flavor == WEFT_WIN_FLAVOR_SHARED)
-        weft_info_flag(info, "alloc_shared_noncontig", &plan.spaced);
+        args.alignment = weft_alignment_hint(info);
+    if (args.flavor == WEFT_WIN_FLAVOR_SHARED)
+        weft_info_flag(info, "alloc_shared_noncontig", &args.noncontiguous);
     weft_win *win;
-    WEFT_TRY(weft_win_new(&plan, comm, &win));
-    int result = weft_agree(furnish(win, &plan, info, comm), comm);
+    WEFT_TRY(weft_win_new(&args, comm, &win));
+    int result = weft_agree(init_metadata(win, &args, info, comm), comm);
     if (result != WEFT_SUCCESS) {
         weft_osc_free(win);
         return result;
     }
     if (base)
-        *base = win->parts[comm->rank].mapped;
+        *base = win->own_part.mapped;
     *made = win;
     return WEFT_SUCCESS;
 }
@@ -52,28 +51,28 @@ static int make(weft_win_plan plan, const weft_info *info, weft_comm *comm, void
 int weft_win_create(void *base, int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm,
                     weft_win **win)
 {
-    weft_win_plan plan = {
+    weft_win_args args = {
         .flavor = WEFT_WIN_FLAVOR_CREATE, .base = base, .bytes = bytes, .unit = unit};
-    return make(plan, info, comm, NULL, win);
+    return make(args, info, comm, NULL, win);
 }
 
 int weft_win_allocate(int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm, void **base,
                       weft_win **win)
 {
-    weft_win_plan plan = {.flavor = WEFT_WIN_FLAVOR_ALLOCATE, .bytes = bytes, .unit = unit};
-    return make(plan, info, comm, base, win);
+    weft_win_args args = {.flavor = WEFT_WIN_FLAVOR_ALLOCATE, .bytes = bytes, .unit = unit};
+    return make(args, info, comm, base, win);
 }
 
 int weft_win_allocate_shared(int64_t bytes, int64_t unit, weft_info *info, weft_comm *comm,
                              void **base, weft_win **win)
 {
-    weft_win_plan plan = {.flavor = WEFT_WIN_FLAVOR_SHARED, .bytes = bytes, .unit = unit};
-    return make(plan, info, comm, base, win);
+    weft_win_args args = {.flavor = WEFT_WIN_FLAVOR_SHARED, .bytes = bytes, .unit = unit};
+    return make(args, info, comm, base, win);
 }
 
 int weft_win_create_dynamic(weft_info *info, weft_comm *comm, weft_win **win)
 {
-    return make((weft_win_plan){.flavor = WEFT_WIN_FLAVOR_DYNAMIC, .unit = 1}, info, comm, NULL,
+    return make((weft_win_args){.flavor = WEFT_WIN_FLAVOR_DYNAMIC, .unit = 1}, info, comm, NULL,
                 win);
 }
 

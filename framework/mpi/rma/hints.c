@@ -1,4 +1,4 @@
-/* A window keeps the hints that the standard names, where their values make sense. */
+/* A window keeps the hints that the standard names, if their values are valid. */
 #include "mpi/rma/hints.h"
 
 #include <inttypes.h>
@@ -29,20 +29,20 @@ static bool is_ordering(const char *word)
     return weft_word_find("none,rar,raw,war,waw", word) >= 0;
 }
 
-static bool is_promise_of_ops(const char *word)
+static bool is_accumulate_ops(const char *word)
 {
     return weft_word_find("same_op,same_op_no_op", word) >= 0;
 }
 
 typedef struct hint {
     const char *key, *initial;
-    bool (*allows)(const char *word); /* in a list; NULL for a flag */
+    bool (*allows)(const char *word); /* checks one word of a list; NULL for a flag */
 } hint;
 
 static const hint hints[] = {
     {"no_locks", "false", NULL},
     {"accumulate_ordering", "rar,raw,war,waw", is_ordering},
-    {"accumulate_ops", "same_op_no_op", is_promise_of_ops},
+    {"accumulate_ops", "same_op_no_op", is_accumulate_ops},
     {"same_size", "false", NULL},
     {"same_disp_unit", "false", NULL},
     {"mpi_assert_memory_alloc_kinds", NULL, weft_memory_kind_is_supported},
@@ -81,7 +81,7 @@ int weft_win_set_info(weft_win *win, weft_info *info)
     return WEFT_SUCCESS;
 }
 
-int weft_win_take_hints(weft_win *win, const weft_win_plan *plan, const weft_info *info)
+int weft_win_init_hints(weft_win *win, const weft_win_args *args, const weft_info *info)
 {
     weft_full_metadata *metadata = weft_metadata_of(&win->object);
     if (!metadata)
@@ -92,10 +92,11 @@ int weft_win_take_hints(weft_win *win, const weft_win_plan *plan, const weft_inf
         if (row->initial)
             WEFT_TRY(weft_info_set(kept, row->key, row->initial));
     WEFT_TRY(weft_info_set(kept, GRANULARITY, "0"));
-    if (plan->flavor == WEFT_WIN_FLAVOR_SHARED)
-        WEFT_TRY(weft_info_set(kept, "alloc_shared_noncontig", plan->spaced ? "true" : "false"));
-    if (plan->alignment)
-        WEFT_TRY(weft_info_setf(kept, ALIGNMENT, "%" PRId64, plan->alignment));
+    if (args->flavor == WEFT_WIN_FLAVOR_SHARED)
+        WEFT_TRY(
+            weft_info_set(kept, "alloc_shared_noncontig", args->noncontiguous ? "true" : "false"));
+    if (args->alignment)
+        WEFT_TRY(weft_info_setf(kept, ALIGNMENT, "%" PRId64, args->alignment));
     WEFT_TRY(weft_describe_memory_kinds(metadata->session, kept));
     WEFT_TRY(weft_info_set(kept, "weft_osc", weft_win_component_name(win)));
     return weft_win_set_info(win, (weft_info *)info);

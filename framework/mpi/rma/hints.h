@@ -10,6 +10,6 @@ int64_t weft_alignment_hint(const weft_info *info);
 int weft_check_alignment(int64_t alignment);
 
 /* Gives a new window its hints. */
-int weft_win_take_hints(weft_win *win, const weft_win_plan *plan, const weft_info *info);
+int weft_win_init_hints(weft_win *win, const weft_win_args *args, const weft_info *info);
 
 #endif

@@ -1,134 +1,91 @@
-/* The memory of a window: who exposes what, and where the allocated parts lie. */
+/* The calls about a window's memory: attaching, detaching and finding another rank's part. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
-#include <weft/collectives.h>
 
 #include "mpi/rma/calls.h"
 #include "mpi/rma/window.h"
 
-/* What each rank tells the others. */
-typedef struct offer {
-    uint64_t base, token;
-    int64_t bytes, unit;
-    int64_t alignment; /* 1 where the part must follow the one before it */
-} offer;
-
-static int64_t align_up(int64_t offset, int64_t alignment)
+static int check_dynamic(const weft_win *win)
 {
-    return (offset + alignment - 1) & -alignment;
+    if (win->flavor == WEFT_WIN_FLAVOR_DYNAMIC)
+        return WEFT_SUCCESS;
+    return weft_error(WEFT_ERR_RMA_FLAVOR, "%s was not made by MPI_Win_create_dynamic",
+                      weft_object_label(&win->object));
 }
 
-/* Shared memory is given out page by page, so too much of it would only show as a kill later. */
-static int check_room(int64_t bytes)
+static int reserve_region(struct weft_attached *list)
 {
-    struct sysinfo machine;
-    sysinfo(&machine);
-    uint64_t room = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
-    if ((uint64_t)bytes > room)
-        return weft_error(WEFT_ERR_NO_MEM, "the window needs %lld bytes, and the node has %llu",
-                          (long long)bytes, (unsigned long long)room);
+    int64_t count = list->regions ? list->regions->count : 0;
+    if (count < list->capacity)
+        return WEFT_SUCCESS;
+    int64_t capacity = 2 * count + 16;
+    weft_regions *grown =
+        capacity > UINT32_MAX
+            ? NULL
+            : realloc(list->regions, sizeof *grown + (size_t)capacity * sizeof *grown->items);
+    if (!grown)
+        return weft_error(WEFT_ERR_RMA_ATTACH, "out of memory for the list of attached regions");
+    grown->count = count;
+    *list = (struct weft_attached){grown, capacity};
     return WEFT_SUCCESS;
 }
 
-static int tell_bases(weft_win *win, offer *offers, void *ours)
+static int check_new_region(const weft_win *win, void *base, int64_t bytes)
 {
-    uint64_t base = (uintptr_t)ours, *bases = (uint64_t *)offers; /* the offers are spent */
-    WEFT_TRY(weft_allgather(&base, 1, WEFT_TYPE(UINT64_T), bases, 1, WEFT_TYPE(UINT64_T), win->comm,
-                            NULL));
-    for (int rank = 0; rank < win->size; rank++)
-        win->parts[rank].base = bases[rank];
+    if (bytes < 0)
+        return weft_error(WEFT_ERR_SIZE, "size is %" PRId64 ", which is negative", bytes);
+    if (bytes == 0)
+        return WEFT_SUCCESS;
+    if (!base)
+        return weft_error(WEFT_ERR_BASE, "base is NULL, but size is %" PRId64, bytes);
+    const struct weft_region *near =
+        weft_regions_find(win->attached.regions, (uintptr_t)base + (uintptr_t)bytes - 1);
+    if (near && near->end > (uintptr_t)base)
+        return weft_error(WEFT_ERR_RMA_ATTACH,
+                          "the %" PRId64 " bytes at %p overlap the %" PRIuPTR " at %#" PRIxPTR
+                          ", which are attached already",
+                          bytes, base, near->end - near->base, near->base);
     return WEFT_SUCCESS;
 }
 
-/* A segment starts at a page boundary in each process, so that is the most that it can promise. */
-static int allocate_together(weft_win *win, offer *offers)
+int weft_win_attach(weft_win *win, void *base, int64_t bytes)
 {
-    int64_t end = 0;
-    for (int rank = 0; rank < win->size; rank++) {
-        if (offers[rank].alignment > getpagesize())
-            return weft_error(WEFT_ERR_INFO_VALUE,
-                              "mpi_minimum_memory_alignment is %lld, but shared memory can be "
-                              "aligned to at most %d",
-                              (long long)offers[rank].alignment, getpagesize());
-        WEFT_TRY(check_room(offers[rank].bytes));
-        end = align_up(end, offers[rank].alignment);
-        offers[rank].base = (uint64_t)end;
-        end += offers[rank].bytes;
-    }
-    WEFT_TRY(check_room(end));
-    WEFT_TRY(weft_segment_share((size_t)end, win->comm, &win->segment));
-    for (int rank = 0; rank < win->size; rank++)
-        win->parts[rank].mapped = (char *)win->segment.memory + offers[rank].base;
-    return tell_bases(win, offers, win->parts[win->comm->rank].mapped);
+    WEFT_TRY(check_dynamic(win));
+    WEFT_TRY(check_new_region(win, base, bytes));
+    /* The component may block, and another thread may then take the item that we reserved. */
+    const weft_osc_ops *ops = win->osc->ops;
+    if (bytes && ops->attach)
+        WEFT_TRY(ops->attach(win->osc, base, bytes));
+    struct weft_attached *list = bytes ? &win->attached : &win->attached_empty;
+    int result = reserve_region(list);
+    if (result == WEFT_SUCCESS)
+        weft_regions_add(list->regions, base, bytes);
+    else if (bytes && ops->detach)
+        ops->detach(win->osc, base, bytes);
+    return result;
 }
 
-static int allocate_apart(weft_win *win, offer *offers)
+int weft_win_detach(weft_win *win, const void *base)
 {
-    const offer *ours = &offers[win->comm->rank];
-    size_t alignment = ours->alignment > WEFT_CACHE_LINE ? ours->alignment : WEFT_CACHE_LINE;
-    int result = WEFT_SUCCESS;
-    if (posix_memalign(&win->private_memory, alignment, (size_t)ours->bytes) != 0)
-        result = weft_error(WEFT_ERR_NO_MEM, "cannot allocate %lld bytes for the window",
-                            (long long)ours->bytes);
-    WEFT_TRY(weft_agree(result, win->comm));
-    win->parts[win->comm->rank].mapped = win->private_memory;
-    return tell_bases(win, offers, win->private_memory);
-}
-
-static int64_t alignment_for(const weft_win_plan *plan)
-{
-    if (plan->flavor == WEFT_WIN_FLAVOR_SHARED && !plan->spaced)
-        return plan->alignment > getpagesize() ? plan->alignment : 1;
-    int64_t least = plan->bytes >= getpagesize() ? getpagesize() : WEFT_CACHE_LINE;
-    return plan->alignment > least ? plan->alignment : least;
-}
-
-/* Beyond a page, a part that others need not see is better off in private memory. */
-static bool can_share(const weft_win *win, const offer *offers)
-{
-    for (int rank = 0; win->flavor == WEFT_WIN_FLAVOR_ALLOCATE && rank < win->size; rank++)
-        if (offers[rank].alignment > getpagesize())
-            return false;
-    return win->on_one_node;
-}
-
-static int lay_out(weft_win *win, const weft_win_plan *plan, offer *offers)
-{
-    offer ours = {(uintptr_t)plan->base, weft_node_token(), plan->bytes, plan->unit,
-                  alignment_for(plan)};
-    WEFT_TRY(weft_allgather(&ours, sizeof ours, WEFT_TYPE(BYTE), offers, sizeof ours,
-                            WEFT_TYPE(BYTE), win->comm, NULL));
-    win->on_one_node = ours.token != 0;
-    for (int rank = 0; rank < win->size; rank++) {
-        const offer *theirs = &offers[rank];
-        win->on_one_node &= theirs->token == ours.token;
-        win->parts[rank] =
-            (weft_win_part){.base = theirs->base, .bytes = theirs->bytes, .unit = theirs->unit};
-    }
-    if (win->flavor == WEFT_WIN_FLAVOR_CREATE || win->flavor == WEFT_WIN_FLAVOR_DYNAMIC) {
-        win->parts[win->comm->rank].mapped = plan->base;
+    WEFT_TRY(check_dynamic(win));
+    weft_regions *lists[] = {win->attached_empty.regions, win->attached.regions};
+    for (int which = 0; which < 2; which++) {
+        const struct weft_region *region = weft_regions_find(lists[which], (uintptr_t)base);
+        if (!region || region->base != (uintptr_t)base)
+            continue;
+        int64_t bytes = (int64_t)(region->end - region->base);
+        weft_regions_remove(lists[which], base);
+        if (bytes && win->osc->ops->detach)
+            win->osc->ops->detach(win->osc, (void *)base, bytes);
         return WEFT_SUCCESS;
     }
-    if (win->flavor == WEFT_WIN_FLAVOR_SHARED && !win->on_one_node && win->size > 1)
-        return weft_error(WEFT_ERR_RMA_SHARED, "the ranks do not all share memory; "
-                                               "MPI_Comm_split_type gives groups that do");
-    return can_share(win, offers) ? allocate_together(win, offers) : allocate_apart(win, offers);
-}
-
-int weft_win_lay_out(weft_win *win, const weft_win_plan *plan)
-{
-    offer *offers = calloc((size_t)win->size, sizeof *offers);
-    int result = weft_agree(offers ? WEFT_SUCCESS : weft_out_of_memory(), win->comm);
-    if (result == WEFT_SUCCESS && offers)
-        result = lay_out(win, plan, offers);
-    free(offers);
-    return result;
+    return weft_error(WEFT_ERR_BASE, "no region that is attached to %s starts at %p",
+                      weft_object_label(&win->object), base);
 }
 
 static int first_rank_with_memory(const weft_win *win)
 {
-    for (int rank = 0; rank < win->size; rank++)
+    for (int rank = 0; win->parts && rank < win->size; rank++)
         if (win->parts[rank].bytes)
             return rank;
     return 0;
@@ -143,9 +100,15 @@ int weft_win_shared_query(weft_win *win, int rank, int64_t *size, int64_t *unit,
         rank = first_rank_with_memory(win);
     if (!weft_win_has_rank(win, rank))
         return weft_win_bad_rank(win, rank);
-    const weft_win_part *part = &win->parts[rank];
-    *size = part->mapped ? part->bytes : 0;
+    const weft_win_part *part = weft_win_part_like(win, rank);
+    char *mapped = win->parts || rank == win->comm->rank ? part->mapped : NULL;
+    if (mapped && rank != win->comm->rank) {
+        win->shares_memory = true;
+        if (win->locked_all >= WEFT_EPOCH_NOCHECK)
+            WEFT_TRY(weft_win_lock_on_access(win, rank));
+    }
+    *size = mapped ? part->bytes : 0;
     *unit = part->unit;
-    *base = part->mapped;
+    *base = mapped;
     return WEFT_SUCCESS;
 }

@@ -10,7 +10,7 @@ int weft_win_check_assertions(int assertions, int allowed)
                       assertions, assertions & ~allowed);
 }
 
-static int out_of_turn(const weft_win *win, const char *state)
+static int sync_error(const weft_win *win, const char *state)
 {
     return weft_error(WEFT_ERR_RMA_SYNC, "%s %s", weft_object_label(&win->object), state);
 }
@@ -18,16 +18,16 @@ static int out_of_turn(const weft_win *win, const char *state)
 static int check_no_active_epoch(const weft_win *win)
 {
     if (win->started)
-        return out_of_turn(win, "is in an epoch of MPI_Win_start, which MPI_Win_complete must end");
+        return sync_error(win, "is in an epoch of MPI_Win_start, which MPI_Win_complete must end");
     return WEFT_SUCCESS;
 }
 
 int weft_win_check_no_access_epoch(const weft_win *win)
 {
     if (win->locked_all)
-        return out_of_turn(win, "is locked by MPI_Win_lock_all, which MPI_Win_unlock_all must end");
+        return sync_error(win, "is locked by MPI_Win_lock_all, which MPI_Win_unlock_all must end");
     if (win->lock_count)
-        return out_of_turn(win, "is locked by MPI_Win_lock, which MPI_Win_unlock must end");
+        return sync_error(win, "is locked by MPI_Win_lock, which MPI_Win_unlock must end");
     return check_no_active_epoch(win);
 }
 
@@ -35,60 +35,37 @@ int weft_win_check_no_access_epoch(const weft_win *win)
 int weft_win_leave_fence(weft_win *win)
 {
     if (win->fenced && win->accessed)
-        return out_of_turn(win, "has accesses that another MPI_Win_fence must complete first");
+        return sync_error(win, "has accesses that another MPI_Win_fence must complete first");
     win->fenced = false;
     return WEFT_SUCCESS;
 }
 
-static inline int complete(weft_win *win, int rank, bool remote)
+static int acquire(weft_win *win, int rank, weft_epoch epoch, bool lazily)
 {
-    if (!win->direct_size)
-        WEFT_TRY(win->osc->ops->flush(win->osc, rank, remote));
-    /* Only a store can be overtaken by a later load, and only that needs the costly fence. */
-    if (win->stored && remote) {
-        win->stored = false;
-        atomic_thread_fence(memory_order_seq_cst);
-    } else {
-        atomic_thread_fence(memory_order_acq_rel);
-    }
-    return WEFT_SUCCESS;
-}
-
-int weft_win_complete_accesses(weft_win *win, int rank, bool remote)
-{
-    return complete(win, rank, remote);
-}
-
-static int acquire(weft_win *win, int rank, weft_hold hold)
-{
+    weft_target *target;
+    WEFT_TRY(weft_win_get_target(win, rank, &target));
     win->lock_count++;
-    win->holds[rank] = WEFT_HOLD_CHANGING;
-    int result = hold == WEFT_HOLD_UNCHECKED
-                     ? WEFT_SUCCESS
-                     : win->osc->ops->lock(win->osc, rank, hold == WEFT_HOLD_EXCLUSIVE);
-    win->holds[rank] = result == WEFT_SUCCESS ? hold : WEFT_HOLD_NONE;
-    win->lock_count -= result != WEFT_SUCCESS;
-    if (hold == WEFT_HOLD_UNCHECKED && rank == win->comm->rank)
+    target->epoch = WEFT_EPOCH_CHANGING;
+    weft_osc *osc = win->osc;
+    int result = WEFT_SUCCESS;
+    if (epoch != WEFT_EPOCH_NOCHECK)
+        result = lazily ? osc->ops->lock_lazily(osc, rank)
+                        : osc->ops->lock(osc, rank, epoch == WEFT_EPOCH_EXCLUSIVE);
+    else if (rank == win->comm->rank)
         atomic_thread_fence(memory_order_seq_cst); /* as a real lock has, before our own loads */
+    target->epoch = result == WEFT_SUCCESS ? epoch : WEFT_EPOCH_NONE;
+    win->lock_count -= result != WEFT_SUCCESS;
     return result;
 }
 
-/* Ends the epochs at the ranks from `first` to before `end`, even after an error. */
-static int release(weft_win *win, int first, int end)
+/* The epoch ends even after an error, once the caller has flushed. */
+static int start_unlock(weft_win *win, weft_target *target)
 {
-    int result = WEFT_SUCCESS;
-    for (int rank = first; rank < end; rank++) {
-        weft_hold hold = win->holds[rank];
-        win->holds[rank] = WEFT_HOLD_CHANGING;
-        if (hold == WEFT_HOLD_UNCHECKED)
-            continue;
-        int unlocked = win->osc->ops->unlock(win->osc, rank, hold == WEFT_HOLD_EXCLUSIVE);
-        result = unlocked == WEFT_SUCCESS ? result : unlocked;
-    }
-    int flushed = complete(win, end - first == 1 ? first : WEFT_OSC_ALL, true);
-    memset(&win->holds[first], WEFT_HOLD_NONE, (size_t)(end - first));
-    win->lock_count -= end - first;
-    return flushed == WEFT_SUCCESS ? result : flushed;
+    weft_epoch epoch = target->epoch;
+    target->epoch = WEFT_EPOCH_CHANGING;
+    if (epoch < WEFT_EPOCH_SHARED)
+        return WEFT_SUCCESS;
+    return win->osc->ops->unlock(win->osc, target->rank, epoch == WEFT_EPOCH_EXCLUSIVE);
 }
 
 int weft_win_lock(int lock_type, int rank, int assertions, weft_win *win)
@@ -103,20 +80,18 @@ int weft_win_lock(int lock_type, int rank, int assertions, weft_win *win)
     if (!weft_win_has_rank(win, rank))
         return weft_win_bad_rank(win, rank);
     WEFT_TRY(win->locked_all ? weft_win_check_no_access_epoch(win) : check_no_active_epoch(win));
-    if (win->holds[rank] != WEFT_HOLD_NONE)
+    if (weft_win_epoch_at(win, rank) != WEFT_EPOCH_NONE)
         return weft_error(WEFT_ERR_RMA_SYNC, "this process has already locked rank %d of %s", rank,
                           weft_object_label(&win->object));
     WEFT_TRY(weft_win_leave_fence(win));
-    weft_win_progress_now_and_then(win);
-    return acquire(win, rank,
-                   assertions                      ? WEFT_HOLD_UNCHECKED
-                   : lock_type == WEFT_LOCK_SHARED ? WEFT_HOLD_SHARED
-                                                   : WEFT_HOLD_EXCLUSIVE);
+    weft_win_progress_periodically(win);
+    weft_epoch epoch = lock_type == WEFT_LOCK_SHARED ? WEFT_EPOCH_SHARED : WEFT_EPOCH_EXCLUSIVE;
+    return acquire(win, rank, assertions ? WEFT_EPOCH_NOCHECK : epoch, false);
 }
 
 static inline bool is_locked(const weft_win *win, int rank)
 {
-    return weft_win_has_rank(win, rank) && win->holds[rank] >= WEFT_HOLD_UNCHECKED;
+    return weft_win_has_rank(win, rank) && weft_win_epoch_at(win, rank) >= WEFT_EPOCH_NOCHECK;
 }
 
 /* What a call gives for a rank that we have not locked. */
@@ -136,52 +111,113 @@ int weft_win_unlock(int rank, weft_win *win)
         return without_lock(win, rank);
     if (win->locked_all)
         return weft_win_check_no_access_epoch(win);
-    return release(win, rank, rank + 1);
+    weft_target *target = weft_win_find_target(win, rank);
+    int unlocked = start_unlock(win, target);
+    int flushed = weft_win_complete_accesses(win, rank, true);
+    target->epoch = WEFT_EPOCH_NONE;
+    win->lock_count--;
+    return flushed == WEFT_SUCCESS ? unlocked : flushed;
 }
 
-/* In the order of rank: with fair locks, two callers in different orders could block each other. */
+static int release_all(weft_win *win)
+{
+    int result = WEFT_SUCCESS;
+    weft_target *target;
+    win->locked_all = WEFT_EPOCH_CHANGING;
+    SLIST_FOREACH (target, &win->targets, next) {
+        int unlocked = start_unlock(win, target);
+        result = unlocked == WEFT_SUCCESS ? result : unlocked;
+    }
+    int flushed = weft_win_complete_accesses(win, WEFT_OSC_ALL, true);
+    SLIST_FOREACH (target, &win->targets, next)
+        target->epoch = WEFT_EPOCH_NONE;
+    win->lock_count = 0;
+    win->locked_all = WEFT_EPOCH_NONE;
+    return flushed == WEFT_SUCCESS ? result : flushed;
+}
+
+/* We see no load or store of the program's, so memory that it can reach must be locked at once. */
+static bool can_lock_lazily(const weft_win *win, weft_epoch epoch)
+{
+    return !win->direct_size && !win->shares_memory &&
+           (epoch == WEFT_EPOCH_NOCHECK || win->osc->ops->lock_lazily);
+}
+
+/* The locks are fair, so two callers that took them in different orders could deadlock. */
+static int acquire_all(weft_win *win, weft_epoch epoch)
+{
+    if (can_lock_lazily(win, epoch))
+        return acquire(win, win->comm->rank, epoch, false);
+    for (int rank = 0; rank < win->size; rank++)
+        WEFT_TRY(acquire(win, rank, epoch, false));
+    return WEFT_SUCCESS;
+}
+
 int weft_win_lock_all(int assertions, weft_win *win)
 {
     WEFT_TRY(weft_win_check_assertions(assertions, WEFT_MODE_NOCHECK));
     WEFT_TRY(weft_win_check_no_access_epoch(win));
     WEFT_TRY(weft_win_leave_fence(win));
-    win->locked_all = true;
-    weft_win_progress_now_and_then(win);
-    for (int rank = 0; rank < win->size; rank++) {
-        int result = acquire(win, rank, assertions ? WEFT_HOLD_UNCHECKED : WEFT_HOLD_SHARED);
-        if (result != WEFT_SUCCESS) {
-            release(win, 0, rank);
-            win->locked_all = false;
-            return result;
-        }
-    }
-    return WEFT_SUCCESS;
+    win->locked_all = WEFT_EPOCH_CHANGING;
+    weft_win_progress_periodically(win);
+    weft_epoch epoch = assertions ? WEFT_EPOCH_NOCHECK : WEFT_EPOCH_SHARED;
+    int result = acquire_all(win, epoch);
+    if (result == WEFT_SUCCESS)
+        win->locked_all = epoch;
+    else
+        release_all(win);
+    return result;
+}
+
+typedef struct lock_wait {
+    const weft_win *win;
+    const weft_target *target;
+} lock_wait;
+
+static bool has_settled(void *subject)
+{
+    return ((lock_wait *)subject)->target->epoch != WEFT_EPOCH_CHANGING;
+}
+
+static void describe_lock_wait(void *subject, weft_report *report)
+{
+    const lock_wait *wait = subject;
+    weft_osc_report(wait->win->osc, report, -1, "a shared lock on", wait->target->rank);
+}
+
+int weft_win_lock_on_access(weft_win *win, int rank)
+{
+    static const weft_condition settled = {has_settled, describe_lock_wait};
+    const weft_target *target = weft_win_find_target(win, rank);
+    while (target && target->epoch == WEFT_EPOCH_CHANGING) /* another thread is locking it */
+        weft_wait(&settled, &(lock_wait){win, target});
+    if (target && target->epoch != WEFT_EPOCH_NONE)
+        return WEFT_SUCCESS;
+    return acquire(win, rank, win->locked_all, true);
 }
 
 int weft_win_unlock_all(weft_win *win)
 {
-    if (!win->locked_all || !is_locked(win, win->size - 1))
-        return out_of_turn(win, "is not locked by MPI_Win_lock_all");
-    int result = release(win, 0, win->size);
-    win->locked_all = false;
-    return result;
+    if (win->locked_all < WEFT_EPOCH_NOCHECK)
+        return sync_error(win, "is not locked by MPI_Win_lock_all");
+    return release_all(win);
 }
 
-WEFT_OUT_OF_LINE static int check_and_flush(weft_win *win, int rank, bool remote)
+WEFT_OUT_OF_LINE static int check_and_flush(int rank, weft_win *win, bool remote)
 {
     if (!is_locked(win, rank))
         return without_lock(win, rank);
-    weft_win_progress_now_and_then(win);
-    return complete(win, rank, remote);
+    weft_win_progress_periodically(win);
+    return weft_win_complete_accesses(win, rank, remote);
 }
 
-static inline int flush_one(weft_win *win, int rank, bool remote)
+static inline int flush_one(int rank, weft_win *win, bool remote)
 {
     if (WEFT_UNLIKELY((unsigned)rank >= (unsigned)win->direct_size ||
-                      win->holds[rank] < WEFT_HOLD_UNCHECKED || win->stored ||
-                      win->calls == UINT8_MAX))
-        return check_and_flush(win, rank, remote);
-    win->calls++;
+                      win->direct_targets[(unsigned)rank].epoch < WEFT_EPOCH_NOCHECK ||
+                      (remote && win->stored)))
+        return check_and_flush(rank, win, remote);
+    weft_win_progress_periodically(win);
     atomic_thread_fence(memory_order_acq_rel);
     return WEFT_SUCCESS;
 }
@@ -189,19 +225,19 @@ static inline int flush_one(weft_win *win, int rank, bool remote)
 static int flush_all(weft_win *win, bool remote)
 {
     if (!win->lock_count)
-        return out_of_turn(win, "has no rank that this process has locked");
-    weft_win_progress_now_and_then(win);
-    return complete(win, WEFT_OSC_ALL, remote);
+        return sync_error(win, "has no rank that this process has locked");
+    weft_win_progress_periodically(win);
+    return weft_win_complete_accesses(win, WEFT_OSC_ALL, remote);
 }
 
 int weft_win_flush(int rank, weft_win *win)
 {
-    return flush_one(win, rank, true);
+    return flush_one(rank, win, true);
 }
 
 int weft_win_flush_local(int rank, weft_win *win)
 {
-    return flush_one(win, rank, false);
+    return flush_one(rank, win, false);
 }
 
 int weft_win_flush_all(weft_win *win)

@@ -1,8 +1,7 @@
-/* The life of a window. */
+/* Creating and freeing a window, and its table of targets. */
 #include "mpi/rma/window.h"
 
 #include <stdlib.h>
-#include <weft/collectives.h>
 
 #include "mpi/comm/construct.h"
 #include "mpi/rma/calls.h"
@@ -11,8 +10,8 @@
 
 static weft_pool windows = {.kind = WEFT_KIND_WIN, .object_bytes = sizeof(weft_win)};
 
-/* The object itself may live on, for the sake of a request. */
-static void dismantle(weft_win *win)
+/* The object itself stays as long as a request refers to it. */
+static void free_resources(weft_win *win)
 {
     if (win->osc)
         weft_osc_close(win->osc);
@@ -21,51 +20,72 @@ static void dismantle(weft_win *win)
     free(win->attached.regions);
     free(win->attached_empty.regions);
     free(win->parts);
-    free(win->holds);
+    for (weft_target *target; !win->direct_targets && (target = SLIST_FIRST(&win->targets));) {
+        SLIST_REMOVE_HEAD(&win->targets, next);
+        free(target);
+    }
+    free(win->direct_targets);
+    weft_table_reset(&win->target_table);
     if (win->comm)
         weft_release(&win->comm->object);
 }
 
-static int prepare(const weft_win_plan *plan, int size, weft_win **made)
+static int prepare(const weft_win_args *args, int size, weft_win **made)
 {
-    if (plan->bytes < 0)
-        return weft_error(WEFT_ERR_SIZE, "size is %lld, which is negative", (long long)plan->bytes);
-    if (plan->unit <= 0)
+    if (args->bytes < 0)
+        return weft_error(WEFT_ERR_SIZE, "size is %lld, which is negative", (long long)args->bytes);
+    if (args->unit <= 0)
         return weft_error(WEFT_ERR_DISP, "disp_unit is %lld, but must be positive",
-                          (long long)plan->unit);
-    if (plan->flavor == WEFT_WIN_FLAVOR_CREATE && plan->bytes && !plan->base)
-        return weft_error(WEFT_ERR_BASE, "base is NULL, but size is %lld", (long long)plan->bytes);
-    WEFT_TRY(weft_check_alignment(plan->alignment));
+                          (long long)args->unit);
+    if (args->flavor == WEFT_WIN_FLAVOR_CREATE && args->bytes && !args->base)
+        return weft_error(WEFT_ERR_BASE, "base is NULL, but size is %lld", (long long)args->bytes);
+    WEFT_TRY(weft_check_alignment(args->alignment));
     weft_win *win = *made = weft_object_new(&windows);
     if (!win)
         return WEFT_ERR_NO_MEM;
     win->size = size;
-    win->flavor = plan->flavor;
-    win->parts = calloc((size_t)size, sizeof *win->parts);
-    win->holds = calloc((size_t)size, sizeof *win->holds);
-    return win->parts && win->holds ? WEFT_SUCCESS : weft_out_of_memory();
+    win->flavor = args->flavor;
+    win->shares_memory = args->flavor == WEFT_WIN_FLAVOR_SHARED;
+    weft_table_reset(&win->target_table);
+    return WEFT_SUCCESS;
 }
 
-static int set_up(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
+static int make_direct_targets(weft_win *win)
+{
+    if (!(win->direct_targets = calloc((size_t)win->size, sizeof *win->direct_targets)))
+        return weft_out_of_memory();
+    for (int rank = 0; rank < win->size; rank++) {
+        weft_target *target = &win->direct_targets[rank];
+        *target = (weft_target){.rank = rank, .part = win->parts[rank]};
+        SLIST_INSERT_HEAD(&win->targets, target, next);
+    }
+    win->direct_size = win->size;
+    return WEFT_SUCCESS;
+}
+
+static int set_up(const weft_win_args *args, weft_comm *comm, weft_win **win)
 {
     weft_comm *clone;
-    WEFT_TRY(weft_comm_clone_private(prepare(plan, comm->size, win), comm, "the window", &clone));
+    WEFT_TRY(weft_comm_clone_private(prepare(args, comm->size, win), comm, "the window", &clone));
     (*win)->comm = clone;
-    WEFT_TRY(weft_win_lay_out(*win, plan));
-    return weft_osc_select(*win);
+    WEFT_TRY(weft_win_lay_out(*win, args));
+    WEFT_TRY(weft_osc_select(*win));
+    if (!(*win)->on_one_node)
+        return WEFT_SUCCESS;
+    return weft_agree((*win)->osc->direct ? make_direct_targets(*win) : WEFT_SUCCESS, clone);
 }
 
-int weft_win_new(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
+int weft_win_new(const weft_win_args *args, weft_comm *comm, weft_win **win)
 {
     if (comm->local)
         return weft_error(WEFT_ERR_COMM, "%s is an intercommunicator, which can have no window",
                           weft_object_label(&comm->object));
     weft_win *made = NULL;
-    int result = set_up(plan, comm, &made);
+    int result = set_up(args, comm, &made);
     if (result == WEFT_SUCCESS) {
         *win = made;
     } else if (made) {
-        dismantle(made);
+        free_resources(made);
         weft_release(&made->object);
     }
     return result;
@@ -73,9 +93,9 @@ int weft_win_new(const weft_win_plan *plan, weft_comm *comm, weft_win **win)
 
 int weft_osc_allocate(int64_t bytes, weft_comm *comm, void **base, weft_win **win)
 {
-    weft_win_plan plan = {.flavor = WEFT_WIN_FLAVOR_ALLOCATE, .bytes = bytes, .unit = 1};
-    WEFT_TRY(weft_win_new(&plan, comm, win));
-    *base = (*win)->parts[comm->rank].mapped;
+    weft_win_args args = {.flavor = WEFT_WIN_FLAVOR_ALLOCATE, .bytes = bytes, .unit = 1};
+    WEFT_TRY(weft_win_new(&args, comm, win));
+    *base = (*win)->own_part.mapped;
     if ((*win)->segment.memory)
         return WEFT_SUCCESS;
     if (bytes)
@@ -94,7 +114,7 @@ int weft_win_check_idle(const weft_win *win)
 int weft_win_close(weft_win *win)
 {
     int result = weft_win_fence(WEFT_MODE_NOSUCCEED, win);
-    dismantle(win);
+    free_resources(win);
     return result;
 }
 
@@ -112,9 +132,14 @@ int weft_win_bad_rank(const weft_win *win, int rank)
                       weft_object_label(&win->object), win->size - 1);
 }
 
-void weft_osc_report(const weft_osc *osc, weft_report *report, int actor, const char *what,
-                     int rank)
+int weft_win_get_target(weft_win *win, int rank, weft_target **target)
 {
-    weft_report_add(report, actor < 0 ? -1 : weft_group_proc(osc->comm->group, actor),
-                    "%s rank %d of %s", what, rank, weft_object_label(&osc->win->object));
+    if ((*target = weft_win_find_target(win, rank)))
+        return WEFT_SUCCESS;
+    if (!(*target = calloc(1, sizeof **target)))
+        return weft_out_of_memory();
+    (*target)->rank = rank;
+    SLIST_INSERT_HEAD(&win->targets, *target, next);
+    weft_table_add(&win->target_table, &(*target)->by_rank, 0, rank);
+    return WEFT_SUCCESS;
 }

@@ -1,19 +1,19 @@
 /* Copying to and from the private memory of another rank of the node. */
-#ifndef OSC_SM_REACH_H
-#define OSC_SM_REACH_H
+#ifndef OSC_SM_COPY_H
+#define OSC_SM_COPY_H
 
-#include "desk.h"
+#include "mailbox.h"
 
 /* One rank, as one window sees it. */
-typedef struct neighbour {
+typedef struct target_rank {
     const weft_osc *osc;
     int rank, local_rank;
-    desk *desk;
-    /* While it stays outside MPI, we try its desk less and less often. */
+    mailbox *mailbox;
+    /* An exponential back-off from its mailbox, while it does not poll. */
     int tries_to_skip, last_skipped;
-} neighbour;
+} target_rank;
 
 /* Copies all that is left of `theirs`, and moves `ours` on by as much. It may block. */
-int reach(neighbour *peer, bool inward, weft_cursor *ours, weft_cursor theirs);
+int copy_remote(target_rank *peer, bool is_write, weft_cursor *ours, weft_cursor theirs);
 
 #endif
