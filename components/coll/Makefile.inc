@@ -2,7 +2,7 @@ component_LTLIBRARIES += components/coll_p2p.la
 
 components_coll_p2p_la_SOURCES = \
     %D%/p2p/algorithms.h \
-    %D%/p2p/choice.c \
+    %D%/p2p/decision.c \
     %D%/p2p/exchange.c \
     %D%/p2p/inter.c \
     %D%/p2p/partial.h \

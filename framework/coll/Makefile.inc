@@ -2,9 +2,9 @@ libweft_la_SOURCES += \
     %D%/agree.c \
     %D%/agree.h \
     %D%/collectives.h \
+    %D%/describe.c \
     %D%/dispatch.h \
     %D%/engine.c \
-    %D%/explain.c \
     %D%/levels.c \
     %D%/message.c \
     %D%/message.h \

@@ -12,19 +12,20 @@ typedef struct weft_block_table {
     weft_datatype *const *types;
 } weft_block_table;
 
-static inline weft_blocks weft_alike(const void *buffer, int64_t count, weft_datatype *type)
+static inline weft_blocks weft_uniform_blocks(const void *buffer, int64_t count,
+                                              weft_datatype *type)
 {
     return (weft_blocks){{(void *)buffer, count, type}, NULL};
 }
 
-static inline weft_blocks weft_listed(const void *buffer, weft_datatype *type,
-                                      const weft_block_table *table)
+static inline weft_blocks weft_varying_blocks(const void *buffer, weft_datatype *type,
+                                              const weft_block_table *table)
 {
     return (weft_blocks){{(void *)buffer, 0, type}, table};
 }
 
-static inline weft_collective weft_describe(weft_coll_kind kind, weft_blocks send,
-                                            weft_blocks receive)
+static inline weft_collective weft_collective_of(weft_coll_kind kind, weft_blocks send,
+                                                 weft_blocks receive)
 {
     return (weft_collective){.kind = kind, .send = send, .receive = receive};
 }
@@ -33,7 +34,7 @@ static inline weft_collective weft_describe(weft_coll_kind kind, weft_blocks sen
  * form asked for. */
 int weft_coll_dispatch(weft_collective *call, weft_comm *comm, weft_call *form);
 
-/* How a communicator lies on nodes, in memory that the caller frees; NULL where it has one level
+/* A communicator's node hierarchy, in memory that the caller frees; NULL where it has one level
    or spans jobs. `node_of_rank` gives a number below `node_count`, or -1. */
 int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *comm, int rank),
                     int node_count, weft_levels **levels);

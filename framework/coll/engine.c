@@ -1,13 +1,14 @@
-/* The one engine that carries out plans: blocking, nonblocking or persistent. After an error it
-   goes on to the last step, so that no other rank is left waiting. But it sends messages of a wrong
-   length, so that none takes an incomplete result for a right one. */
+/* Executes plans: blocking, nonblocking or persistent. After an error it continues to the last
+   step, so that no other rank is left waiting. Its later messages then have a wrong length, which
+   makes their receivers fail instead of accepting an incomplete result. */
 #include "coll/message.h"
 #include "coll/plan.h"
 #include "progress/request.h"
 #include "util/log.h"
 #include <weft/pml.h>
+#include <weft/util.h>
 
-static void note(weft_plan *plan, int result)
+static void record_error(weft_plan *plan, int result)
 {
     if (WEFT_UNLIKELY(result != WEFT_SUCCESS))
         weft_request_set_error(plan->request, result);
@@ -20,7 +21,8 @@ static int check_length(const weft_plan *plan, int sender, int64_t sent, int64_t
     return weft_coll_length_error(plan->kind, sender, sent, expected);
 }
 
-static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int result, int64_t bytes)
+static void check_received(weft_plan *plan, const weft_transfer *transfer, int result,
+                           int64_t bytes)
 {
     if (WEFT_LIKELY(result == WEFT_SUCCESS))
         result = check_length(plan, transfer->peer, bytes, transfer->count * transfer->type->size);
@@ -28,36 +30,37 @@ static void note_receipt(weft_plan *plan, const weft_transfer *transfer, int res
         weft_set_message("rank %d sent data where none was due: the %s has failed there, or its "
                          "counts and datatypes disagree",
                          transfer->peer, weft_coll_name(plan->kind));
-    note(plan, result);
+    record_error(plan, result);
 }
 
 static void copy(weft_plan *plan, const weft_step *step)
 {
     weft_cursor to = weft_span_cursor(step->data), from = weft_span_cursor(step->from);
     int64_t capacity = weft_cursor_left(&to), bytes = weft_cursor_left(&from);
-    note(plan, check_length(plan, plan->rank, bytes, capacity));
-    weft_cursor_copy(&to, &from, bytes < capacity ? bytes : capacity);
+    record_error(plan, check_length(plan, plan->rank, bytes, capacity));
+    weft_cursor_copy(&to, &from, weft_min(bytes, capacity));
 }
 
-static bool is_spoiled(const weft_plan *plan)
+static bool has_failed(const weft_plan *plan)
 {
-    return WEFT_UNLIKELY(plan->starts_spoiled || plan->request->status.error) &&
+    return WEFT_UNLIKELY(plan->starts_failed || plan->request->status.error) &&
            plan->short_is_error;
 }
 
-/* Whoever gets our empty message may end the job before our call has returned the cause. */
-static __attribute__((cold)) void say_cause(const weft_request *request)
+/* The receiver of our empty message may abort the job before our call has returned the cause. */
+static __attribute__((cold)) void print_cause(const weft_request *request)
 {
-    static bool has_said;
+    static bool has_printed;
     int class = request->status.error;
-    if (has_said || !request->failure || class == WEFT_ERR_TRUNCATE || class == WEFT_ERR_NOT_SAME)
+    if (has_printed || !request->failure || class == WEFT_ERR_TRUNCATE ||
+        class == WEFT_ERR_NOT_SAME)
         return;
-    has_said = true;
+    has_printed = true;
     weft_say("a collective has failed: %s", request->failure);
 }
 
-/* A message that is empty anyway, as in a barrier, gets one byte instead. */
-static __attribute__((cold)) void spoil(weft_transfer *send)
+/* Gives a message a wrong length: 0, or 1 if it is empty anyway, as in a barrier. */
+static __attribute__((cold)) void set_wrong_length(weft_transfer *send)
 {
     static char byte;
     send->count = send->count * send->type->size == 0;
@@ -74,9 +77,9 @@ static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_tra
                                 .peer = step->peer,
                                 .tag = plan->tag,
                                 .lane = WEFT_LANE_COLLECTIVE};
-    if (step->kind == WEFT_STEP_SEND && is_spoiled(plan)) {
-        say_cause(plan->request);
-        spoil(transfer);
+    if (step->kind == WEFT_STEP_SEND && has_failed(plan)) {
+        print_cause(plan->request);
+        set_wrong_length(transfer);
     }
 }
 
@@ -91,8 +94,8 @@ static void start_message(weft_plan *plan, const weft_step *step)
         weft_coll_start_message(weft_pml_start_receive, message);
 }
 
-/* The pml's blocking calls are its lightest, and serve for the last message before a wait. */
-static void carry_message(weft_plan *plan, const weft_step *step)
+/* The pml's blocking calls are its cheapest, so the last message before a wait uses them. */
+static void transfer_blocking(weft_plan *plan, const weft_step *step)
 {
     weft_transfer transfer;
     fill_transfer(plan, step, &transfer);
@@ -102,9 +105,9 @@ static void carry_message(weft_plan *plan, const weft_step *step)
     if (WEFT_UNLIKELY(result == WEFT_ERR_NO_MEM))
         start_message(plan, step);
     else if (sends)
-        note(plan, result);
+        record_error(plan, result);
     else
-        note_receipt(plan, &transfer, result, status.bytes);
+        check_received(plan, &transfer, result, status.bytes);
 }
 
 static void collect_messages(weft_plan *plan)
@@ -114,26 +117,26 @@ static void collect_messages(weft_plan *plan)
         const weft_step *step = message->context;
         int result = weft_request_wait(message);
         if (step->kind == WEFT_STEP_RECEIVE)
-            note_receipt(plan, &message->transfer, result, message->status.bytes);
+            check_received(plan, &message->transfer, result, message->status.bytes);
         else
-            note(plan, result);
+            record_error(plan, result);
     }
     plan->started = 0;
 }
 
 static void advance(weft_plan *plan, bool blocking);
-static void message_ended(weft_request *message);
+static void on_message_complete(weft_request *message);
 
-/* Tells whether all have ended. If not, the first that has not will advance the plan. */
-static bool watch_messages(weft_plan *plan)
+/* Tells whether all messages are complete. If not, the first incomplete one gets a callback. */
+static bool test_messages(weft_plan *plan)
 {
     for (; plan->awaited < plan->started; plan->awaited++) {
         weft_request *message = &plan->messages[plan->awaited];
         if (!message->done) {
             if (plan->op && plan->op->user)
-                weft_request_then(message, message_ended);
+                weft_request_then(message, on_message_complete);
             else
-                weft_request_then_background(message, message_ended);
+                weft_request_then_background(message, on_message_complete);
             return false;
         }
     }
@@ -141,7 +144,7 @@ static bool watch_messages(weft_plan *plan)
     return true;
 }
 
-static void message_ended(weft_request *message)
+static void on_message_complete(weft_request *message)
 {
     const weft_step *step = message->context;
     advance(step->plan, false);
@@ -155,12 +158,12 @@ static void advance(weft_plan *plan, bool blocking)
         case WEFT_STEP_SEND:
         case WEFT_STEP_RECEIVE:
             if (blocking && step[1].kind == WEFT_STEP_WAIT)
-                carry_message(plan, step);
+                transfer_blocking(plan, step);
             else
                 start_message(plan, step);
             break;
         case WEFT_STEP_WAIT:
-            if (!blocking && !watch_messages(plan))
+            if (!blocking && !test_messages(plan))
                 return;
             collect_messages(plan);
             break;
@@ -168,8 +171,8 @@ static void advance(weft_plan *plan, bool blocking)
             copy(plan, step);
             break;
         case WEFT_STEP_REDUCE:
-            note(plan, weft_op_apply(plan->op, step->left, step->right, step->data.buffer,
-                                     step->data.count, step->data.type));
+            record_error(plan, weft_op_apply(plan->op, step->left, step->right, step->data.buffer,
+                                             step->data.count, step->data.type));
             break;
         }
     }

@@ -1,12 +1,12 @@
-/* The two levels of a communicator that spans nodes. Every rank comes to the same view alone. */
+/* The two levels of a communicator that spans nodes. Each rank computes them locally. */
 #include "coll/dispatch.h"
 #include <stdlib.h>
 
-/* Lists of ranks, while they are worked out. */
+/* Temporary lists of ranks. */
 typedef struct node_map {
-    int *place_of_node; /* one more than its leader's place; 0 until the node is met */
-    int *node_of, *leaders, *neighbours;
-    int leader_count, neighbour_count, our_place;
+    int *index_of_node; /* its index among the leaders plus one; 0 until the node is seen */
+    int *node_of, *leaders, *local_ranks;
+    int leader_count, local_count, our_index;
     bool consecutive;
 } node_map;
 
@@ -18,31 +18,32 @@ static bool map_ranks(node_map *found, const weft_team *team,
         int node = node_of_rank(team->comm, rank);
         if (node < 0)
             return false;
-        if (!found->place_of_node[node]) {
+        if (!found->index_of_node[node]) {
             found->leaders[found->leader_count++] = rank;
-            found->place_of_node[node] = found->leader_count;
+            found->index_of_node[node] = found->leader_count;
         }
-        found->node_of[rank] = found->place_of_node[node] - 1;
-        found->consecutive &= found->place_of_node[node] == found->leader_count;
+        found->node_of[rank] = found->index_of_node[node] - 1;
+        found->consecutive &= found->index_of_node[node] == found->leader_count;
         if (rank == team->rank)
-            found->our_place = found->neighbour_count;
+            found->our_index = found->local_count;
         if (node == our_node)
-            found->neighbours[found->neighbour_count++] = rank;
+            found->local_ranks[found->local_count++] = rank;
     }
     return found->leader_count > 1 && found->leader_count < team->size;
 }
 
-static weft_team team_of(weft_comm *comm, const int *ranks, int size, int our_place)
+static weft_team team_of(weft_comm *comm, const int *ranks, int size, int our_index)
 {
-    weft_team team = {comm, our_place, size, NULL, ranks[0], size > 1 ? ranks[1] - ranks[0] : 1};
+    weft_team team = {comm, our_index, size, NULL, ranks[0], size > 1 ? ranks[1] - ranks[0] : 1};
     for (int member = 2; member < size; member++)
         if (ranks[member] - ranks[member - 1] != team.stride)
             team.ranks = ranks;
     return team;
 }
 
-/* Keeps only the lists that no rule replaces, so that a regular layout takes constant memory. */
-static weft_levels *keep(weft_levels draft, int size)
+/* Keeps only the lists that a stride cannot describe, so that a regular layout takes constant
+ * memory. */
+static weft_levels *compact(weft_levels draft, int size)
 {
     const int **lists[] = {&draft.node.ranks, &draft.leaders.ranks, &draft.node_of};
     const int lengths[] = {draft.node.size, draft.leaders.size, size};
@@ -72,18 +73,18 @@ int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *
         return weft_out_of_memory();
     node_map found = {.node_of = memory,
                       .leaders = memory + size,
-                      .neighbours = memory + 2 * size,
-                      .place_of_node = memory + 3 * size,
+                      .local_ranks = memory + 2 * size,
+                      .index_of_node = memory + 3 * size,
                       .consecutive = true};
     *levels = NULL;
     bool two_levels = map_ranks(&found, team, node_of_rank);
     if (two_levels) {
-        int as_leader = found.our_place == 0 ? found.node_of[team->rank] : WEFT_UNDEFINED;
+        int as_leader = found.our_index == 0 ? found.node_of[team->rank] : WEFT_UNDEFINED;
         weft_levels draft = {
-            .node = team_of(team->comm, found.neighbours, found.neighbour_count, found.our_place),
+            .node = team_of(team->comm, found.local_ranks, found.local_count, found.our_index),
             .leaders = team_of(team->comm, found.leaders, found.leader_count, as_leader),
             .node_of = found.consecutive ? NULL : found.node_of};
-        *levels = keep(draft, team->size);
+        *levels = compact(draft, team->size);
     }
     free(memory);
     return two_levels && !*levels ? weft_out_of_memory() : WEFT_SUCCESS;

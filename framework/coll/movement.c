@@ -5,7 +5,7 @@
 static int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bool varying,
                   int root, weft_comm *comm, weft_call *form)
 {
-    weft_collective call = weft_describe(kind, send, receive);
+    weft_collective call = weft_collective_of(kind, send, receive);
     call.varying = varying;
     call.root = root;
     bool gathers = kind == WEFT_COLL_GATHER;
@@ -16,10 +16,10 @@ static int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bo
     return weft_coll_dispatch(&call, comm, form);
 }
 
-static int among_all(weft_coll_kind kind, weft_blocks send, weft_blocks receive, weft_comm *comm,
-                     weft_call *form)
+static int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, weft_comm *comm,
+                    weft_call *form)
 {
-    weft_collective call = weft_describe(kind, send, receive);
+    weft_collective call = weft_collective_of(kind, send, receive);
     call.varying = receive.table != NULL;
     call.in_place = send.span.buffer == WEFT_IN_PLACE;
     if (call.in_place && kind == WEFT_COLL_ALLGATHER)
@@ -44,16 +44,16 @@ weft_span weft_table_block(const weft_blocks *blocks, int member)
 
 int weft_barrier(weft_comm *comm, weft_call *call)
 {
-    weft_blocks nothing = weft_alike(NULL, 0, WEFT_TYPE(BYTE));
-    weft_collective barrier = weft_describe(WEFT_COLL_BARRIER, nothing, nothing);
+    weft_blocks nothing = weft_uniform_blocks(NULL, 0, WEFT_TYPE(BYTE));
+    weft_collective barrier = weft_collective_of(WEFT_COLL_BARRIER, nothing, nothing);
     return weft_coll_dispatch(&barrier, comm, call);
 }
 
 int weft_bcast(void *buffer, int64_t count, weft_datatype *type, int root, weft_comm *comm,
                weft_call *call)
 {
-    weft_blocks data = weft_alike(buffer, count, type);
-    weft_collective bcast = weft_describe(WEFT_COLL_BCAST, data, data);
+    weft_blocks data = weft_uniform_blocks(buffer, count, type);
+    weft_collective bcast = weft_collective_of(WEFT_COLL_BCAST, data, data);
     bcast.root = root;
     return weft_coll_dispatch(&bcast, comm, call);
 }
@@ -62,8 +62,8 @@ int weft_gather(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype,
                 int64_t recvcount, weft_datatype *recvtype, int root, weft_comm *comm,
                 weft_call *call)
 {
-    return rooted(WEFT_COLL_GATHER, weft_alike(sendbuf, sendcount, sendtype),
-                  weft_alike(recvbuf, recvcount, recvtype), false, root, comm, call);
+    return rooted(WEFT_COLL_GATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                  weft_uniform_blocks(recvbuf, recvcount, recvtype), false, root, comm, call);
 }
 
 int weft_gatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,
@@ -71,16 +71,16 @@ int weft_gatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype
                  weft_comm *comm, weft_call *call)
 {
     weft_block_table table = {recvcounts, displs, NULL};
-    return rooted(WEFT_COLL_GATHER, weft_alike(sendbuf, sendcount, sendtype),
-                  weft_listed(recvbuf, recvtype, &table), true, root, comm, call);
+    return rooted(WEFT_COLL_GATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                  weft_varying_blocks(recvbuf, recvtype, &table), true, root, comm, call);
 }
 
 int weft_scatter(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,
                  int64_t recvcount, weft_datatype *recvtype, int root, weft_comm *comm,
                  weft_call *call)
 {
-    return rooted(WEFT_COLL_SCATTER, weft_alike(sendbuf, sendcount, sendtype),
-                  weft_alike(recvbuf, recvcount, recvtype), false, root, comm, call);
+    return rooted(WEFT_COLL_SCATTER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                  weft_uniform_blocks(recvbuf, recvcount, recvtype), false, root, comm, call);
 }
 
 int weft_scatterv(const void *sendbuf, weft_integers sendcounts, weft_integers displs,
@@ -88,15 +88,15 @@ int weft_scatterv(const void *sendbuf, weft_integers sendcounts, weft_integers d
                   weft_datatype *recvtype, int root, weft_comm *comm, weft_call *call)
 {
     weft_block_table table = {sendcounts, displs, NULL};
-    return rooted(WEFT_COLL_SCATTER, weft_listed(sendbuf, sendtype, &table),
-                  weft_alike(recvbuf, recvcount, recvtype), true, root, comm, call);
+    return rooted(WEFT_COLL_SCATTER, weft_varying_blocks(sendbuf, sendtype, &table),
+                  weft_uniform_blocks(recvbuf, recvcount, recvtype), true, root, comm, call);
 }
 
 int weft_allgather(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,
                    int64_t recvcount, weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
-    return among_all(WEFT_COLL_ALLGATHER, weft_alike(sendbuf, sendcount, sendtype),
-                     weft_alike(recvbuf, recvcount, recvtype), comm, call);
+    return unrooted(WEFT_COLL_ALLGATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                    weft_uniform_blocks(recvbuf, recvcount, recvtype), comm, call);
 }
 
 int weft_allgatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,
@@ -104,15 +104,15 @@ int weft_allgatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendt
                     weft_comm *comm, weft_call *call)
 {
     weft_block_table table = {recvcounts, displs, NULL};
-    return among_all(WEFT_COLL_ALLGATHER, weft_alike(sendbuf, sendcount, sendtype),
-                     weft_listed(recvbuf, recvtype, &table), comm, call);
+    return unrooted(WEFT_COLL_ALLGATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                    weft_varying_blocks(recvbuf, recvtype, &table), comm, call);
 }
 
 int weft_alltoall(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,
                   int64_t recvcount, weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
-    return among_all(WEFT_COLL_ALLTOALL, weft_alike(sendbuf, sendcount, sendtype),
-                     weft_alike(recvbuf, recvcount, recvtype), comm, call);
+    return unrooted(WEFT_COLL_ALLTOALL, weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                    weft_uniform_blocks(recvbuf, recvcount, recvtype), comm, call);
 }
 
 int weft_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_integers sdispls,
@@ -120,8 +120,8 @@ int weft_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_integers 
                    weft_integers rdispls, weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
     weft_block_table sent = {sendcounts, sdispls, NULL}, received = {recvcounts, rdispls, NULL};
-    return among_all(WEFT_COLL_ALLTOALL, weft_listed(sendbuf, sendtype, &sent),
-                     weft_listed(recvbuf, recvtype, &received), comm, call);
+    return unrooted(WEFT_COLL_ALLTOALL, weft_varying_blocks(sendbuf, sendtype, &sent),
+                    weft_varying_blocks(recvbuf, recvtype, &received), comm, call);
 }
 
 int weft_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_integers sdispls,
@@ -131,6 +131,6 @@ int weft_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_integers 
 {
     weft_block_table sent = {sendcounts, sdispls, sendtypes};
     weft_block_table received = {recvcounts, rdispls, recvtypes};
-    return among_all(WEFT_COLL_ALLTOALL, weft_listed(sendbuf, NULL, &sent),
-                     weft_listed(recvbuf, NULL, &received), comm, call);
+    return unrooted(WEFT_COLL_ALLTOALL, weft_varying_blocks(sendbuf, NULL, &sent),
+                    weft_varying_blocks(recvbuf, NULL, &received), comm, call);
 }

@@ -3,8 +3,8 @@
 #include "coll/dispatch.h"
 #include "proc/topology.h"
 
-static int among_neighbours(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
-                            weft_comm *comm, weft_call *form)
+static int neighbourhood(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
+                         weft_comm *comm, weft_call *form)
 {
     const weft_topology *topology = comm->topology;
     if (!topology)
@@ -13,7 +13,7 @@ static int among_neighbours(weft_coll_kind kind, weft_blocks send, weft_blocks r
     weft_neighbours neighbours = {topology->source_count, topology->destination_count,
                                   topology->sources, topology->destinations,
                                   topology->kind == WEFT_CART};
-    weft_collective call = weft_describe(kind, send, receive);
+    weft_collective call = weft_collective_of(kind, send, receive);
     call.varying = receive.table != NULL;
     call.neighbours = &neighbours;
     return weft_coll_dispatch(&call, comm, form);
@@ -23,8 +23,9 @@ int weft_neighbor_allgather(const void *sendbuf, int64_t sendcount, weft_datatyp
                             void *recvbuf, int64_t recvcount, weft_datatype *recvtype,
                             weft_comm *comm, weft_call *call)
 {
-    return among_neighbours(WEFT_COLL_NEIGHBOR_ALLGATHER, weft_alike(sendbuf, sendcount, sendtype),
-                            weft_alike(recvbuf, recvcount, recvtype), comm, call);
+    return neighbourhood(WEFT_COLL_NEIGHBOR_ALLGATHER,
+                         weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                         weft_uniform_blocks(recvbuf, recvcount, recvtype), comm, call);
 }
 
 int weft_neighbor_allgatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype,
@@ -32,16 +33,18 @@ int weft_neighbor_allgatherv(const void *sendbuf, int64_t sendcount, weft_dataty
                              weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
     weft_block_table table = {recvcounts, displs, NULL};
-    return among_neighbours(WEFT_COLL_NEIGHBOR_ALLGATHER, weft_alike(sendbuf, sendcount, sendtype),
-                            weft_listed(recvbuf, recvtype, &table), comm, call);
+    return neighbourhood(WEFT_COLL_NEIGHBOR_ALLGATHER,
+                         weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                         weft_varying_blocks(recvbuf, recvtype, &table), comm, call);
 }
 
 int weft_neighbor_alltoall(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype,
                            void *recvbuf, int64_t recvcount, weft_datatype *recvtype,
                            weft_comm *comm, weft_call *call)
 {
-    return among_neighbours(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_alike(sendbuf, sendcount, sendtype),
-                            weft_alike(recvbuf, recvcount, recvtype), comm, call);
+    return neighbourhood(WEFT_COLL_NEIGHBOR_ALLTOALL,
+                         weft_uniform_blocks(sendbuf, sendcount, sendtype),
+                         weft_uniform_blocks(recvbuf, recvcount, recvtype), comm, call);
 }
 
 int weft_neighbor_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_integers sdispls,
@@ -50,8 +53,8 @@ int weft_neighbor_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_
                             weft_call *call)
 {
     weft_block_table sent = {sendcounts, sdispls, NULL}, received = {recvcounts, rdispls, NULL};
-    return among_neighbours(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_listed(sendbuf, sendtype, &sent),
-                            weft_listed(recvbuf, recvtype, &received), comm, call);
+    return neighbourhood(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_varying_blocks(sendbuf, sendtype, &sent),
+                         weft_varying_blocks(recvbuf, recvtype, &received), comm, call);
 }
 
 int weft_neighbor_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_integers sdispls,
@@ -61,6 +64,6 @@ int weft_neighbor_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_
 {
     weft_block_table sent = {sendcounts, sdispls, sendtypes};
     weft_block_table received = {recvcounts, rdispls, recvtypes};
-    return among_neighbours(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_listed(sendbuf, NULL, &sent),
-                            weft_listed(recvbuf, NULL, &received), comm, call);
+    return neighbourhood(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_varying_blocks(sendbuf, NULL, &sent),
+                         weft_varying_blocks(recvbuf, NULL, &received), comm, call);
 }

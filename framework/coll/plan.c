@@ -17,9 +17,9 @@ enum { RESERVE_STEPS = 1024, RESERVE_MESSAGES = 128 };
 static weft_plan reserve;
 static bool reserve_is_taken;
 
-/* Data that goes straight to its place may be short, as in a message. If it is passed on, the
-   missing part would arrive as wrong data. */
-static bool goes_straight(const weft_collective *call)
+/* A block that goes directly to its receiver may be short, as a message may. If it were forwarded,
+   the missing part would arrive as wrong data. */
+static bool is_direct(const weft_collective *call)
 {
     return call->neighbours || (call->varying && !call->op && call->kind != WEFT_COLL_ALLGATHER);
 }
@@ -27,14 +27,14 @@ static bool goes_straight(const weft_collective *call)
 static inline weft_plan *reset(weft_plan *plan, const weft_collective *call)
 {
     plan->step_count = plan->inline_used = 0;
-    plan->width = plan->widest = 0;
+    plan->width = plan->max_width = 0;
     plan->scratch_bytes = 0;
     plan->lacks_steps = plan->lacks_scratch = false;
     plan->kind = call->kind;
     plan->tag = call->tag;
     plan->rank = call->team->comm->rank;
-    plan->short_is_error = !goes_straight(call);
-    plan->starts_spoiled = call->spoiled;
+    plan->short_is_error = !is_direct(call);
+    plan->starts_failed = call->failed;
     plan->op = (weft_op *)call->op;
     return plan;
 }
@@ -118,8 +118,8 @@ static inline void add_message(weft_plan *plan, weft_step *step, const weft_team
     step->peer = weft_team_rank_of(team, member);
     step->comm = team->comm;
     step->plan = plan;
-    if (++plan->width > plan->widest)
-        plan->widest = plan->width;
+    if (++plan->width > plan->max_width)
+        plan->max_width = plan->width;
 }
 
 void weft_plan_send(weft_plan *plan, const weft_team *team, int member, weft_span data)
@@ -211,22 +211,22 @@ static bool add_messages(weft_plan *plan)
     if (plan == &reserve)
         return false;
     free(plan->messages);
-    plan->messages = calloc((size_t)plan->widest, sizeof *plan->messages);
-    plan->message_capacity = plan->messages ? plan->widest : 0;
+    plan->messages = calloc((size_t)plan->max_width, sizeof *plan->messages);
+    plan->message_capacity = plan->messages ? plan->max_width : 0;
     return plan->messages != NULL;
 }
 
 int weft_plan_finish(weft_plan *plan)
 {
     weft_plan_wait(plan);
-    if (WEFT_UNLIKELY(plan->widest > plan->message_capacity) && !add_messages(plan))
+    if (WEFT_UNLIKELY(plan->max_width > plan->message_capacity) && !add_messages(plan))
         plan->lacks_steps = true;
     if (WEFT_UNLIKELY(plan->lacks_steps || plan->lacks_scratch))
         return weft_plan_out_of_memory(plan->kind);
     return WEFT_SUCCESS;
 }
 
-/* A receiver that accepts short data would take an empty message for a result. */
+/* Impossible where receivers accept short blocks: an empty message would be a valid result. */
 bool weft_plan_drop_data(weft_plan *plan)
 {
     if (plan->lacks_steps || !plan->short_is_error)
@@ -239,6 +239,6 @@ bool weft_plan_drop_data(weft_plan *plan)
             *kept++ = *step;
     }
     plan->step_count = (size_t)(kept - plan->steps);
-    plan->starts_spoiled = true;
+    plan->starts_failed = true;
     return true;
 }

@@ -34,7 +34,7 @@ enum { WEFT_PLAN_INLINE_BYTES = 1024 };
 struct weft_plan {
     weft_step *steps;
     size_t step_count, step_capacity;
-    int width, widest; /* messages since the last wait, and the most between any two */
+    int width, max_width;            /* messages since the last wait, and the maximum of that */
     bool lacks_steps, lacks_scratch; /* memory has run out */
 
     struct weft_scratch *scratch;
@@ -44,7 +44,7 @@ struct weft_plan {
     weft_coll_kind kind;
     int tag, rank;
     bool short_is_error; /* a block that is shorter than its receiver said */
-    bool starts_spoiled;
+    bool starts_failed;
     weft_op *op;
 
     /* The engine's. */
@@ -54,8 +54,7 @@ struct weft_plan {
     size_t next_step;
     struct weft_plan *next_spare;
 
-    _Alignas(max_align_t) char inline_scratch[WEFT_PLAN_INLINE_BYTES]; /* scratch that needs no
-                                                                          allocation */
+    _Alignas(max_align_t) char inline_scratch[WEFT_PLAN_INLINE_BYTES];
 };
 
 /* An empty plan for a call. NULL, with the message set, where memory has run out. */

@@ -146,7 +146,7 @@ static int attach_candidate(weft_coll_state *state, const weft_candidate *candid
     return WEFT_SUCCESS;
 }
 
-/* Ranks whose settings gave them different components keep to those that need no set-up. */
+/* If the ranks have different lists of components, they use only those that need no set-up. */
 static int attach_components(weft_comm *comm)
 {
     int64_t fingerprint = (int64_t)(weft_candidates_hash(ranked) >> 1);
@@ -176,8 +176,9 @@ static inline int build(const module *planner, const weft_collective *call, weft
     return weft_plan_finish(plan);
 }
 
-/* A rank that left a call without its messages would leave the others waiting. So it carries out
-   the reserve plan: whole if the call blocks and has its buffers, and else so that all fail. */
+/* A rank that left a call without its messages would leave the others waiting. So it executes
+   the static reserve plan: normally if the call blocks and has its buffers, and otherwise without
+   data, so that the other ranks fail too. */
 static __attribute__((cold)) int run_without_memory(const module *planner,
                                                     const weft_collective *call, weft_comm *comm,
                                                     bool blocking)

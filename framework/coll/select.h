@@ -11,8 +11,8 @@ int weft_coll_start(void);
 int weft_coll_attach(weft_comm *comm);
 
 /* Across nodes, a communicator's first collective allocates memory before it can communicate.
-   weft_coll_prepare does that in advance, locally. weft_coll_is_prepared says whether it is past
-   or needless, and gives the same answer on all ranks of the local group. */
+   weft_coll_prepare does that in advance, locally. weft_coll_is_prepared says whether it is done
+   or unnecessary, and gives the same answer on all ranks of the local group. */
 int weft_coll_prepare(weft_comm *comm);
 bool weft_coll_is_prepared(const weft_comm *comm);
 

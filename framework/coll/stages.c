@@ -4,7 +4,7 @@
 static weft_collective *add(weft_stages *stages, const weft_collective *call, weft_coll_kind kind,
                             const weft_team *team, int root)
 {
-    /* Those outside the team fill in the next place, which does not count. */
+    /* A rank outside the team fills in the next entry, but does not count it. */
     weft_collective *stage = &stages->stage[stages->count];
     stages->count += team->rank != WEFT_UNDEFINED;
     *stage = *call;
@@ -55,13 +55,13 @@ static void stage_allreduce(weft_stages *stages, const weft_collective *call)
     set_data(add(stages, call, WEFT_COLL_BCAST, &levels->node, 0), result, result);
 }
 
-static void stage_reduce(weft_stages *stages, const weft_collective *call, void *room)
+static void stage_reduce(weft_stages *stages, const weft_collective *call, void *buffer)
 {
     const weft_levels *levels = call->levels;
     int rank = call->team->rank, root = call->root, node = weft_levels_node_of(levels, root);
     weft_span result = call->receive.span;
     if (rank != root)
-        result.buffer = room;
+        result.buffer = buffer;
     set_data(add(stages, call, WEFT_COLL_REDUCE, &levels->node, 0), call->send.span, result);
     set_data(add(stages, call, WEFT_COLL_REDUCE, &levels->leaders, node), result, result);
 
@@ -98,7 +98,7 @@ bool weft_coll_has_stages(const weft_collective *call)
     case WEFT_COLL_REDUCE:
     case WEFT_COLL_ALLREDUCE:
         return !call->op->user || !levels->node_of; /* ranks may differ on whether it commutes */
-    case WEFT_COLL_ALLGATHER: /* where each node holds an equal run of ranks */
+    case WEFT_COLL_ALLGATHER: /* where each node holds equally many consecutive ranks */
         return !call->varying && !levels->node_of && !levels->leaders.ranks &&
                levels->leaders.size * levels->leaders.stride == call->team->size;
     default:
@@ -106,7 +106,7 @@ bool weft_coll_has_stages(const weft_collective *call)
     }
 }
 
-void weft_coll_stage(const weft_collective *call, void *room, weft_stages *stages)
+void weft_coll_stage(const weft_collective *call, void *buffer, weft_stages *stages)
 {
     stages->count = 0;
     if (call->kind == WEFT_COLL_BARRIER)
@@ -114,7 +114,7 @@ void weft_coll_stage(const weft_collective *call, void *room, weft_stages *stage
     else if (call->kind == WEFT_COLL_BCAST)
         stage_bcast(stages, call);
     else if (call->kind == WEFT_COLL_REDUCE)
-        stage_reduce(stages, call, room);
+        stage_reduce(stages, call, buffer);
     else if (call->kind == WEFT_COLL_ALLREDUCE)
         stage_allreduce(stages, call);
     else

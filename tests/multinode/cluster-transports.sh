@@ -31,7 +31,7 @@ waits_for_an_absent_peer() {
 test_tcp() {
     use btl tcp
     passes_the_mpi_tests
-    WEFT_MCA_coll_base_attach_after=0 passes mpi/collectives/spoiled
+    WEFT_MCA_coll_base_attach_after=0 passes mpi/collectives/failure
     succeeds on ash timeout 60 "${launch[@]}" ./peers spawn_one
     WEFT_MCA_btl_tcp_timeout=2 waits_for_an_absent_peer
     reports_a_death listen_for_ever 192.0.2.2

@@ -93,7 +93,7 @@ passes_the_mpi_tests() {
     passes mpi/messages/stress 10 2
     passes mpi/collectives/corners
     passes mpi/collectives/random 21 80
-    passes mpi/collectives/spoiled
+    passes mpi/collectives/failure
     passes mpi/windows/accesses
     passes contract/osc p2p 20
     passes mpi/files/control

@@ -9,41 +9,41 @@
 
 typedef void algorithm(weft_plan *plan, const weft_collective *call);
 
-/* choice.c: adds the steps of the algorithm that suits the call, and waits for them. */
+/* decision.c: adds the steps of the algorithm that suits the call, and waits for them. */
 algorithm plan_call;
 
 /* rooted.c */
-algorithm bcast_tree, bcast_halving, bcast_ring;
-algorithm gather_tree, gather_direct, scatter_tree, scatter_direct;
+algorithm bcast_binomial, bcast_scatter_bruck, bcast_scatter_ring;
+algorithm gather_binomial, gather_direct, scatter_binomial, scatter_direct;
 
 /* The root's side of a direct gather or scatter; member `except` is left out. */
 void receive_from_each(weft_plan *plan, const weft_team *team, pieces data, int except);
 void send_to_each(weft_plan *plan, const weft_team *team, pieces data, int except);
 
 /* exchange.c */
-algorithm barrier_doubling, allgather_doubling, allgather_ring, allgather_direct;
-algorithm alltoall_doubling, alltoall_direct, neighbours_direct;
+algorithm barrier_dissemination, allgather_bruck, allgather_ring, allgather_direct;
+algorithm alltoall_bruck, alltoall_direct, neighbours_direct;
 
 /* Sends a piece to every other member, or to all of a remote team, and receives one from each. */
 void exchange(weft_plan *plan, const weft_collective *call, pieces send, pieces receive);
 
-/* Passes each member's piece round the ring. Member `informed`, unless -1, has all already. */
-void circulate(weft_plan *plan, const weft_team *team, pieces data, int informed);
+/* Ring allgather in place. Member `root`, unless it is -1, has all pieces already. */
+void ring_allgather(weft_plan *plan, const weft_team *team, pieces data, int root);
 
 /* Copies the blocks of `count` members out of packed bytes. */
 void unpack_blocks(weft_plan *plan, const weft_blocks *blocks, int first, int count,
                    weft_span packed);
 
 /* reduce.c */
-algorithm reduce_tree, reduce_halving, reduce_direct;
-algorithm allreduce_doubling, allreduce_halving, allreduce_direct;
-algorithm reduce_scatter_halving, reduce_scatter_direct;
+algorithm reduce_binomial, reduce_rabenseifner, reduce_direct;
+algorithm allreduce_recursive_doubling, allreduce_rabenseifner, allreduce_direct;
+algorithm reduce_scatter_recursive_halving, reduce_scatter_direct;
 
 /* scan.c: both serve the exclusive scan too. */
-algorithm scan_doubling, scan_chain;
+algorithm scan_recursive_doubling, scan_chain;
 
 /* inter.c */
-algorithm between_groups;
+algorithm plan_intercomm;
 
 #pragma GCC visibility pop
 

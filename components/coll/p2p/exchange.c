@@ -1,24 +1,24 @@
 /* Barrier, allgather, alltoall and the neighbourhood collectives: no root and no operator. */
 #include "algorithms.h"
 
-enum { WINDOW = 32 }; /* members with which an exchange is under way */
+enum { WINDOW = 32 }; /* members with which messages are in flight at once */
 
-/* Sends to the member `distance` places on, and receives from the one as far back. */
+/* Sends to member rank + distance, and receives from member rank - distance. */
 static void shift(weft_plan *plan, const weft_team *team, int distance, weft_span out, weft_span in)
 {
-    weft_plan_send(plan, team, ahead(team->rank, distance, team->size), out);
-    weft_plan_receive(plan, team, ahead(team->rank, -distance, team->size), in);
+    weft_plan_send(plan, team, wrap_add(team->rank, distance, team->size), out);
+    weft_plan_receive(plan, team, wrap_add(team->rank, -distance, team->size), in);
     weft_plan_wait(plan);
 }
 
-void barrier_doubling(weft_plan *plan, const weft_collective *call)
+void barrier_dissemination(weft_plan *plan, const weft_collective *call)
 {
     for (int64_t distance = 1; distance < call->team->size; distance *= 2)
         shift(plan, call->team, (int)distance, no_data(), no_data());
 }
 
 /* Sparse exchanges are common, and both sides know which blocks are empty. */
-static bool travels(const weft_collective *call, weft_span data)
+static bool needs_message(const weft_collective *call, weft_span data)
 {
     return !call->varying || weft_span_bytes(data) > 0;
 }
@@ -29,30 +29,30 @@ void exchange(weft_plan *plan, const weft_collective *call, pieces send, pieces 
     int rank = call->team->rank;
     int circle = peers->size > call->team->size ? peers->size : call->team->size;
     for (int64_t near = call->remote ? 0 : 1; near < circle; near += WINDOW) {
-        int far = (int)smaller(near + WINDOW, circle);
+        int far = (int)weft_min(near + WINDOW, circle);
         weft_plan_wait(plan);
         for (int distance = (int)near; distance < far; distance++) {
-            int to = ahead(rank, distance, circle);
-            if (to < peers->size && travels(call, piece(&send, to)))
+            int to = wrap_add(rank, distance, circle);
+            if (to < peers->size && needs_message(call, piece(&send, to)))
                 weft_plan_send(plan, peers, to, piece(&send, to));
         }
         for (int distance = (int)near; distance < far; distance++) {
-            int from = ahead(rank, -distance, circle);
-            if (from < peers->size && travels(call, piece(&receive, from)))
+            int from = wrap_add(rank, -distance, circle);
+            if (from < peers->size && needs_message(call, piece(&receive, from)))
                 weft_plan_receive(plan, peers, from, piece(&receive, from));
         }
     }
 }
 
-void circulate(weft_plan *plan, const weft_team *team, pieces data, int informed)
+void ring_allgather(weft_plan *plan, const weft_team *team, pieces data, int root)
 {
     int rank = team->rank, size = team->size;
-    int next = ahead(rank, 1, size), previous = ahead(rank, -1, size);
+    int next = wrap_add(rank, 1, size), previous = wrap_add(rank, -1, size);
     for (int round = 0; round < size - 1; round++) {
-        if (next != informed)
-            weft_plan_send(plan, team, next, piece(&data, ahead(rank, -round, size)));
-        if (rank != informed)
-            weft_plan_receive(plan, team, previous, piece(&data, ahead(previous, -round, size)));
+        if (next != root)
+            weft_plan_send(plan, team, next, piece(&data, wrap_add(rank, -round, size)));
+        if (rank != root)
+            weft_plan_receive(plan, team, previous, piece(&data, wrap_add(previous, -round, size)));
         weft_plan_wait(plan);
     }
 }
@@ -72,23 +72,23 @@ void unpack_blocks(weft_plan *plan, const weft_blocks *blocks, int first, int co
     }
 }
 
-/* The bytes in the blocks of `count` members, from ours on and round the team. */
+/* The bytes in the blocks of `count` members, starting at ours and wrapping around. */
 static int64_t bytes_from_ours(const weft_collective *call, int count)
 {
-    int rank = call->team->rank, before_end = (int)smaller(count, call->team->size - rank);
+    int rank = call->team->rank, before_end = (int)weft_min(count, call->team->size - rank);
     return bytes_in(&call->receive, rank, before_end) +
            bytes_in(&call->receive, 0, count - before_end);
 }
 
 /* Bruck's algorithm: each round doubles the run of blocks that a member holds. */
-void allgather_doubling(weft_plan *plan, const weft_collective *call)
+void allgather_bruck(weft_plan *plan, const weft_collective *call)
 {
     int rank = call->team->rank, size = call->team->size;
-    weft_span all = packed_room(plan, bytes_from_ours(call, size));
+    weft_span all = packed_buffer(plan, bytes_from_ours(call, size));
     int64_t held = bytes_from_ours(call, 1);
     weft_plan_copy(plan, weft_span_slice(all, 0, held), call->send.span);
     for (int count = 1; count < size;) {
-        int more = (int)smaller(count, size - count);
+        int more = (int)weft_min(count, size - count);
         int64_t gained = bytes_from_ours(call, count + more) - held;
         shift(plan, call->team, -count, weft_span_slice(all, 0, bytes_from_ours(call, more)),
               weft_span_slice(all, held, gained));
@@ -103,7 +103,7 @@ void allgather_doubling(weft_plan *plan, const weft_collective *call)
 void allgather_ring(weft_plan *plan, const weft_collective *call)
 {
     weft_plan_copy(plan, weft_block(&call->receive, call->team->rank), call->send.span);
-    circulate(plan, call->team, blocks_of(&call->receive), -1);
+    ring_allgather(plan, call->team, blocks_of(&call->receive), -1);
 }
 
 void allgather_direct(weft_plan *plan, const weft_collective *call)
@@ -112,26 +112,26 @@ void allgather_direct(weft_plan *plan, const weft_collective *call)
     weft_plan_copy(plan, weft_block(&call->receive, call->team->rank), call->send.span);
 }
 
-/* Copies the blocks whose number has the bit `distance` to or from `travelling`; counts them. */
-static int copy_marked(weft_plan *plan, weft_span held, weft_span travelling, int distance,
-                       int size, bool outwards)
+/* Copies the blocks whose number has the bit `distance` to or from `packed`; counts them. */
+static int copy_marked(weft_plan *plan, weft_span held, weft_span packed, int distance, int size,
+                       bool outwards)
 {
     int copied = 0;
     for (int64_t first = distance; first < size; first += 2 * (int64_t)distance) {
-        int count = (int)smaller(distance, size - first);
-        weft_span home = run_of(held, (int)first, count), away = run_of(travelling, copied, count);
+        int count = (int)weft_min(distance, size - first);
+        weft_span home = run_of(held, (int)first, count), away = run_of(packed, copied, count);
         weft_plan_copy(plan, outwards ? away : home, outwards ? home : away);
         copied += count;
     }
     return copied;
 }
 
-/* Bruck's algorithm: a block with d places to go moves once for each bit of d. */
-void alltoall_doubling(weft_plan *plan, const weft_collective *call)
+/* Bruck's algorithm: a block for member rank + d moves once for each set bit of d. */
+void alltoall_bruck(weft_plan *plan, const weft_collective *call)
 {
     int rank = call->team->rank, size = call->team->size;
     int64_t bytes = weft_span_bytes(call->receive.span);
-    weft_span held = weft_span_slice(packed_room(plan, 2 * bytes * size), 0, bytes);
+    weft_span held = weft_span_slice(packed_buffer(plan, 2 * bytes * size), 0, bytes);
     weft_span out = run_of(held, size, 1), in = run_of(out, size / 2, 1);
     weft_plan_copy(plan, run_of(held, 0, size - rank), run_of(call->send.span, rank, size - rank));
     weft_plan_copy(plan, run_of(held, size - rank, rank), run_of(call->send.span, 0, rank));
@@ -141,28 +141,26 @@ void alltoall_doubling(weft_plan *plan, const weft_collective *call)
         copy_marked(plan, held, in, (int)distance, size, false);
     }
     for (int distance = 0; distance < size; distance++)
-        weft_plan_copy(plan, weft_block(&call->receive, ahead(rank, -distance, size)),
+        weft_plan_copy(plan, weft_block(&call->receive, wrap_add(rank, -distance, size)),
                        run_of(held, distance, 1));
 }
 
-/* Members whose numbers add up to the round's swap blocks, so one block of room is enough. */
-static void swap_in_place(weft_plan *plan, const weft_collective *call)
+/* Pairwise exchange: in round r, members i and r - i swap blocks through one temporary block. */
+static void pairwise_in_place(weft_plan *plan, const weft_collective *call)
 {
     const weft_team *team = call->team;
     int64_t largest = 0;
-    for (int member = 0; member < team->size; member++) {
-        int64_t bytes = weft_span_bytes(weft_block(&call->receive, member));
-        largest = bytes > largest ? bytes : largest;
-    }
-    weft_span room = packed_room(plan, largest);
+    for (int member = 0; member < team->size; member++)
+        largest = weft_max(largest, weft_span_bytes(weft_block(&call->receive, member)));
+    weft_span buffer = packed_buffer(plan, largest);
     for (int round = 0; round < team->size; round++) {
-        int partner = ahead(round, -team->rank, team->size);
+        int partner = wrap_add(round, -team->rank, team->size);
         weft_span block = weft_block(&call->receive, partner);
-        if (partner == team->rank || !travels(call, block))
+        if (partner == team->rank || !needs_message(call, block))
             continue;
-        room.count = weft_span_bytes(block);
-        weft_plan_copy(plan, room, block);
-        weft_plan_send(plan, team, partner, room);
+        buffer.count = weft_span_bytes(block);
+        weft_plan_copy(plan, buffer, block);
+        weft_plan_send(plan, team, partner, buffer);
         weft_plan_receive(plan, team, partner, block);
         weft_plan_wait(plan);
     }
@@ -172,7 +170,7 @@ void alltoall_direct(weft_plan *plan, const weft_collective *call)
 {
     int rank = call->team->rank;
     if (call->in_place) {
-        swap_in_place(plan, call);
+        pairwise_in_place(plan, call);
         return;
     }
     exchange(plan, call, blocks_of(&call->send), blocks_of(&call->receive));

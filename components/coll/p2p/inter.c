@@ -1,10 +1,10 @@
-/* Collectives on intercommunicators. Mostly the first rank of a group speaks for it, and an
-   ordinary collective within the group does the rest. */
+/* Collectives on intercommunicators. In segment_items of them the first rank of each group is its
+   leader, and an intracommunicator collective within the group does the rest. */
 #include "algorithms.h"
 
 enum { SHORT_BLOCK = 2048 }; /* longer blocks go straight between the root and each member */
 
-static bool leads(const weft_collective *call)
+static bool is_leader(const weft_collective *call)
 {
     return call->team->rank == 0;
 }
@@ -23,7 +23,7 @@ static void within_group(weft_plan *plan, const weft_collective *call, weft_coll
     plan_call(plan, &part);
 }
 
-static void spread(weft_plan *plan, const weft_collective *call, weft_span data)
+static void bcast_within(weft_plan *plan, const weft_collective *call, weft_span data)
 {
     within_group(plan, call, WEFT_COLL_BCAST, (weft_blocks){data, NULL}, data);
 }
@@ -31,7 +31,7 @@ static void spread(weft_plan *plan, const weft_collective *call, weft_span data)
 /* Gives the leader the reduction of its group's data. */
 static weft_span reduce_within(weft_plan *plan, const weft_collective *call, weft_span data)
 {
-    weft_span result = weft_plan_scratch(plan, leads(call) ? data.count : 0, data.type);
+    weft_span result = weft_plan_scratch(plan, is_leader(call) ? data.count : 0, data.type);
     result.count = data.count;
     within_group(plan, call, WEFT_COLL_REDUCE, (weft_blocks){data, NULL}, result);
     return result;
@@ -40,7 +40,7 @@ static weft_span reduce_within(weft_plan *plan, const weft_collective *call, wef
 static void swap_between_leaders(weft_plan *plan, const weft_collective *call, weft_span out,
                                  weft_span in)
 {
-    if (leads(call)) {
+    if (is_leader(call)) {
         weft_plan_send(plan, call->remote, 0, out);
         weft_plan_receive(plan, call->remote, 0, in);
     }
@@ -51,11 +51,12 @@ static bool goes_by_leader(const weft_collective *call, weft_span block)
     return !call->varying && weft_span_bytes(block) <= SHORT_BLOCK;
 }
 
-/* The first of the packed blocks of a whole group, which only its leader has room for. */
+/* The first of the packed blocks of a whole group, for which only its leader has a buffer. */
 static weft_span leader_blocks(weft_plan *plan, const weft_collective *call, weft_span block)
 {
     int64_t bytes = weft_span_bytes(block);
-    return weft_span_slice(packed_room(plan, leads(call) ? bytes * call->team->size : 0), 0, bytes);
+    return weft_span_slice(packed_buffer(plan, is_leader(call) ? bytes * call->team->size : 0), 0,
+                           bytes);
 }
 
 static void gather_to_root(weft_plan *plan, const weft_collective *call)
@@ -66,7 +67,7 @@ static void gather_to_root(weft_plan *plan, const weft_collective *call)
     }
     weft_span blocks = leader_blocks(plan, call, call->send.span);
     within_group(plan, call, WEFT_COLL_GATHER, call->send, blocks);
-    if (leads(call))
+    if (is_leader(call))
         weft_plan_send(plan, call->remote, call->root, run_of(blocks, 0, call->team->size));
 }
 
@@ -86,7 +87,7 @@ static void scatter_from_root(weft_plan *plan, const weft_collective *call)
         return;
     }
     weft_span blocks = leader_blocks(plan, call, call->receive.span);
-    if (leads(call))
+    if (is_leader(call))
         weft_plan_receive(plan, call->remote, call->root, run_of(blocks, 0, call->team->size));
     within_group(plan, call, WEFT_COLL_SCATTER, (weft_blocks){blocks, NULL}, call->receive.span);
 }
@@ -109,14 +110,14 @@ static void barrier(weft_plan *plan, const weft_collective *call)
 {
     within_group(plan, call, WEFT_COLL_GATHER, call->send, no_data());
     swap_between_leaders(plan, call, no_data(), no_data());
-    spread(plan, call, no_data());
+    bcast_within(plan, call, no_data());
 }
 
 static void bcast(weft_plan *plan, const weft_collective *call)
 {
-    if (leads(call))
+    if (is_leader(call))
         weft_plan_receive(plan, call->remote, call->root, call->receive.span);
-    spread(plan, call, call->receive.span);
+    bcast_within(plan, call, call->receive.span);
 }
 
 /* Only the other group knows the lengths of varying blocks, so its leader collects those. */
@@ -128,18 +129,18 @@ static void allgather(weft_plan *plan, const weft_collective *call)
         weft_span theirs = run_of(call->receive.span, 0, remote_size);
         within_group(plan, call, WEFT_COLL_GATHER, call->send, ours);
         swap_between_leaders(plan, call, run_of(ours, 0, call->team->size), theirs);
-        spread(plan, call, theirs);
+        bcast_within(plan, call, theirs);
         return;
     }
-    weft_span packed = packed_room(plan, bytes_in(&call->receive, 0, remote_size));
+    weft_span packed = packed_buffer(plan, bytes_in(&call->receive, 0, remote_size));
     weft_plan_send(plan, call->remote, 0, call->send.span);
     int64_t offset = 0;
-    for (int member = 0; leads(call) && member < remote_size; member++) {
+    for (int member = 0; is_leader(call) && member < remote_size; member++) {
         int64_t bytes = bytes_in(&call->receive, member, 1);
         weft_plan_receive(plan, call->remote, member, weft_span_slice(packed, offset, bytes));
         offset += bytes;
     }
-    spread(plan, call, packed);
+    bcast_within(plan, call, packed);
     unpack_blocks(plan, &call->receive, 0, remote_size, packed);
 }
 
@@ -151,7 +152,7 @@ static void alltoall(weft_plan *plan, const weft_collective *call)
 static void reduce(weft_plan *plan, const weft_collective *call)
 {
     weft_span result = reduce_within(plan, call, call->send.span);
-    if (leads(call))
+    if (is_leader(call))
         weft_plan_send(plan, call->remote, call->root, result);
 }
 
@@ -159,21 +160,21 @@ static void allreduce(weft_plan *plan, const weft_collective *call)
 {
     swap_between_leaders(plan, call, reduce_within(plan, call, call->send.span),
                          call->receive.span);
-    spread(plan, call, call->receive.span);
+    bcast_within(plan, call, call->receive.span);
 }
 
 static void reduce_scatter(weft_plan *plan, const weft_collective *call)
 {
     weft_span all = weft_span_slice(call->send.span, 0, items_in(&call->send, 0, call->team->size));
     weft_span ours = reduce_within(plan, call, all);
-    weft_span theirs = leads(call) ? room_like(plan, all) : ours;
+    weft_span theirs = is_leader(call) ? buffer_like(plan, all) : ours;
     swap_between_leaders(plan, call, ours, theirs);
     weft_blocks results = call->send;
     results.span.buffer = theirs.buffer;
     within_group(plan, call, WEFT_COLL_SCATTER, results, call->receive.span);
 }
 
-void between_groups(weft_plan *plan, const weft_collective *call)
+void plan_intercomm(weft_plan *plan, const weft_collective *call)
 {
     static algorithm *const by_kind[WEFT_COLL_KINDS] = {
         [WEFT_COLL_BARRIER] = barrier,

@@ -1,15 +1,16 @@
-/* Ways to cut data into a piece for each member of a team. */
+/* Ways to divide data into a piece for each member of a team. */
 #ifndef COLL_P2P_PIECES_H
 #define COLL_P2P_PIECES_H
 
 #include <stdlib.h>
 #include <weft/coll.h>
+#include <weft/util.h>
 
 typedef struct pieces {
-    enum { BLOCKS, WHOLE, SHARES, APART } cut;
+    enum { BLOCKS, WHOLE, SHARES, SEPARATE } cut;
     weft_blocks data;
     int members;
-    void *const *buffers; /* of those that lie apart */
+    void *const *buffers; /* of SEPARATE pieces */
 } pieces;
 
 /* The call's own blocks. */
@@ -24,20 +25,15 @@ static inline pieces whole_of(weft_span data)
     return (pieces){.cut = WHOLE, .data.span = data};
 }
 
-/* Parts that differ by one item at most. */
+/* Parts that differ by one item at segment_items. */
 static inline pieces shares_of(weft_span data, int members)
 {
     return (pieces){.cut = SHARES, .data.span = data, .members = members};
 }
 
-static inline int64_t smaller(int64_t one, int64_t other)
-{
-    return one < other ? one : other;
-}
-
 static inline int64_t share_start(int64_t count, int members, int member)
 {
-    return count / members * member + smaller(member, count % members);
+    return count / members * member + weft_min(member, count % members);
 }
 
 static inline weft_span run_of_shares(weft_span data, int members, int first, int count)
@@ -51,12 +47,12 @@ static inline weft_span piece(const pieces *all, int member)
     weft_span data = all->data.span;
     if (all->cut == BLOCKS)
         return weft_block(&all->data, member);
-    if (all->cut == APART)
+    if (all->cut == SEPARATE)
         return (weft_span){all->buffers[member], data.count, data.type};
     return all->cut == WHOLE ? data : run_of_shares(data, all->members, member, 1);
 }
 
-/* `count` blocks that are alike, as one span. */
+/* `count` uniform blocks, as one span. */
 static inline weft_span run_of(weft_span block, int first, int count)
 {
     return weft_span_slice(block, first * block.count, count * block.count);
@@ -83,35 +79,35 @@ static inline weft_span no_data(void)
     return (weft_span){NULL, 0, WEFT_TYPE(BYTE)};
 }
 
-/* Ranks may differ in their datatypes, so data is cut up and passed on as packed bytes. */
-static inline weft_span packed_room(weft_plan *plan, int64_t bytes)
+/* Ranks may differ in their datatypes, so data is divided and forwarded as packed bytes. */
+static inline weft_span packed_buffer(weft_plan *plan, int64_t bytes)
 {
     return weft_plan_scratch(plan, bytes, WEFT_TYPE(BYTE));
 }
 
-static inline weft_span room_like(weft_plan *plan, weft_span data)
+static inline weft_span buffer_like(weft_plan *plan, weft_span data)
 {
     return weft_plan_scratch(plan, data.count, data.type);
 }
 
-/* Room like `data` for each member. Items that interleave, as the columns of a matrix do, would
-   overlap in an array that is longer than the user's. */
-static inline pieces rooms_like(weft_plan *plan, weft_span data, int members)
+/* A temporary buffer like `data` for each member. Items that interleave, as the columns of a matrix
+   do, would overlap in an array that is longer than the user's. */
+static inline pieces buffers_like(weft_plan *plan, weft_span data, int members)
 {
     void **buffers = NULL;
     if (llabs(data.type->extent) < data.type->true_extent)
-        buffers = packed_room(plan, members * (int64_t)sizeof(void *)).buffer;
+        buffers = packed_buffer(plan, members * (int64_t)sizeof(void *)).buffer;
     if (!buffers) {
         data.buffer = weft_plan_scratch(plan, members * data.count, data.type).buffer;
         return blocks_of(&(weft_blocks){data, NULL});
     }
     for (int member = 0; member < members; member++)
-        buffers[member] = room_like(plan, data).buffer;
-    return (pieces){.cut = APART, .data.span = data, .buffers = buffers};
+        buffers[member] = buffer_like(plan, data).buffer;
+    return (pieces){.cut = SEPARATE, .data.span = data, .buffers = buffers};
 }
 
-/* The member `distance` places on, round the team; it may be negative, down to -size. */
-static inline int ahead(int member, int distance, int size)
+/* (member + distance) modulo size, for a distance from -size to size. */
+static inline int wrap_add(int member, int distance, int size)
 {
     int64_t place = (int64_t)member + distance;
     return (int)(place < 0 ? place + size : place >= size ? place - size : place);

@@ -3,34 +3,35 @@
 #include "algorithms.h"
 #include "partial.h"
 
-/* A team folded to a power of two of seats: each of the first `pairs` seats has two members. */
+/* A team folded to a power of two of virtual ranks. The first `pairs` of them are two members each.
+ */
 typedef struct folding {
     partial sum;
     const weft_collective *call;
-    int seats, pairs;
-    int seat; /* ours, or -1 if our partner holds it */
-    int root; /* holds its seat; elsewhere the first of a pair does */
+    int vranks, pairs;
+    int vrank; /* ours, or -1 if our partner acts for the pair */
+    int root;  /* acts for its pair; in other pairs the first member does */
 } folding;
 
-/* Of `count` seats from `first` on, and of the items that stand for them. */
-typedef struct stretch {
+/* `count` virtual ranks from `first` on, and their items. */
+typedef struct range {
     int first, count;
     int64_t first_item, items;
-} stretch;
+} range;
 
-static int seat_of(const folding *fold, int member)
+static int vrank_of(const folding *fold, int member)
 {
     return member < 2 * fold->pairs ? member / 2 : member - fold->pairs;
 }
 
-static int first_member(const folding *fold, int seat)
+static int first_member(const folding *fold, int vrank)
 {
-    return seat + (int)smaller(seat, fold->pairs);
+    return vrank + (int)weft_min(vrank, fold->pairs);
 }
 
-static int holder(const folding *fold, int seat)
+static int acting_member(const folding *fold, int vrank)
 {
-    return seat_of(fold, fold->root) == seat ? fold->root : first_member(fold, seat);
+    return vrank_of(fold, fold->root) == vrank ? fold->root : first_member(fold, vrank);
 }
 
 static bool has_partner(const folding *fold)
@@ -38,28 +39,28 @@ static bool has_partner(const folding *fold)
     return fold->sum.team->rank < 2 * fold->pairs;
 }
 
-/* `result` has no type where this rank has no room for all the items. */
+/* `result` has no type where this rank has no buffer for all the items. */
 static void fold_team(folding *fold, weft_plan *plan, const weft_collective *call, weft_span data,
                       weft_span result)
 {
     const weft_team *team = call->team;
-    int seats = 1 << (31 - __builtin_clz((unsigned)team->size));
-    *fold =
-        (folding){{plan, team, data, result, {0}}, call, seats, team->size - seats, 0, call->root};
-    fold->seat = seat_of(fold, team->rank);
-    if (holder(fold, fold->seat) != team->rank) {
+    int vranks = 1 << (31 - __builtin_clz((unsigned)team->size));
+    *fold = (folding){
+        {plan, team, data, result, {0}}, call, vranks, team->size - vranks, 0, call->root};
+    fold->vrank = vrank_of(fold, team->rank);
+    if (acting_member(fold, fold->vrank) != team->rank) {
         weft_plan_send(plan, team, team->rank ^ 1, data);
         weft_plan_wait(plan);
-        fold->seat = -1;
+        fold->vrank = -1;
     } else if (has_partner(fold)) {
-        take_in_all(&fold->sum, team->rank ^ 1);
+        combine_all_from(&fold->sum, team->rank ^ 1);
     }
 }
 
 static void unfold(folding *fold)
 {
     partial *sum = &fold->sum;
-    if (fold->seat < 0)
+    if (fold->vrank < 0)
         weft_plan_receive(sum->plan, sum->team, sum->team->rank ^ 1, sum->work);
     else if (has_partner(fold))
         weft_plan_send(sum->plan, sum->team, sum->team->rank ^ 1, sum->work);
@@ -70,134 +71,136 @@ static weft_span result_at_root(const weft_collective *call)
     return call->team->rank == call->root ? call->receive.span : (weft_span){0};
 }
 
-/* Whether our seat is the one of a pair, `bit` apart, that is farther from the root's. */
-static bool is_farther(const folding *fold, int bit)
+/* Whether we send towards the root in the round for `bit`. */
+static bool sends_to_root(const folding *fold, int bit)
 {
-    return (fold->seat ^ seat_of(fold, fold->root)) & bit;
+    return (fold->vrank ^ vrank_of(fold, fold->root)) & bit;
 }
 
-void reduce_tree(weft_plan *plan, const weft_collective *call)
+void reduce_binomial(weft_plan *plan, const weft_collective *call)
 {
     folding fold;
     fold_team(&fold, plan, call, call->send.span, result_at_root(call));
-    for (int bit = 1; fold.seat >= 0 && bit < fold.seats; bit *= 2) {
-        int partner = holder(&fold, fold.seat ^ bit);
-        if (is_farther(&fold, bit)) {
+    for (int bit = 1; fold.vrank >= 0 && bit < fold.vranks; bit *= 2) {
+        int partner = acting_member(&fold, fold.vrank ^ bit);
+        if (sends_to_root(&fold, bit)) {
             weft_plan_send(plan, call->team, partner, fold.sum.held);
             return;
         }
-        take_in_all(&fold.sum, partner);
+        combine_all_from(&fold.sum, partner);
     }
 }
 
-void allreduce_doubling(weft_plan *plan, const weft_collective *call)
+void allreduce_recursive_doubling(weft_plan *plan, const weft_collective *call)
 {
     folding fold;
     fold_team(&fold, plan, call, call->send.span, call->receive.span);
-    for (int bit = 1; fold.seat >= 0 && bit < fold.seats; bit *= 2) {
-        int partner = holder(&fold, fold.seat ^ bit);
+    for (int bit = 1; fold.vrank >= 0 && bit < fold.vranks; bit *= 2) {
+        int partner = acting_member(&fold, fold.vrank ^ bit);
         weft_plan_send(plan, call->team, partner, fold.sum.held);
-        take_in_all(&fold.sum, partner);
+        combine_all_from(&fold.sum, partner);
     }
     unfold(&fold);
 }
 
-static int64_t items_before(const folding *fold, int seat)
+static int64_t items_before(const folding *fold, int vrank)
 {
     if (fold->call->kind == WEFT_COLL_REDUCE_SCATTER)
-        return items_in(&fold->call->send, 0, first_member(fold, seat));
-    return share_start(fold->sum.held.count, fold->seats, seat);
+        return items_in(&fold->call->send, 0, first_member(fold, vrank));
+    return share_start(fold->sum.held.count, fold->vranks, vrank);
 }
 
-/* What a seat is left with after the round of halving for `bit`. Neighbours pair up first, to
-   keep the order of the operands, so the lowest bit of the seat picks the largest half. */
-static stretch stretch_after(const folding *fold, int seat, int bit)
+/* What a virtual rank keeps after the recursive halving's round for `bit`. Neighbours pair up
+   first, to keep the order of the operands, so the lowest bit of the virtual rank picks the largest
+   half. */
+static range range_after(const folding *fold, int vrank, int bit)
 {
-    stretch left = {.count = fold->seats};
+    range left = {.count = fold->vranks};
     for (int earlier = 1; earlier <= bit; earlier *= 2) {
         left.count /= 2;
-        left.first += seat & earlier ? left.count : 0;
+        left.first += vrank & earlier ? left.count : 0;
     }
     left.first_item = items_before(fold, left.first);
     left.items = items_before(fold, left.first + left.count) - left.first_item;
     return left;
 }
 
-static weft_span held_after(const folding *fold, int seat, int bit)
+static weft_span held_after(const folding *fold, int vrank, int bit)
 {
-    stretch left = stretch_after(fold, seat, bit);
+    range left = range_after(fold, vrank, bit);
     return weft_span_slice(fold->sum.held, left.first_item, left.items);
 }
 
-static void halve(folding *fold)
+static void recursive_halving(folding *fold)
 {
     partial *sum = &fold->sum;
-    for (int bit = 1; fold->seat >= 0 && bit < fold->seats; bit *= 2) {
-        int partner = holder(fold, fold->seat ^ bit);
-        stretch kept = stretch_after(fold, fold->seat, bit);
-        weft_plan_send(sum->plan, sum->team, partner, held_after(fold, fold->seat ^ bit, bit));
-        take_in(sum, partner, kept.first_item, kept.items);
+    for (int bit = 1; fold->vrank >= 0 && bit < fold->vranks; bit *= 2) {
+        int partner = acting_member(fold, fold->vrank ^ bit);
+        range kept = range_after(fold, fold->vrank, bit);
+        weft_plan_send(sum->plan, sum->team, partner, held_after(fold, fold->vrank ^ bit, bit));
+        combine_from(sum, partner, kept.first_item, kept.items);
         sum->held = sum->work;
     }
 }
 
-/* Undoes the halving, towards the root or towards everyone. */
-static void rejoin(folding *fold, bool everywhere)
+/* The second half of Rabenseifner's algorithm: a binomial gather, or an allgather by recursive
+   doubling. */
+static void gather_halves(folding *fold, bool everywhere)
 {
     partial *sum = &fold->sum;
-    for (int bit = fold->seats / 2; fold->seat >= 0 && bit > 0; bit /= 2) {
-        int partner = holder(fold, fold->seat ^ bit);
-        if (everywhere || is_farther(fold, bit))
-            weft_plan_send(sum->plan, sum->team, partner, held_after(fold, fold->seat, bit));
-        if (!everywhere && is_farther(fold, bit))
+    for (int bit = fold->vranks / 2; fold->vrank >= 0 && bit > 0; bit /= 2) {
+        int partner = acting_member(fold, fold->vrank ^ bit);
+        if (everywhere || sends_to_root(fold, bit))
+            weft_plan_send(sum->plan, sum->team, partner, held_after(fold, fold->vrank, bit));
+        if (!everywhere && sends_to_root(fold, bit))
             return;
-        weft_plan_receive(sum->plan, sum->team, partner, held_after(fold, fold->seat ^ bit, bit));
+        weft_plan_receive(sum->plan, sum->team, partner, held_after(fold, fold->vrank ^ bit, bit));
         weft_plan_wait(sum->plan);
     }
 }
 
-void reduce_halving(weft_plan *plan, const weft_collective *call)
+void reduce_rabenseifner(weft_plan *plan, const weft_collective *call)
 {
     folding fold;
     fold_team(&fold, plan, call, call->send.span, result_at_root(call));
-    halve(&fold);
-    rejoin(&fold, false);
+    recursive_halving(&fold);
+    gather_halves(&fold, false);
 }
 
-void allreduce_halving(weft_plan *plan, const weft_collective *call)
+void allreduce_rabenseifner(weft_plan *plan, const weft_collective *call)
 {
     folding fold;
     fold_team(&fold, plan, call, call->send.span, call->receive.span);
-    halve(&fold);
-    rejoin(&fold, true);
+    recursive_halving(&fold);
+    gather_halves(&fold, true);
     unfold(&fold);
 }
 
-/* The seat whose blocks a seat holds after the halving; that one holds this one's. */
-static int mirror(const folding *fold, int seat)
+/* After recursive halving, a virtual rank holds the blocks of its bit reversal. */
+static int bit_reversal(const folding *fold, int vrank)
 {
-    return stretch_after(fold, seat, fold->seats / 2).first;
+    return range_after(fold, vrank, fold->vranks / 2).first;
 }
 
-void reduce_scatter_halving(weft_plan *plan, const weft_collective *call)
+void reduce_scatter_recursive_halving(weft_plan *plan, const weft_collective *call)
 {
     const weft_team *team = call->team;
     weft_span all = weft_span_slice(call->send.span, 0, items_in(&call->send, 0, team->size));
     folding fold;
     fold_team(&fold, plan, call, all, (weft_span){0});
-    halve(&fold);
-    if (fold.seat >= 0) {
-        int seat = mirror(&fold, fold.seat);
+    recursive_halving(&fold);
+    if (fold.vrank >= 0) {
+        int vrank = bit_reversal(&fold, fold.vrank);
         weft_blocks results = call->send;
         results.span.buffer = fold.sum.held.buffer;
-        for (int to = first_member(&fold, seat); to < first_member(&fold, seat + 1); to++) {
+        for (int to = first_member(&fold, vrank); to < first_member(&fold, vrank + 1); to++) {
             if (to == team->rank)
                 weft_plan_copy(plan, call->receive.span, weft_block(&results, to));
             else
                 weft_plan_send(plan, team, to, weft_block(&results, to));
         }
     }
-    int from = holder(&fold, mirror(&fold, seat_of(&fold, team->rank)));
+    int from = acting_member(&fold, bit_reversal(&fold, vrank_of(&fold, team->rank)));
     if (from != team->rank)
         weft_plan_receive(plan, team, from, call->receive.span);
 }
@@ -233,7 +236,7 @@ static void reduce_pieces(weft_plan *plan, const weft_collective *call, pieces s
     int rank = call->team->rank, size = call->team->size;
     operands all = {plan, whole_of(result), piece(&sent, rank), rank};
     if (size > 2 || call->send.span.buffer == call->receive.span.buffer)
-        all.received = rooms_like(plan, result, size);
+        all.received = buffers_like(plan, result, size);
     exchange(plan, call, sent, all.received);
     weft_plan_wait(plan);
     /* In place, the result of a reduce-scatter may overlap a part of our operand. */
@@ -257,7 +260,7 @@ void reduce_direct(weft_plan *plan, const weft_collective *call)
         reduce_pieces(plan, call, sent, piece(&results, team->rank));
         receive_from_each(plan, team, results, team->rank);
     } else {
-        weft_span result = room_like(plan, piece(&sent, team->rank));
+        weft_span result = buffer_like(plan, piece(&sent, team->rank));
         reduce_pieces(plan, call, sent, result);
         weft_plan_send(plan, team, call->root, result);
     }

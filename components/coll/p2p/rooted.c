@@ -1,31 +1,32 @@
 /* Broadcast, gather and scatter. */
 #include "algorithms.h"
 
-enum { ROOT_WINDOW = 64 }; /* messages that a root has under way */
+enum { ROOT_WINDOW = 64 }; /* messages that a root has in flight */
 
-/* A member, and the run of members that it stands for. */
-typedef struct branch {
+/* A subtree: its root, and its range of members. */
+typedef struct subtree {
     int member, first, count;
-} branch;
+} subtree;
 
-/* One member's place in a binomial tree whose branches are runs of members, whatever the root. */
+/* One member's place in a binomial tree whose subtrees are ranges of members, whatever the root. */
 typedef struct tree {
     int parent; /* -1 at the root */
-    int count;  /* the members that we stand for; but for the root, we are the first of them */
+    int count;  /* the members in our subtree; except at the root, we are the first of them */
     int child_count;
-    branch children[32]; /* the largest first */
+    subtree children[32]; /* the largest first */
 } tree;
 
 static void find_place(tree *place, const weft_team *team, int root)
 {
-    branch at = {root, 0, team->size};
+    subtree at = {root, 0, team->size};
     place->parent = -1;
     place->count = team->size;
     place->child_count = 0;
     while (at.count > 1) {
         int middle = at.first + (at.count + 1) / 2, end = at.first + at.count;
-        branch low = {at.first, at.first, middle - at.first}, high = {middle, middle, end - middle};
-        branch kept = at.member < middle ? low : high, given = at.member < middle ? high : low;
+        subtree low = {at.first, at.first, middle - at.first},
+                high = {middle, middle, end - middle};
+        subtree kept = at.member < middle ? low : high, given = at.member < middle ? high : low;
         kept.member = at.member;
         if (at.member == team->rank)
             place->children[place->child_count++] = given;
@@ -37,7 +38,7 @@ static void find_place(tree *place, const weft_team *team, int root)
     }
 }
 
-void bcast_tree(weft_plan *plan, const weft_collective *call)
+void bcast_binomial(weft_plan *plan, const weft_collective *call)
 {
     tree place;
     find_place(&place, call->team, call->root);
@@ -50,11 +51,11 @@ void bcast_tree(weft_plan *plan, const weft_collective *call)
 
 typedef void message_step(weft_plan *plan, const weft_team *team, int member, weft_span data);
 
-/* The shares of `count` members from `first` on, round the team: one message, or two. */
+/* The shares of `count` members from `first` on, wrapping around: one message, or two. */
 static void with_shares(weft_plan *plan, message_step *step, const weft_team *team, int member,
-                        weft_span data, branch run)
+                        weft_span data, subtree run)
 {
-    int before_end = (int)smaller(run.count, team->size - run.first);
+    int before_end = (int)weft_min(run.count, team->size - run.first);
     step(plan, team, member, run_of_shares(data, team->size, run.first, before_end));
     if (before_end < run.count)
         step(plan, team, member, run_of_shares(data, team->size, 0, run.count - before_end));
@@ -73,51 +74,51 @@ static void scatter_shares(weft_plan *plan, const weft_team *team, weft_span dat
     weft_plan_wait(plan);
 }
 
-/* Each round doubles the run of shares that a member holds. The root has all already. */
-static void double_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
+/* Bruck's allgather of the shares. The root has all of them already. */
+static void bruck_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
 {
     int rank = team->rank, size = team->size;
     for (int held = 1, more; held < size; held += more) {
-        more = (int)smaller(held, size - held);
-        int to = ahead(rank, -held, size), from = ahead(rank, held, size);
+        more = (int)weft_min(held, size - held);
+        int to = wrap_add(rank, -held, size), from = wrap_add(rank, held, size);
         if (to != root)
-            with_shares(plan, weft_plan_send, team, to, data, (branch){rank, rank, more});
+            with_shares(plan, weft_plan_send, team, to, data, (subtree){rank, rank, more});
         if (rank != root)
-            with_shares(plan, weft_plan_receive, team, from, data, (branch){from, from, more});
+            with_shares(plan, weft_plan_receive, team, from, data, (subtree){from, from, more});
         weft_plan_wait(plan);
     }
 }
 
-static void circulate_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
+static void ring_shares(weft_plan *plan, const weft_team *team, weft_span data, int root)
 {
-    circulate(plan, team, shares_of(data, team->size), root);
+    ring_allgather(plan, team, shares_of(data, team->size), root);
 }
 
-/* Gives each member a share of the packed data, and then has them pass those to one another. */
+/* Van de Geijn's broadcast: a binomial scatter of the packed data, and then an allgather. */
 static void bcast_in_shares(weft_plan *plan, const weft_collective *call,
-                            void (*pass_on)(weft_plan *, const weft_team *, weft_span, int))
+                            void (*allgather)(weft_plan *, const weft_team *, weft_span, int))
 {
     weft_span data = call->receive.span;
     weft_cursor cursor = weft_span_cursor(data);
-    weft_span packed = cursor.type ? packed_room(plan, cursor.end)
+    weft_span packed = cursor.type ? packed_buffer(plan, cursor.end)
                                    : (weft_span){cursor.base, cursor.end, WEFT_TYPE(BYTE)};
     bool is_root = call->team->rank == call->root;
     if (cursor.type && is_root)
         weft_plan_copy(plan, packed, data);
     scatter_shares(plan, call->team, packed, call->root);
-    pass_on(plan, call->team, packed, call->root);
+    allgather(plan, call->team, packed, call->root);
     if (cursor.type && !is_root)
         weft_plan_copy(plan, data, packed);
 }
 
-void bcast_halving(weft_plan *plan, const weft_collective *call)
+void bcast_scatter_bruck(weft_plan *plan, const weft_collective *call)
 {
-    bcast_in_shares(plan, call, double_shares);
+    bcast_in_shares(plan, call, bruck_shares);
 }
 
-void bcast_ring(weft_plan *plan, const weft_collective *call)
+void bcast_scatter_ring(weft_plan *plan, const weft_collective *call)
 {
-    bcast_in_shares(plan, call, circulate_shares);
+    bcast_in_shares(plan, call, ring_shares);
 }
 
 static void with_each(weft_plan *plan, message_step *step, const weft_team *team,
@@ -161,15 +162,15 @@ void scatter_direct(weft_plan *plan, const weft_collective *call)
     weft_plan_copy(plan, call->receive.span, weft_block(&call->send, call->root));
 }
 
-/* Where the blocks of our branch lie: the span of member 0's, even if that is not among them. */
-static weft_span branch_blocks(weft_plan *plan, const weft_collective *call, const tree *place)
+/* Where the blocks of our subtree lie: the span of member 0's, even if that is not among them. */
+static weft_span subtree_blocks(weft_plan *plan, const weft_collective *call, const tree *place)
 {
     if (place->parent < 0)
         return call->kind == WEFT_COLL_GATHER ? call->receive.span : call->send.span;
     weft_span block = own_block(call);
     if (place->count > 1) {
         int64_t bytes = weft_span_bytes(block);
-        block = weft_span_slice(packed_room(plan, place->count * bytes), 0, bytes);
+        block = weft_span_slice(packed_buffer(plan, place->count * bytes), 0, bytes);
     }
     return run_of(block, -call->team->rank, 1);
 }
@@ -177,17 +178,17 @@ static weft_span branch_blocks(weft_plan *plan, const weft_collective *call, con
 static void with_children(weft_plan *plan, message_step *step, const weft_team *team,
                           const tree *place, weft_span blocks)
 {
-    for (const branch *child = place->children; child < place->children + place->child_count;
+    for (const subtree *child = place->children; child < place->children + place->child_count;
          child++)
         step(plan, team, child->member, run_of(blocks, child->first, child->count));
 }
 
-void gather_tree(weft_plan *plan, const weft_collective *call)
+void gather_binomial(weft_plan *plan, const weft_collective *call)
 {
     const weft_team *team = call->team;
     tree place;
     find_place(&place, team, call->root);
-    weft_span blocks = branch_blocks(plan, call, &place);
+    weft_span blocks = subtree_blocks(plan, call, &place);
     weft_plan_copy(plan, run_of(blocks, team->rank, 1), call->send.span);
     with_children(plan, weft_plan_receive, team, &place, blocks);
     weft_plan_wait(plan);
@@ -195,12 +196,12 @@ void gather_tree(weft_plan *plan, const weft_collective *call)
         weft_plan_send(plan, team, place.parent, run_of(blocks, team->rank, place.count));
 }
 
-void scatter_tree(weft_plan *plan, const weft_collective *call)
+void scatter_binomial(weft_plan *plan, const weft_collective *call)
 {
     const weft_team *team = call->team;
     tree place;
     find_place(&place, team, call->root);
-    weft_span blocks = branch_blocks(plan, call, &place);
+    weft_span blocks = subtree_blocks(plan, call, &place);
     if (place.parent >= 0)
         weft_plan_receive(plan, team, place.parent, run_of(blocks, team->rank, place.count));
     weft_plan_wait(plan);

@@ -50,7 +50,7 @@ static void write_part(const pattern *how)
                                 &shared->trials);
     }
     int64_t bytes = weft_span_bytes(how->call->send.span);
-    if (WEFT_UNLIKELY(how->call->spoiled)) /* a wrong length tells the readers of the failure */
+    if (WEFT_UNLIKELY(how->call->failed)) /* a wrong length tells the readers of the failure */
         bytes = bytes == 0;
     post(shared, how->call, bytes, how->readers);
 }
@@ -119,7 +119,7 @@ int move(board *shared, const weft_collective *call)
         how.length = smaller(most, how.longest - how.done);
         WEFT_TRY(take_step(&how));
         how.done += how.length;
-        if (WEFT_UNLIKELY(call->spoiled) && how.writers == shared->rank)
+        if (WEFT_UNLIKELY(call->failed) && how.writers == shared->rank)
             break; /* as the readers have, with an error */
     } while (how.done < how.longest);
     return WEFT_SUCCESS;

@@ -116,7 +116,7 @@ static int through_first(board *shared, const weft_collective *call)
     int result = call->op ? reduce_whole(shared, &half) : move(shared, &half);
     half.kind = WEFT_COLL_BCAST;
     half.send = half.receive;
-    half.spoiled = result != WEFT_SUCCESS;
+    half.failed = result != WEFT_SUCCESS;
     int second = move(shared, &half);
     return result == WEFT_SUCCESS ? second : result;
 }
@@ -160,14 +160,14 @@ static int run_in_stages(state *ours, const weft_collective *call)
     if (!weft_coll_has_stages(call) || (call->op && !can_reduce(call)))
         return WEFT_DECLINED;
     void *room = NULL;
-    if (weft_stages_need_room(call) &&
+    if (weft_stages_need_buffer(call) &&
         !(room = malloc((size_t)weft_span_bytes(call->send.span) + 1)))
         return weft_out_of_memory();
     weft_stages stages;
     weft_coll_stage(call, room, &stages);
     int result = WEFT_SUCCESS;
     for (weft_collective *stage = stages.stage; stage < stages.stage + stages.count; stage++) {
-        stage->spoiled = result != WEFT_SUCCESS;
+        stage->failed = result != WEFT_SUCCESS;
         bool shared = stage->team == ours->node && ours->node->size > 1;
         int outcome = shared ? run_on_node(&ours->blocking, stage) : WEFT_DECLINED;
         if (outcome == WEFT_DECLINED)

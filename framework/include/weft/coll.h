@@ -18,21 +18,22 @@ typedef struct weft_span {
 /* One side of a collective: `span` alone, or a block for each member (see weft_block). */
 typedef struct weft_blocks {
     weft_span span;
-    const struct weft_block_table *table; /* the core's; NULL where the blocks are alike */
+    const struct weft_block_table
+        *table; /* the core's; NULL if all blocks have one count and type */
 } weft_blocks;
 
-/* Those who take part: a communicator's ranks, or some of them. */
+/* The ranks that take part: all of a communicator's, or a subset. A member is an index here. */
 typedef struct weft_team {
     weft_comm *comm;
-    int rank, size;   /* `rank` is our place, or WEFT_UNDEFINED */
+    int rank, size;   /* `rank` is our member index, or WEFT_UNDEFINED */
     const int *ranks; /* NULL where member m is rank first + m * stride */
     int first, stride;
 } weft_team;
 
-/* How a team lies on several nodes. The leader of a node is its first member. */
+/* The two-level hierarchy of a team that spans nodes. The leader of a node is its first member. */
 typedef struct weft_levels {
     weft_team node, leaders;
-    const int *node_of; /* each member's leader's place; NULL where nodes hold consecutive ones */
+    const int *node_of; /* each member's index in `leaders`; NULL if nodes hold consecutive ranks */
 } weft_levels;
 
 typedef struct weft_neighbours {
@@ -66,7 +67,7 @@ typedef struct weft_collective {
     int tag;       /* the core's */
     bool varying;  /* a v or w variant, or MPI_Reduce_scatter */
     bool in_place; /* the side that was MPI_IN_PLACE now says where that data lies */
-    bool spoiled;  /* an earlier stage has failed here, so whoever gets our data must fail too */
+    bool failed; /* an earlier stage has failed here, so the receivers of our data must fail too */
     weft_blocks send, receive;
     const weft_op *op;
     const weft_team *team;
@@ -103,7 +104,7 @@ void weft_plan_wait(weft_plan *plan);
 void weft_plan_copy(weft_plan *plan, weft_span to, weft_span from);
 /* result = left op right, with the call's operator. */
 void weft_plan_reduce(weft_plan *plan, weft_span result, const void *left, const void *right);
-/* Room that lasts as long as the plan. Its buffer is NULL if memory has run out. */
+/* A temporary buffer that lasts as long as the plan. It is NULL if memory has run out. */
 weft_span weft_plan_scratch(weft_plan *plan, int64_t count, weft_datatype *type);
 
 /* This rank's part in a call on two levels: calls for smaller teams, to be made in order. */
@@ -115,16 +116,16 @@ typedef struct weft_stages {
 
 bool weft_coll_has_stages(const weft_collective *call);
 
-/* Whether weft_coll_stage needs room for as many items as are sent. */
-static inline bool weft_stages_need_room(const weft_collective *call)
+/* Whether weft_coll_stage needs a temporary buffer as long as the send buffer. */
+static inline bool weft_stages_need_buffer(const weft_collective *call)
 {
     return call->kind == WEFT_COLL_REDUCE && call->levels->node.rank == 0 &&
            call->team->rank != call->root;
 }
 
-void weft_coll_stage(const weft_collective *call, void *room, weft_stages *stages);
+void weft_coll_stage(const weft_collective *call, void *buffer, weft_stages *stages);
 
-/* Within `run`: has a part of the call, perhaps for a smaller team, planned and carried out. */
+/* Within `run`: plans and executes a part of the call, perhaps for a smaller team. */
 int weft_coll_delegate(const weft_collective *part);
 
 /* "barrier", "bcast" and so on. */
@@ -136,7 +137,7 @@ void weft_coll_describe(weft_report *report, const weft_comm *comm, int peer);
 /* The error for a block of another length than its receiver said. */
 int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_t expected);
 
-/* The place among the leaders of the one that leads a member. */
+/* The index in `leaders` of a member's node leader. */
 int weft_levels_node_of(const weft_levels *levels, int member);
 
 weft_span weft_table_block(const weft_blocks *blocks, int member);
@@ -170,7 +171,7 @@ static inline int weft_team_rank_of(const weft_team *team, int member)
     return team->ranks ? team->ranks[member] : team->first + member * team->stride;
 }
 
-/* So that every component gives the same bits, all group a reduction alike: of `size` operands,
+/* So that every component gives the same bits, all use one reduction tree: of `size` operands,
    two or more, this many are reduced on the left, the rest on the right, and then those two. */
 static inline int weft_coll_left_size(int size)
 {

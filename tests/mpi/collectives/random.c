@@ -28,7 +28,7 @@
 // long: -n 7 -- 19 1000 inter
 #include "random_call.h"
 
-enum { MOST_IN_FLIGHT = 6, GAP = 0x5a5a5a5a };
+enum { MAX_IN_FLIGHT = 6, GAP = 0x5a5a5a5a };
 
 static uint64_t shared_seed, own_seed;
 static MPI_Datatype spaced; /* one value, and a gap as long */
@@ -290,8 +290,8 @@ static void finish(call *what)
 
 static void run_batch(void)
 {
-    static call calls[MOST_IN_FLIGHT];
-    int count = 1 + shared_below(MOST_IN_FLIGHT);
+    static call calls[MAX_IN_FLIGHT];
+    int count = 1 + shared_below(MAX_IN_FLIGHT);
     for (call *what = calls; what < calls + count; what++) {
         choose(what);
         give_buffers(what);
@@ -340,7 +340,7 @@ static void make_communicator(const char *shape)
 int main(int argc, char **argv)
 {
     start_test(MPI_THREAD_SINGLE);
-    EXPECT(size <= MOST_RANKS);
+    EXPECT(size <= MAX_RANKS);
     shared_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
     own_seed = shared_seed * 1000 + (uint64_t)rank + 1;
     MPI_Type_create_resized(MPI_UINT32_T, 0, 8, &spaced);

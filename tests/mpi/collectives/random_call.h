@@ -4,7 +4,7 @@
 
 #include "forms.h"
 
-enum { MOST_RANKS = 64 };
+enum { MAX_RANKS = 64 };
 
 enum {
     BARRIER,
@@ -31,13 +31,13 @@ typedef struct side {
     void *buffer;
     int count;
     MPI_Datatype type;
-    int counts[MOST_RANKS], displacements[MOST_RANKS];
-    MPI_Count large_counts[MOST_RANKS];
-    MPI_Aint large_displacements[MOST_RANKS];
-    MPI_Datatype types[MOST_RANKS];
+    int counts[MAX_RANKS], displacements[MAX_RANKS];
+    MPI_Count large_counts[MAX_RANKS];
+    MPI_Aint large_displacements[MAX_RANKS];
+    MPI_Datatype types[MAX_RANKS];
     bool withheld; /* the arrays are passed as NULL */
     uint32_t *memory;
-    int words, starts[MOST_RANKS];
+    int words, starts[MAX_RANKS];
 } side;
 
 typedef struct call {

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_RANKS = 130, FEW_RANKS = 20, KINDS = WEFT_COLL_EXSCAN + 1 };
+enum { MAX_RANKS = 130, FEW_RANKS = 20, KINDS = WEFT_COLL_EXSCAN + 1 };
 enum { VARYING = 1, IN_PLACE = 2, MANY_ITEMS = 4, VARIANTS = 8 };
 
 extern weft_framework weft_coll_framework;
@@ -44,7 +44,7 @@ static bool force(weft_coll_kind kind, int algorithm)
 
 static void expect_right(scenario what, int algorithm)
 {
-    const char *fault = play(&what, ops);
+    const char *fault = run_scenario(&what, ops);
     if (fault)
         ck_abort_msg("%s: %s, algorithm %d, %d + %d ranks, root %d, count %" PRId64
                      ", varying %d, in place %d, %d ranks a node, cyclic %d",
@@ -70,7 +70,7 @@ static scenario variant_of(weft_coll_kind kind, int size, int variant)
     return what;
 }
 
-static bool is_played(int size, int variant)
+static bool is_selected(int size, int variant)
 {
     return size <= FEW_RANKS || getenv("LONG") || (size + size / VARIANTS) % VARIANTS == variant;
 }
@@ -78,9 +78,9 @@ static bool is_played(int size, int variant)
 START_TEST(every_algorithm_is_right)
 {
     for (int algorithm = 0; force(_i, algorithm); algorithm++)
-        for (int size = 1; size <= MOST_RANKS; size++)
+        for (int size = 1; size <= MAX_RANKS; size++)
             for (int variant = 0; variant < VARIANTS; variant++)
-                if (is_played(size, variant))
+                if (is_selected(size, variant))
                     expect_right(variant_of(_i, size, variant), algorithm);
 }
 
@@ -107,7 +107,7 @@ START_TEST(long_data_is_right)
 
 START_TEST(two_levels_are_right)
 {
-    for (int size = 3; size <= MOST_RANKS; size += size < FEW_RANKS ? 1 : 55)
+    for (int size = 3; size <= MAX_RANKS; size += size < FEW_RANKS ? 1 : 55)
         for (int variant = 0; variant < 2 * VARIANTS; variant++) {
             scenario what = variant_of(_i, size, variant);
             what.ranks_a_node = 2 + variant / 2 % 3;
@@ -133,26 +133,25 @@ START_TEST(intercommunicators_are_right)
 
 static cost report(weft_coll_kind kind, int size, int64_t count)
 {
-    cost most = estimate(&(scenario){kind, size, .count = count}, ops);
+    cost max = estimate(&(scenario){kind, size, .count = count}, ops);
     printf("%-14s %5d ranks, %8" PRId64 " bytes: %5" PRId64 " rounds, %6" PRId64
            " messages, %11" PRId64 " bytes moved, %9" PRId64 " bytes of memory\n",
-           weft_coll_name(kind), size, count * 8, most.rounds, most.messages, most.bytes,
-           most.memory);
+           weft_coll_name(kind), size, count * 8, max.rounds, max.messages, max.bytes, max.memory);
     fflush(stdout);
-    return most;
+    return max;
 }
 
 START_TEST(short_data_takes_logarithmic_rounds)
 {
     for (int log = 12; log <= 16; log += 4) {
         int size = 1 << log;
-        cost most = report(_i, size, _i != WEFT_COLL_BARRIER);
+        cost max = report(_i, size, _i != WEFT_COLL_BARRIER);
         int64_t data = has_block_for_each(_i) ? 8 * size : 8;
-        ck_assert_int_le(most.rounds, log + 2);
-        ck_assert_int_le(most.messages, 2 * log + 2);
-        ck_assert_int_le(most.bytes, (2 * log + 2) * data);
+        ck_assert_int_le(max.rounds, log + 2);
+        ck_assert_int_le(max.messages, 2 * log + 2);
+        ck_assert_int_le(max.bytes, (2 * log + 2) * data);
         /* Bruck's alltoall has a step for each run of blocks that it copies. */
-        ck_assert_int_le(most.memory, 16384 + (_i == WEFT_COLL_ALLTOALL ? 24 : 2) * data);
+        ck_assert_int_le(max.memory, 16384 + (_i == WEFT_COLL_ALLTOALL ? 24 : 2) * data);
     }
 }
 
@@ -160,9 +159,9 @@ START_TEST(long_data_moves_a_bounded_number_of_times)
 {
     for (int size = 4096; size <= 65536; size *= 16) {
         int64_t data = (int64_t)size * 16384;
-        cost most = report(_i, size, data / 8 / (has_block_for_each(_i) ? size : 1));
-        ck_assert_int_le(most.bytes, 4 * data);
-        ck_assert_int_le(most.memory, 2 * data);
+        cost max = report(_i, size, data / 8 / (has_block_for_each(_i) ? size : 1));
+        ck_assert_int_le(max.bytes, 4 * data);
+        ck_assert_int_le(max.memory, 2 * data);
     }
 }
 

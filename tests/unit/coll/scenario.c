@@ -138,7 +138,7 @@ static weft_blocks lay_out(player *self, int side)
     int first = own_group ? self->first : self->first_peer;
     int members = own_group ? self->size : self->peer_count;
     weft_blocks blocks =
-        weft_alike(NULL, length(self->process, self->process), WEFT_TYPE(UINT64_T));
+        weft_uniform_blocks(NULL, length(self->process, self->process), WEFT_TYPE(UINT64_T));
     self->lengths[side] = blocks.span.count;
     if (!(side ? receives_blocks() : sends_blocks()))
         return blocks;
@@ -154,7 +154,7 @@ static weft_blocks lay_out(player *self, int side)
         self->lengths[side] += counts[member] + !own_group;
     }
     self->tables[side] = (weft_block_table){{counts, true}, {counts + members, true}, NULL};
-    return weft_listed(NULL, WEFT_TYPE(UINT64_T), &self->tables[side]);
+    return weft_varying_blocks(NULL, WEFT_TYPE(UINT64_T), &self->tables[side]);
 }
 
 static void describe(player *self)
@@ -163,7 +163,7 @@ static void describe(player *self)
     static const weft_op ordered = {.user = (struct weft_user_op *)&now},
                          commutative = {.commutative = true};
     weft_collective *call = &self->call;
-    *call = weft_describe(now->kind, lay_out(self, 0), lay_out(self, 1));
+    *call = weft_collective_of(now->kind, lay_out(self, 0), lay_out(self, 1));
     call->root = is_rooted() ? now->root : 0;
     if (is_rooted() && now->other_size && self->process < now->size)
         call->root = is_root(self) ? WEFT_ROOT : WEFT_PROC_NULL;
@@ -288,7 +288,7 @@ static void dismiss(player *self, weft_plan *plan)
     weft_plan_free(plan);
 }
 
-const char *play(const scenario *what, const weft_coll_ops *ops)
+const char *run_scenario(const scenario *what, const weft_coll_ops *ops)
 {
     now = what;
     int processes = now->size + now->other_size;
@@ -318,15 +318,15 @@ cost estimate(const scenario *what, const weft_coll_ops *ops)
 {
     now = what;
     const int sample[] = {0, 1, now->size / 3, now->size / 2, now->size - 2, now->size - 1};
-    cost most = {0};
+    cost max = {0};
     for (size_t i = 0; i < sizeof sample / sizeof *sample; i++) {
         player self;
         seat(&self, sample[i]);
         describe(&self);
         self.call.send.span.buffer = &self; /* only so that the call is not in place */
         weft_plan *plan = plan_of(&self, ops);
-        raise_cost(&most, plan);
+        raise_cost(&max, plan);
         dismiss(&self, plan);
     }
-    return most;
+    return max;
 }

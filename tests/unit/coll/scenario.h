@@ -16,7 +16,7 @@ typedef struct scenario {
 } scenario;
 
 /* Returns NULL, or what went wrong. */
-const char *play(const scenario *what, const weft_coll_ops *ops);
+const char *run_scenario(const scenario *what, const weft_coll_ops *ops);
 
 /* The highest costs among a sample of ranks. No data is touched. */
 cost estimate(const scenario *what, const weft_coll_ops *ops);

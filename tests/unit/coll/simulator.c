@@ -1,5 +1,5 @@
-/* The harshest network that MPI allows: a send ends only once it has met its receive, and a
-   receive's buffer holds rubbish from its start until its wait. */
+/* The strictest network that MPI allows: a send completes only once it has matched its receive, and
+   a receive's buffer holds garbage from its start until its wait. */
 #include "simulator.h"
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ typedef struct message {
     const char *data; /* of a send: a copy from when it began */
 } message;
 
-/* The messages from one process to another that have not met: all sends, or all receives. */
+/* The messages from one process to another that have not matched: all sends, or all receives. */
 typedef struct channel {
     message *first, *last;
 } channel;
@@ -18,7 +18,7 @@ typedef struct channel {
 typedef struct process {
     size_t next_step;
     message *messages;
-    int started, ended, met;
+    int started, ended, matched;
     bool ready;
 } process;
 
@@ -45,9 +45,9 @@ static size_t bytes_of(const weft_step *step)
 
 static void *take(simulation *all, size_t bytes)
 {
-    void *room = all->store;
+    void *memory = all->store;
     all->store += (bytes + 7) / 8 * 8;
-    return room;
+    return memory;
 }
 
 static void make_ready(simulation *all, int who)
@@ -57,7 +57,7 @@ static void make_ready(simulation *all, int who)
     all->processes[who].ready = true;
 }
 
-static void meet(simulation *all, channel *way, message *new)
+static void match(simulation *all, channel *way, message *new)
 {
     message *old = way->first;
     if (!old || old->step->kind == new->step->kind) {
@@ -68,8 +68,8 @@ static void meet(simulation *all, channel *way, message *new)
     way->first = old->next;
     old->partner = new;
     new->partner = old;
-    all->processes[new->process].met++;
-    all->processes[old->process].met++;
+    all->processes[new->process].matched++;
+    all->processes[old->process].matched++;
     make_ready(all, old->process);
     if (bytes_of(old->step) != bytes_of(new->step))
         all->fault = "a message's two ends differ in length";
@@ -86,7 +86,7 @@ static void begin(simulation *all, int who, const weft_step *step)
         new->data = memcpy(take(all, bytes_of(step)), step->data.buffer, bytes_of(step));
     else if (bytes_of(step))
         memset(step->data.buffer, 0xee, bytes_of(step));
-    meet(all, &all->channels[sends ? who * all->count + peer : peer * all->count + who], new);
+    match(all, &all->channels[sends ? who * all->count + peer : peer * all->count + who], new);
 }
 
 static void end_messages(simulation *all, process *self)
@@ -134,14 +134,14 @@ static void advance(simulation *all, int who)
             copy(all, step);
         else if (step->kind == WEFT_STEP_REDUCE)
             reduce(all, step);
-        else if (self->met == self->started)
+        else if (self->matched == self->started)
             end_messages(all, self);
         else
             return;
     }
 }
 
-static size_t room_needed(weft_plan *const *plans, int processes)
+static size_t bytes_needed(weft_plan *const *plans, int processes)
 {
     size_t bytes = 1;
     for (int who = 0; who < processes; who++)
@@ -155,7 +155,7 @@ static size_t room_needed(weft_plan *const *plans, int processes)
 const char *simulate(weft_plan *const *plans, int processes, combiner *combine)
 {
     size_t count = (size_t)processes;
-    char *store = malloc(room_needed(plans, processes));
+    char *store = malloc(bytes_needed(plans, processes));
     simulation all = {plans, processes, combine, .store = store};
     all.processes = calloc(count, sizeof *all.processes);
     all.channels = calloc(count * count, sizeof *all.channels);
@@ -179,12 +179,12 @@ const char *simulate(weft_plan *const *plans, int processes, combiner *combine)
     return all.fault;
 }
 
-static void raise_to(int64_t *most, int64_t value)
+static void raise_to(int64_t *max, int64_t value)
 {
-    *most = value > *most ? value : *most;
+    *max = value > *max ? value : *max;
 }
 
-void raise_cost(cost *most, const weft_plan *plan)
+void raise_cost(cost *max, const weft_plan *plan)
 {
     cost found = {0};
     for (const weft_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
@@ -192,9 +192,9 @@ void raise_cost(cost *most, const weft_plan *plan)
         found.messages += is_message(step);
         found.bytes += is_message(step) ? (int64_t)bytes_of(step) : 0;
     }
-    raise_to(&most->rounds, found.rounds);
-    raise_to(&most->messages, found.messages);
-    raise_to(&most->bytes, found.bytes);
-    raise_to(&most->memory, plan->scratch_bytes + (int64_t)(plan->step_count * sizeof(weft_step)) +
-                                plan->widest * (int64_t)sizeof(weft_request));
+    raise_to(&max->rounds, found.rounds);
+    raise_to(&max->messages, found.messages);
+    raise_to(&max->bytes, found.bytes);
+    raise_to(&max->memory, plan->scratch_bytes + (int64_t)(plan->step_count * sizeof(weft_step)) +
+                               plan->max_width * (int64_t)sizeof(weft_request));
 }

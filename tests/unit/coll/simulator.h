@@ -21,6 +21,6 @@ typedef struct cost {
 } cost;
 
 /* Raises each figure to the plan's: messages and bytes count both ways. */
-void raise_cost(cost *most, const weft_plan *plan);
+void raise_cost(cost *max, const weft_plan *plan);
 
 #endif

@@ -27,7 +27,7 @@ static int add_up_later(MPI_Comm comm, int count, int *last)
     return result;
 }
 
-static int spread(MPI_Comm comm, int count, int *last)
+static int broadcast(MPI_Comm comm, int count, int *last)
 {
     int sizes[2] = {rank ? 0 : size, rank ? 0 : size};
     int result = MPI_Bcast(sizes, count, MPI_INT, 0, comm);
@@ -35,14 +35,14 @@ static int spread(MPI_Comm comm, int count, int *last)
     return result;
 }
 
-static void spoil(int (*call)(MPI_Comm comm, int count, int *last), int culprit)
+static void fail_on(int (*call)(MPI_Comm comm, int count, int *last), int faulty_rank)
 {
     MPI_Comm comm;
     int last;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     MPI_Barrier(comm);
-    int has_failed = call(comm, rank == culprit ? 1 : 2, &last) != MPI_SUCCESS;
+    int has_failed = call(comm, rank == faulty_rank ? 1 : 2, &last) != MPI_SUCCESS;
     if (!has_failed)
         EXPECT_EQUAL(last, size);
     MPI_Allreduce(MPI_IN_PLACE, &has_failed, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
@@ -55,10 +55,10 @@ int main(void)
     if (is_checked())
         return 77; /* which rightly ends the job at the first wrong count */
     start_test(MPI_THREAD_SINGLE);
-    for (int culprit = 0; culprit < size; culprit++) {
-        spoil(add_up, culprit);
-        spoil(add_up_later, culprit);
-        spoil(spread, culprit);
+    for (int faulty_rank = 0; faulty_rank < size; faulty_rank++) {
+        fail_on(add_up, faulty_rank);
+        fail_on(add_up_later, faulty_rank);
+        fail_on(broadcast, faulty_rank);
     }
     return MPI_Finalize();
 }

@@ -2,7 +2,7 @@
 #include "algorithms.h"
 
 enum {
-    FEW_MEMBERS = 4,       /* among whom a message to each is as quick as any tree */
+    FEW_MEMBERS = 4,       /* up to here, a message to each member is as fast as a tree */
     SHORT_BLOCK = 2 << 10, /* worth copying to save a message */
     TINY_BLOCK = 256,      /* worth sending several times to save a message */
     LONG_DATA = 16 << 10,  /* worth twice the rounds to send it only once */
@@ -10,20 +10,21 @@ enum {
     CHAIN_SHARE = 16 << 10 /* fills a pipeline through all members */
 };
 
-/* By kind: 0 for "auto", or else the place of the parameter's word. */
+/* By kind: 0 for "auto", or else the index of the parameter's value. */
 static int forced[WEFT_COLL_KINDS];
 
 static algorithm *const named[WEFT_COLL_KINDS][3] = {
-    [WEFT_COLL_BCAST] = {bcast_tree, bcast_halving, bcast_ring},
-    [WEFT_COLL_GATHER] = {gather_tree, gather_direct},
-    [WEFT_COLL_SCATTER] = {scatter_tree, scatter_direct},
-    [WEFT_COLL_ALLGATHER] = {allgather_doubling, allgather_ring, allgather_direct},
-    [WEFT_COLL_ALLTOALL] = {alltoall_doubling, alltoall_direct},
-    [WEFT_COLL_REDUCE] = {reduce_tree, reduce_halving, reduce_direct},
-    [WEFT_COLL_ALLREDUCE] = {allreduce_doubling, allreduce_halving, allreduce_direct},
-    [WEFT_COLL_REDUCE_SCATTER] = {reduce_scatter_halving, reduce_scatter_direct},
-    [WEFT_COLL_SCAN] = {scan_doubling, scan_chain},
-    [WEFT_COLL_EXSCAN] = {scan_doubling, scan_chain},
+    [WEFT_COLL_BCAST] = {bcast_binomial, bcast_scatter_bruck, bcast_scatter_ring},
+    [WEFT_COLL_GATHER] = {gather_binomial, gather_direct},
+    [WEFT_COLL_SCATTER] = {scatter_binomial, scatter_direct},
+    [WEFT_COLL_ALLGATHER] = {allgather_bruck, allgather_ring, allgather_direct},
+    [WEFT_COLL_ALLTOALL] = {alltoall_bruck, alltoall_direct},
+    [WEFT_COLL_REDUCE] = {reduce_binomial, reduce_rabenseifner, reduce_direct},
+    [WEFT_COLL_ALLREDUCE] = {allreduce_recursive_doubling, allreduce_rabenseifner,
+                             allreduce_direct},
+    [WEFT_COLL_REDUCE_SCATTER] = {reduce_scatter_recursive_halving, reduce_scatter_direct},
+    [WEFT_COLL_SCAN] = {scan_recursive_doubling, scan_chain},
+    [WEFT_COLL_EXSCAN] = {scan_recursive_doubling, scan_chain},
 };
 
 #define ALGORITHMS(name, kind, words)                                                              \
@@ -56,8 +57,8 @@ static algorithm *choose_bcast(const weft_collective *call)
     int size = call->team->size;
     int64_t bytes = weft_span_bytes(call->send.span);
     if (size <= FEW_MEMBERS || bytes < 2 * LONG_SHARE)
-        return bcast_tree;
-    return bytes / size < 8 * LONG_SHARE ? bcast_halving : bcast_ring;
+        return bcast_binomial;
+    return bytes / size < 8 * LONG_SHARE ? bcast_scatter_bruck : bcast_scatter_ring;
 }
 
 static algorithm *choose_allgather(const weft_collective *call)
@@ -65,11 +66,10 @@ static algorithm *choose_allgather(const weft_collective *call)
     int size = call->team->size;
     if (size <= FEW_MEMBERS)
         return allgather_direct;
-    return bytes_in(&call->receive, 0, size) / size < LONG_DATA ? allgather_doubling
-                                                                : allgather_ring;
+    return bytes_in(&call->receive, 0, size) / size < LONG_DATA ? allgather_bruck : allgather_ring;
 }
 
-/* Of the algorithms for short data, for long data, and for long shares. */
+/* The three algorithms are for short data, for long data, and for long shares of each member. */
 static algorithm *choose_reduction(const weft_collective *call)
 {
     int size = call->team->size;
@@ -85,18 +85,18 @@ static algorithm *choose(const weft_collective *call)
     int size = call->team->size;
     switch (call->kind) {
     case WEFT_COLL_BARRIER:
-        return barrier_doubling;
+        return barrier_dissemination;
     case WEFT_COLL_BCAST:
         return choose_bcast(call);
     case WEFT_COLL_GATHER:
-        return gathers_by_tree(call) ? gather_tree : gather_direct;
+        return gathers_by_tree(call) ? gather_binomial : gather_direct;
     case WEFT_COLL_SCATTER:
-        return gathers_by_tree(call) ? scatter_tree : scatter_direct;
+        return gathers_by_tree(call) ? scatter_binomial : scatter_direct;
     case WEFT_COLL_ALLGATHER:
         return choose_allgather(call);
     case WEFT_COLL_ALLTOALL:
         return size > 2 * FEW_MEMBERS && weft_span_bytes(call->receive.span) <= TINY_BLOCK
-                   ? alltoall_doubling
+                   ? alltoall_bruck
                    : alltoall_direct;
     case WEFT_COLL_REDUCE:
     case WEFT_COLL_ALLREDUCE:
@@ -104,13 +104,14 @@ static algorithm *choose(const weft_collective *call)
     case WEFT_COLL_REDUCE_SCATTER:
         return size <= FEW_MEMBERS || bytes_in(&call->send, 0, size) / size >= LONG_SHARE
                    ? reduce_scatter_direct
-                   : reduce_scatter_halving;
+                   : reduce_scatter_recursive_halving;
     default:
-        return weft_span_bytes(call->send.span) / size >= CHAIN_SHARE ? scan_chain : scan_doubling;
+        return weft_span_bytes(call->send.span) / size >= CHAIN_SHARE ? scan_chain
+                                                                      : scan_recursive_doubling;
     }
 }
 
-static void alone(weft_plan *plan, const weft_collective *call)
+static void single_member(weft_plan *plan, const weft_collective *call)
 {
     if (call->kind != WEFT_COLL_EXSCAN)
         weft_plan_copy(plan, weft_block(&call->receive, 0), weft_block(&call->send, 0));
@@ -118,9 +119,9 @@ static void alone(weft_plan *plan, const weft_collective *call)
 
 static void in_stages(weft_plan *plan, const weft_collective *call)
 {
-    void *room = weft_stages_need_room(call) ? room_like(plan, call->send.span).buffer : NULL;
+    void *buffer = weft_stages_need_buffer(call) ? buffer_like(plan, call->send.span).buffer : NULL;
     weft_stages stages;
-    weft_coll_stage(call, room, &stages);
+    weft_coll_stage(call, buffer, &stages);
     for (int i = 0; i < stages.count; i++)
         plan_call(plan, &stages.stage[i]);
 }
@@ -130,12 +131,12 @@ static algorithm *algorithm_for(const weft_collective *call)
     if (call->neighbours)
         return neighbours_direct;
     if (call->remote)
-        return between_groups;
+        return plan_intercomm;
     if (call->team->size == 1)
-        return alone;
+        return single_member;
     if (call->levels && weft_coll_has_stages(call))
         return in_stages;
-    /* Only the two ends know the length of these blocks, so nobody else can pass them on. */
+    /* Only the two ends know the length of these blocks, so nobody else can forward them. */
     if (call->varying && !call->op && call->kind != WEFT_COLL_ALLGATHER)
         return named[call->kind][1];
     return forced[call->kind] ? named[call->kind][forced[call->kind] - 1] : choose(call);

@@ -1,4 +1,4 @@
-/* The words for collectives that wait, or whose ranks disagree. */
+/* Messages about collectives that are stuck, or whose ranks disagree. */
 #include <inttypes.h>
 #include <weft/coll.h>
 
