@@ -3,6 +3,7 @@ componentdir = $(libdir)/weft
 component_LTLIBRARIES =
 COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN/..'
 
+include components/common/pmi1/Makefile.inc
 include components/boot/Makefile.inc
 include components/pml/Makefile.inc
 include components/btl/Makefile.inc

@@ -4,9 +4,9 @@ components_boot_singleton_la_SOURCES = %D%/singleton/singleton.c
 components_boot_singleton_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_boot_singleton_la_LIBADD = libweft.la
 
-components_boot_pmi1_la_SOURCES = %D%/pmi1/pmi1.c %D%/pmi1/wire.c %D%/pmi1/wire.h
+components_boot_pmi1_la_SOURCES = %D%/pmi1/pmi1.c
 components_boot_pmi1_la_LDFLAGS = $(COMPONENT_LDFLAGS)
-components_boot_pmi1_la_LIBADD = libweft.la
+components_boot_pmi1_la_LIBADD = components/libpmi1.la libweft.la
 
 if HAVE_PMIX
 component_LTLIBRARIES += components/boot_pmix.la

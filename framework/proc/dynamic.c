@@ -7,15 +7,15 @@
 #include <unistd.h>
 #include <weft/wait.h>
 
-typedef struct question {
+typedef struct launcher_request {
     enum { SPAWN, PUBLISH, UNPUBLISH, LOOK_UP } verb;
     const weft_boot_program *programs;
     int count;
     const char *service, *port;
     char *found_port;
-} question;
+} launcher_request;
 
-static int put_to(const weft_boot_ops *ops, const question *asked)
+static int call_ops(const weft_boot_ops *ops, const launcher_request *asked)
 {
     if (asked->verb == SPAWN && ops->spawn)
         return ops->spawn(asked->programs, asked->count, asked->port);
@@ -28,15 +28,16 @@ static int put_to(const weft_boot_ops *ops, const question *asked)
     return weft_decline("this launcher has no name service");
 }
 
-static int ask(const question *asked)
+static int ask(const launcher_request *asked)
 {
     weft_unlock();
     const weft_boot_ops *launcher = weft_launcher_take_turn();
     bool is_ours = weft_mpiexec_is_ours();
-    int result = is_ours ? WEFT_DECLINED : put_to(launcher ? launcher : &(weft_boot_ops){0}, asked);
-    /* A stand-in serves one process, so the other ranks would not find its names. */
+    int result =
+        is_ours ? WEFT_DECLINED : call_ops(launcher ? launcher : &(weft_boot_ops){0}, asked);
+    /* A singleton daemon serves one process, so the other ranks would not find its names. */
     if (result == WEFT_DECLINED && (is_ours || asked->verb == SPAWN || weft_our_job->size == 1))
-        result = put_to(&weft_mpiexec_ops, asked);
+        result = call_ops(&weft_mpiexec_ops, asked);
     weft_launcher_end_turn();
     weft_lock();
     return result == WEFT_DECLINED ? WEFT_ERR_UNSUPPORTED_OPERATION : result;
@@ -84,7 +85,8 @@ int weft_runtime_spawn(const weft_boot_program *programs, int count, const char 
         result = complete(&copies[copied], here);
     }
     if (result == WEFT_SUCCESS)
-        result = ask(&(question){SPAWN, .programs = copies, .count = count, .port = parent});
+        result =
+            ask(&(launcher_request){SPAWN, .programs = copies, .count = count, .port = parent});
     while (copied-- > 0) {
         free((char *)copies[copied].command);
         free((char *)copies[copied].folder);
@@ -98,18 +100,18 @@ int weft_runtime_publish(const char *service, const char *port)
 {
     WEFT_TRY(check_length(service, "service", WEFT_ERR_SERVICE));
     WEFT_TRY(check_length(port, "port", WEFT_ERR_PORT));
-    return ask(&(question){PUBLISH, .service = service, .port = port});
+    return ask(&(launcher_request){PUBLISH, .service = service, .port = port});
 }
 
 int weft_runtime_unpublish(const char *service)
 {
     WEFT_TRY(check_length(service, "service", WEFT_ERR_SERVICE));
-    return ask(&(question){UNPUBLISH, .service = service});
+    return ask(&(launcher_request){UNPUBLISH, .service = service});
 }
 
 int weft_runtime_look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES])
 {
     WEFT_TRY(check_length(service, "service", WEFT_ERR_NAME));
     *port = '\0';
-    return ask(&(question){LOOK_UP, .service = service, .found_port = port});
+    return ask(&(launcher_request){LOOK_UP, .service = service, .found_port = port});
 }

@@ -1,4 +1,4 @@
-/* The direct line to our own mpiexec, for what no other launcher offers. */
+/* The client of mpiexec's own services, which go beyond PMI-1. */
 #include "proc/private.h"
 #include "util/abstract.h"
 #include "util/text.h"
@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <weft/descriptor.h>
+#include <weft/util.h>
 
 /* WEFT_MPIEXEC_SOCKET is DESCRIPTOR:INODE:KEY. A rank's children inherit the variable, and the
    inode tells whether they also inherited the socket. The key names mpiexec's listening socket. */
@@ -66,7 +67,7 @@ static bool has_inner_launcher(const socket_setting *setting)
            domain == AF_UNIX && fcntl(setting->descriptor, F_GETFD) == 0;
 }
 
-/* The name that we bind tells mpiexec which rank we are: see tools/mpiexec/listener.c. */
+/* The name that we bind tells mpiexec which rank we are: see tools/mpiexec/server/listener.c. */
 static int reconnect(int endpoint, const socket_setting *setting)
 {
     weft_abstract_address ours =
@@ -114,7 +115,7 @@ static bool send_both(int socket, struct iovec first, struct iovec second)
         if (sent < 0 && errno != EINTR)
             return false;
         for (struct iovec *part = parts; sent > 0; part++) {
-            size_t done = (size_t)sent < part->iov_len ? (size_t)sent : part->iov_len;
+            size_t done = weft_min((size_t)sent, part->iov_len);
             *part = (struct iovec){(char *)part->iov_base + done, part->iov_len - done};
             sent -= (ssize_t)done;
         }
@@ -188,7 +189,7 @@ void weft_mpiexec_tell(weft_record *record)
     free(record->bytes);
 }
 
-/* The answer is + and a result, or - and a complaint, and ends in a zero. */
+/* The answer is + and a result, or - and an error message, and ends in a zero. */
 static int receive_answer(int socket, int error_class, char result[WEFT_BOOT_NAME_BYTES])
 {
     char text[1 + WEFT_BOOT_NAME_BYTES];
@@ -208,12 +209,12 @@ static int receive_answer(int socket, int error_class, char result[WEFT_BOOT_NAM
 
 static int send_request(const weft_record *whole, int error_class, int *socket)
 {
-    enum { MOST_BYTES = 4 << 20 };
-    if (whole->count > MOST_BYTES)
+    enum { MAX_BYTES = 4 << 20 };
+    if (whole->count > MAX_BYTES)
         return weft_error(error_class, "the commands and arguments take %zu bytes, of at most %d",
-                          whole->count, MOST_BYTES);
+                          whole->count, MAX_BYTES);
     *socket = find_socket();
-    if (*socket < 0 && weft_stand_in_connect(socket) != WEFT_SUCCESS)
+    if (*socket < 0 && weft_singleton_daemon_connect(socket) != WEFT_SUCCESS)
         return error_class;
     if (!send_record(*socket, whole))
         return weft_error(error_class, "cannot write to mpiexec: %m");

@@ -45,12 +45,12 @@ const char *weft_card_host(weft_proc proc);
    It may block, and is for one thread only. */
 bool weft_mpiexec_abort(int status, const char *message);
 
-/* Spawning and the name service, by the mpiexec that started us or else by a stand-in. */
+/* Spawning and the name service, by the mpiexec that started us or else by the singleton daemon. */
 extern const weft_boot_ops weft_mpiexec_ops;
 
-/* The stand-in is an mpiexec that this process starts, on first use, to serve it. */
-int weft_stand_in_connect(int *socket);
-void weft_stand_in_set_active(bool active);
-void weft_stand_in_await(void); /* returns when all that it has spawned is over */
+/* The singleton daemon is an mpiexec that this process starts, on first use, to serve it. */
+int weft_singleton_daemon_connect(int *socket);
+void weft_singleton_daemon_set_active(bool active);
+void weft_singleton_daemon_await(void); /* returns when all that it has spawned is over */
 
 #endif

@@ -182,7 +182,7 @@ void weft_runtime_set_active(bool active)
         close_launcher();
     else if (boot && boot->set_active)
         boot->set_active(active);
-    weft_stand_in_set_active(active);
+    weft_singleton_daemon_set_active(active);
     pthread_mutex_unlock(&turn);
 }
 
@@ -208,7 +208,7 @@ void weft_runtime_stop(void)
     /* Without a farewell, the launcher takes the exit for the failure that it is. */
     if (is_active || pthread_mutex_trylock(&turn) != 0)
         return;
-    weft_stand_in_await();
+    weft_singleton_daemon_await();
     close_launcher();
     pthread_mutex_unlock(&turn);
 }

@@ -60,7 +60,8 @@ bool weft_other_job_at(size_t place, uint64_t *id);
 /* Whether our own mpiexec started this process. */
 bool weft_mpiexec_is_ours(void);
 
-/* A list of words for mpiexec, each ending in a zero; tools/mpiexec/services.c reads them. */
+/* A list of words for mpiexec, each ending in a zero; tools/mpiexec/server/services.c reads them.
+ */
 typedef struct weft_record {
     FILE *words;
     char *bytes;

@@ -1,5 +1,5 @@
-/* An mpiexec that this process starts, to spawn and keep names where its launcher cannot. It takes
-   us for the one rank of its first job, so a failure on either side ends both. */
+/* The singleton daemon: an mpiexec that this process starts, for spawning and the name service,
+   where its launcher offers neither. The daemon treats us as the only rank of its first job. */
 #include "proc/private.h"
 #include "util/installation.h"
 #include "util/text.h"
@@ -14,7 +14,7 @@
 #include <weft/descriptor.h>
 
 static int our_end = -1;
-static pid_t stand_in;
+static pid_t daemon_pid;
 
 /* Returns 0 or an errno. */
 static int run(char *path, int its_end)
@@ -30,8 +30,8 @@ static int run(char *path, int its_end)
     char *reach = weft_our_job->node_count > 1 ? "many-nodes" : "one-node";
     int cause = posix_spawn_file_actions_adddup2(&actions, its_end, STDIN_FILENO);
     if (cause == 0)
-        cause = posix_spawn(&stand_in, path, &actions, &attributes,
-                            (char *[]){path, "--weft-stand-in", reach, NULL}, environ);
+        cause = posix_spawn(&daemon_pid, path, &actions, &attributes,
+                            (char *[]){path, "--weft-singleton-daemon", reach, NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause;
@@ -56,7 +56,7 @@ static int start(void)
     return WEFT_SUCCESS;
 }
 
-int weft_stand_in_connect(int *socket)
+int weft_singleton_daemon_connect(int *socket)
 {
     if (our_end < 0)
         WEFT_TRY(start());
@@ -64,7 +64,7 @@ int weft_stand_in_connect(int *socket)
     return WEFT_SUCCESS;
 }
 
-void weft_stand_in_set_active(bool active)
+void weft_singleton_daemon_set_active(bool active)
 {
     if (our_end < 0)
         return;
@@ -72,11 +72,11 @@ void weft_stand_in_set_active(bool active)
     send(our_end, line, strlen(line), MSG_NOSIGNAL);
 }
 
-void weft_stand_in_await(void)
+void weft_singleton_daemon_await(void)
 {
     if (our_end < 0)
         return;
     shutdown(our_end, SHUT_RDWR);
-    while (waitpid(stand_in, NULL, 0) < 0 && errno == EINTR)
+    while (waitpid(daemon_pid, NULL, 0) < 0 && errno == EINTR)
         continue;
 }

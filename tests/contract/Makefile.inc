@@ -2,6 +2,8 @@
 contractdir = $(libdir)/weft/contract
 contract_PROGRAMS = %D%/btl %D%/osc %D%/pml %D%/sharedfp
 CONTRACT_FLAGS = -Wl,-rpath,'$$ORIGIN/../..'
+contract_PROGRAMS += %D%/boot
+%C%_boot_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_btl_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_osc_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_pml_LDFLAGS = $(CONTRACT_FLAGS)
@@ -9,6 +11,8 @@ CONTRACT_FLAGS = -Wl,-rpath,'$$ORIGIN/../..'
 
 TESTS += $(contract_PROGRAMS)
 CONTRACT_RULES = %D%/rules.c %D%/rules.h
+%C%_boot_SOURCES = %D%/boot.c $(CONTRACT_RULES)
+%C%_boot_LDADD = libweft.la
 %C%_btl_SOURCES = %D%/btl.c $(CONTRACT_RULES)
 %C%_btl_LDADD = libweft.la
 %C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c $(CONTRACT_RULES)

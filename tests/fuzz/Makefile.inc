@@ -23,14 +23,14 @@ fuzz-targets: $(BUILT_SOURCES)
 %C%_frames_SOURCES = %D%/frames.c $(components_btl_tcp_la_SOURCES)
 %C%_frames_CPPFLAGS = $(AM_CPPFLAGS)
 %C%_frames_LDADD = libweft.la $(FUZZ_LIBS)
-%C%_mapping_SOURCES = %D%/mapping.c components/boot/pmi1/wire.c
+%C%_mapping_SOURCES = %D%/mapping.c components/common/pmi1/wire.c
 %C%_mapping_CPPFLAGS = $(AM_CPPFLAGS)
 %C%_mapping_LDADD = libweft.la $(FUZZ_LIBS)
 %C%_packets_LDADD = libweft.la $(FUZZ_LIBS)
 %C%_parameters_SOURCES = %D%/parameters.c components/btl/tcp/addresses.c
 %C%_parameters_CPPFLAGS = $(AM_CPPFLAGS)
 %C%_parameters_LDADD = libweft.la $(FUZZ_LIBS)
-%C%_pmi_SOURCES = %D%/pmi.c components/boot/pmi1/pmi1.c components/boot/pmi1/wire.c
+%C%_pmi_SOURCES = %D%/pmi.c components/boot/pmi1/pmi1.c components/common/pmi1/wire.c
 %C%_pmi_CPPFLAGS = $(AM_CPPFLAGS)
 %C%_pmi_LDADD = libweft.la $(FUZZ_LIBS)
 %C%_port_LDADD = libweft.la $(FUZZ_LIBS)

@@ -1,5 +1,5 @@
 /* PMI_process_mapping. A job's ranks lie where the same ranks of a larger job would. */
-#include "boot/pmi1/wire.h"
+#include "common/pmi1/wire.h"
 #include "fuzz.h"
 
 static bool accepts(char *input, size_t bytes)

@@ -5,43 +5,43 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components \
     $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
 mpiexec_LDFLAGS =
-mpiexec_LDADD = $(HWLOC_LIBS)
+mpiexec_LDADD = components/libpmi1.la $(HWLOC_LIBS)
 mpiexec_SOURCES = \
     bindings/compat/libraries.c \
-    components/boot/pmi1/wire.c \
+    framework/util/clock.c \
     framework/util/source_line.c \
     framework/util/text.c \
     framework/util/words.c \
-    %D%/abi.c %D%/abi.h \
-    %D%/binding.c %D%/binding.h \
-    %D%/descendants.c %D%/descendants.h \
-    %D%/ending.c %D%/ending.h \
-    %D%/hosts.c %D%/hosts.h \
-    %D%/job.c %D%/job.h \
-    %D%/keeper.c %D%/keeper.h \
-    %D%/launchers.c \
-    %D%/linkage.c %D%/linkage.h \
-    %D%/listener.c %D%/listener.h \
-    %D%/loop.c %D%/loop.h \
+    %D%/base/loop.c %D%/base/loop.h \
+    %D%/base/record.c %D%/base/record.h \
+    %D%/base/support.c %D%/base/support.h \
+    %D%/base/text_file.c %D%/base/text_file.h \
+    %D%/command/abi.c %D%/command/abi.h \
+    %D%/command/linkage.c %D%/command/linkage.h \
+    %D%/command/options.c %D%/command/options.h \
+    %D%/command/search.c \
+    %D%/diagnosis/deadlock.c %D%/diagnosis/deadlock.h \
+    %D%/diagnosis/report.c %D%/diagnosis/report.h \
+    %D%/diagnosis/stack.c %D%/diagnosis/stack.h \
+    %D%/job/descendants.c %D%/job/descendants.h \
+    %D%/job/ending.c %D%/job/ending.h \
+    %D%/job/job.c %D%/job/job.h \
+    %D%/job/output.c %D%/job/output.h \
+    %D%/job/signals.c %D%/job/signals.h \
+    %D%/job/supervisor.c %D%/job/supervisor.h \
+    %D%/job/terminal.c %D%/job/terminal.h \
     %D%/main.c \
-    %D%/options.c %D%/options.h \
-    %D%/orders.c \
-    %D%/output.c %D%/output.h \
-    %D%/picture.c %D%/picture.h \
-    %D%/pmi.c %D%/pmi.h \
-    %D%/record.c %D%/record.h \
-    %D%/remote.h \
-    %D%/search.c \
-    %D%/services.c %D%/services.h \
-    %D%/signals.c %D%/signals.h \
-    %D%/stack.c %D%/stack.h \
-    %D%/standstill.c %D%/standstill.h \
-    %D%/support.c %D%/support.h \
-    %D%/terminal.c %D%/terminal.h \
-    %D%/text_file.c %D%/text_file.h
+    %D%/mapping/binding.c %D%/mapping/binding.h \
+    %D%/mapping/hosts.c %D%/mapping/hosts.h \
+    %D%/remote/launch_spec.c \
+    %D%/remote/launchers.c \
+    %D%/remote/remote.h \
+    %D%/server/listener.c %D%/server/listener.h \
+    %D%/server/pmi.c %D%/server/pmi.h \
+    %D%/server/services.c %D%/server/services.h
 
 if HAVE_HWLOC
-mpiexec_SOURCES += %D%/topology.c
+mpiexec_SOURCES += %D%/mapping/topology.c
 else
-mpiexec_SOURCES += %D%/no_topology.c
+mpiexec_SOURCES += %D%/mapping/no_topology.c
 endif

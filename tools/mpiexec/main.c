@@ -1,10 +1,10 @@
 /* mpiexec: runs an MPI job on this host, or hands it to a launcher that reaches others. */
-#include "ending.h"
-#include "keeper.h"
-#include "listener.h"
-#include "remote.h"
-#include "signals.h"
-#include "stack.h"
+#include "diagnosis/stack.h"
+#include "job/ending.h"
+#include "job/signals.h"
+#include "job/supervisor.h"
+#include "remote/remote.h"
+#include "server/listener.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -22,10 +22,10 @@ static void fill_standard_descriptors(void)
 static void find_programs(void)
 {
     for (program *each = options.programs; each; each = each->next) {
-        char *complaint;
-        int status = program_find(each, &complaint);
+        char *error;
+        int status = program_find(each, &error);
         if (status != 0)
-            die(status, "%s", complaint);
+            die(status, "%s", error);
     }
 }
 
@@ -42,7 +42,7 @@ static layout lay_out(const placement *wanted)
 
 static void prepare_to_serve(void)
 {
-    keeper_start();
+    supervisor_start();
     signals_start();
     ending_prepare();
     output_start();
@@ -51,9 +51,9 @@ static void prepare_to_serve(void)
 
 static int run_here(const placement *wanted, int size)
 {
-    char *complaint = job_check_room(size);
-    if (complaint)
-        die(STATUS_FAILED, "%s", complaint);
+    char *error = job_check_file_limit(size);
+    if (error)
+        die(STATUS_FAILED, "%s", error);
     binding *bindings = binding_plan(wanted, size);
     for (int number = 0; number < size && options.report_bindings; number++)
         binding_report(number, bindings ? &bindings[number] : NULL);
@@ -64,7 +64,7 @@ static int run_here(const placement *wanted, int size)
 }
 
 /* For a process whose launcher cannot spawn: see framework/proc/singleton_daemon.c. */
-static int stand_in(const char *spawners_job)
+static int run_singleton_daemon(const char *spawners_job)
 {
     /* The children are a job on one node, but their parents on other hosts must reach them. */
     if (strcmp(spawners_job, "many-nodes") == 0)
@@ -80,9 +80,9 @@ int main(int argc, char **argv)
 {
     fill_standard_descriptors();
     if (argc == 2 && strcmp(argv[1], REMOTE_RANK_OPTION) == 0)
-        orders_obey();
-    if (argc == 3 && strcmp(argv[1], "--weft-stand-in") == 0)
-        return stand_in(argv[2]);
+        launch_spec_exec();
+    if (argc == 3 && strcmp(argv[1], "--weft-singleton-daemon") == 0)
+        return run_singleton_daemon(argv[2]);
     if (argc == 3 && strcmp(argv[1], "--weft-stack") == 0)
         return stack_print(argv[2]);
     options_parse(argv);
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
     find_programs();
     layout places = lay_out(&wanted);
     if (!layout_is_local(places))
-        launcher_take_over(places);
+        launcher_exec(places);
     layout_free(places);
     jobs_prepare();
     return run_here(&wanted, programs_size(options.programs));

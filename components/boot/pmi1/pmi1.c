@@ -2,9 +2,8 @@
 
    Our mpiexec extends it. Its answer to init has weft=1 and all that we would ask next, a get with
    weft_from=RANK says whether that rank may still put the key, and weft_active, which has no
-   answer, stands in for finalize. */
-#include "wire.h"
-
+   answer, replaces finalize. */
+#include <common/pmi1/wire.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -14,10 +13,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <weft/boot.h>
+#include <weft/util.h>
 
 enum {
     NAME_BYTES = 257,
-    MOST_PIECE_BYTES = 320, /* Slurm reads requests of 1,024 bytes, job name and key included */
+    MAX_PIECE_BYTES = 320,  /* Slurm reads requests of 1,024 bytes, job name and key included */
     PIECE_COUNT_BYTES = 12, /* "TOTAL:" in front of each piece */
 };
 
@@ -26,8 +26,8 @@ static bool launcher_is_ours;
 static int our_rank, job_size;
 static char job_name[NAME_BYTES];
 static char parent[WEFT_BOOT_NAME_BYTES];
-static size_t piece_bytes = MOST_PIECE_BYTES;
-static pmi_line answer; /* to the latest question */
+static size_t piece_bytes = MAX_PIECE_BYTES;
+static pmi_line answer; /* to the latest request */
 
 static int send_line(const char *format, va_list arguments)
 {
@@ -43,7 +43,7 @@ static int send_line(const char *format, va_list arguments)
     return WEFT_SUCCESS;
 }
 
-/* There is one answer to a question, so nothing follows its newline. */
+/* There is one response to a request, so nothing follows its newline. */
 static int receive_answer(void)
 {
     static char text[PMI_LINE_BYTES];
@@ -64,7 +64,7 @@ static int receive_answer(void)
     return WEFT_SUCCESS;
 }
 
-WEFT_PRINTF(1, 2) static int tell(const char *format, ...)
+WEFT_PRINTF(1, 2) static int send_request(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -91,7 +91,7 @@ WEFT_PRINTF(2, 3) static int ask(const char *expected, const char *format, ...)
         return weft_error(WEFT_ERR_OTHER, "the launcher did not answer with cmd=%s", expected);
     if (was_refused()) {
         const char *reason = pmi_value(&answer, "msg");
-        return weft_error(WEFT_ERR_OTHER, "the launcher's %s is a refusal: %s", expected,
+        return weft_error(WEFT_ERR_OTHER, "the launcher's %s reports a failure: %s", expected,
                           reason ? reason : "it gives no reason");
     }
     return WEFT_SUCCESS;
@@ -140,7 +140,7 @@ static int ask_for_place(weft_boot_place *place)
     if (!pmi_parse_int(pmi_value(&answer, "vallen_max"), &value_bytes) ||
         value_bytes < 2 * PIECE_COUNT_BYTES)
         return weft_error(WEFT_ERR_OTHER, "the launcher gave no usable vallen_max");
-    if ((value_bytes - PIECE_COUNT_BYTES) / 2 < MOST_PIECE_BYTES)
+    if ((value_bytes - PIECE_COUNT_BYTES) / 2 < MAX_PIECE_BYTES)
         piece_bytes = (size_t)(value_bytes - PIECE_COUNT_BYTES) / 2;
     WEFT_TRY(ask("appnum", "cmd=get_appnum"));
     pmi_parse_int(pmi_value(&answer, "appnum"), &place->appnum);
@@ -197,8 +197,8 @@ static int put(const char *key, const void *value, size_t bytes)
 {
     size_t offset = 0;
     do {
-        char digits[2 * MOST_PIECE_BYTES + 1];
-        size_t count = bytes - offset < piece_bytes ? bytes - offset : piece_bytes;
+        char digits[2 * MAX_PIECE_BYTES + 1];
+        size_t count = weft_min(bytes - offset, piece_bytes);
         pmi_encode((const char *)value + offset, count, digits);
         WEFT_TRY(ask("put_result", "cmd=put kvsname=%s key=%s-%d-%zu value=%zu:%s", job_name, key,
                      our_rank, offset, bytes, digits));
@@ -269,12 +269,12 @@ static int get(int rank, const char *key, void **value, size_t *bytes)
 static void set_active(bool active)
 {
     if (launcher_is_ours)
-        tell("cmd=weft_active value=%d", active);
+        send_request("cmd=weft_active value=%d", active);
 }
 
 static void abort_job(int status)
 {
-    tell("cmd=abort exitcode=%d", status);
+    send_request("cmd=abort exitcode=%d", status);
 }
 
 static void close_launcher(void)

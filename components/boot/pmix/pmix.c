@@ -42,7 +42,7 @@ static pmix_info_t flag(const char *key)
 }
 
 /* What the launcher told us at the start, or NULL. The caller frees it, and what it points to. */
-static pmix_value_t *fact(pmix_rank_t rank, const char *key)
+static pmix_value_t *get_job_info(pmix_rank_t rank, const char *key)
 {
     pmix_proc_t about = us;
     pmix_info_t optional = flag(PMIX_OPTIONAL);
@@ -54,7 +54,7 @@ static pmix_value_t *fact(pmix_rank_t rank, const char *key)
 /* Launchers differ in the types that they use. */
 static int number(pmix_rank_t rank, const char *key)
 {
-    pmix_value_t *value = fact(rank, key);
+    pmix_value_t *value = get_job_info(rank, key);
     int result = !value                       ? -1
                  : value->type == PMIX_UINT32 ? (int)value->data.uint32
                  : value->type == PMIX_INT    ? value->data.integer
@@ -94,7 +94,7 @@ static int map_nodes(int32_t *node_of_rank)
     char **hosts = calloc((size_t)job_size, sizeof *hosts);
     int count = 0, result = hosts ? WEFT_SUCCESS : weft_out_of_memory();
     for (int rank = 0; rank < job_size && result == WEFT_SUCCESS; rank++) {
-        pmix_value_t *value = fact((pmix_rank_t)rank, PMIX_HOSTNAME);
+        pmix_value_t *value = get_job_info((pmix_rank_t)rank, PMIX_HOSTNAME);
         char *name = value && value->type == PMIX_STRING ? value->data.string : NULL;
         free(value);
         if (!name) {

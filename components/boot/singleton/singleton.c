@@ -5,10 +5,10 @@
 #include <sys/random.h>
 #include <weft/boot.h>
 
-/* How launchers tell a task that it has siblings, and what lets Weft reach those. */
+/* The variables in which launchers give a job's size, and how to make Weft use that launcher. */
 static const struct {
     const char *variable, *remedy;
-} signs_of_siblings[] = {
+} launcher_variables[] = {
     {"PMI_SIZE", "allow boot/pmi1 in WEFT_MCA_boot, and let the launcher pass PMI_FD (Hydra does "
                  "without -pmi-port)"},
     {"OMPI_COMM_WORLD_SIZE", "install boot/pmix, and allow it in WEFT_MCA_boot"},
@@ -17,13 +17,13 @@ static const struct {
 
 static int check_alone(void)
 {
-    for (size_t i = 0; i < sizeof signs_of_siblings / sizeof *signs_of_siblings; i++) {
-        const char *tasks = getenv(signs_of_siblings[i].variable);
+    for (size_t i = 0; i < sizeof launcher_variables / sizeof *launcher_variables; i++) {
+        const char *tasks = getenv(launcher_variables[i].variable);
         if (tasks && strtol(tasks, NULL, 10) > 1)
             return weft_error(WEFT_ERR_OTHER,
                               "this is one of %s tasks (%s), which cannot find each other: %s. To "
                               "run each as a job of its own, set WEFT_MCA_boot=singleton",
-                              tasks, signs_of_siblings[i].variable, signs_of_siblings[i].remedy);
+                              tasks, launcher_variables[i].variable, launcher_variables[i].remedy);
     }
     const char *pmix_job = getenv("PMIX_NAMESPACE");
     if (pmix_job)
@@ -38,12 +38,12 @@ static int check_alone(void)
 static int open_alone(weft_boot_place *place)
 {
     static char name[32];
-    uint64_t chance;
+    uint64_t random_id;
     if (!weft_component_requested(&weft_this_component))
         WEFT_TRY(check_alone());
-    if (getrandom(&chance, sizeof chance, 0) != sizeof chance)
-        return weft_error(WEFT_ERR_OTHER, "cannot draw a name for the job: %m");
-    snprintf(name, sizeof name, "alone-%016" PRIx64, chance);
+    if (getrandom(&random_id, sizeof random_id, 0) != sizeof random_id)
+        return weft_error(WEFT_ERR_OTHER, "cannot generate a name for the job: %m");
+    snprintf(name, sizeof name, "alone-%016" PRIx64, random_id);
     place->job_name = name;
     place->rank = 0;
     place->size = 1;

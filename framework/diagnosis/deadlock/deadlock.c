@@ -109,7 +109,7 @@ static void add_packet_counts(weft_record *record)
         }
 }
 
-/* The words are in the order in which tools/mpiexec/standstill.c reads them. */
+/* The words are in the order in which tools/mpiexec/diagnosis/deadlock.c reads them. */
 static void report_idle(int64_t since, int64_t until)
 {
     weft_record record;

@@ -1,4 +1,4 @@
-/* A rank's half of the deadlock report; tools/mpiexec/standstill.c has the other. */
+/* A rank's half of the deadlock report; tools/mpiexec/diagnosis/deadlock.c has the other. */
 #ifndef WEFT_DIAGNOSIS_DEADLOCK_DEADLOCK_H
 #define WEFT_DIAGNOSIS_DEADLOCK_DEADLOCK_H
 

@@ -32,7 +32,7 @@ typedef struct weft_boot_program {
     const char *host;   /* or NULL */
 } weft_boot_program;
 
-/* The most that a service's name, a port's name or `parent` takes, with its zero. */
+/* The maximum size of a service's name, a port's name or `parent`, with its zero. */
 enum { WEFT_BOOT_NAME_BYTES = 1024 };
 
 typedef struct weft_boot_ops {
@@ -64,8 +64,8 @@ typedef struct weft_boot_ops {
     /* At an orderly exit, or see closes_at_finalize. May be NULL. */
     void (*close)(void);
 
-    /* The rest may be NULL, or decline where the launcher cannot do it. Weft's own mpiexec then
-       stands in if it can, and it is asked directly where it is the launcher. */
+    /* The rest may be NULL, or decline where the launcher cannot do it. The core then starts
+       Weft's mpiexec as a singleton daemon. Where mpiexec is the launcher, it is asked directly. */
 
     /* Starts the programs as one new job, and does not wait for them to start MPI. */
     int (*spawn)(const weft_boot_program *programs, int count, const char *parent);

@@ -1,5 +1,5 @@
-/* A port is named "weft://HOST:NUMBER/SECRET". A caller sends the secret and waits for a welcome,
-   which it acknowledges, since it may have given up by then. */
+/* A port is named "weft://HOST:NUMBER/SECRET". A client sends the secret and waits for the server's
+   reply. It echoes the reply, so that the server knows that it has not timed out meanwhile. */
 #include "mpi/dpm/port.h"
 
 #include "mca/param.h"
@@ -13,15 +13,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <sys/random.h>
 #include <unistd.h>
 #include <weft/descriptor.h>
 #include <weft/process.h>
 #include <weft/wait.h>
 
-enum { SECRET_BYTES = 32, MOST_CALLERS = 64, HOST_BYTES = 200 };
+enum { SECRET_BYTES = 32, MAX_INCOMING = 64, HOST_BYTES = 200 };
 
-static const char WELCOME[8] = "weft 1\r\n";
+static const char REPLY[8] = "weft 1\r\n";
 static const char LOOPBACK[] = "127.0.0.1";
 static const char *our_address;
 
@@ -29,23 +30,23 @@ WEFT_CORE_PARAMS({"port_address", WEFT_PARAM_STRING, "", &our_address,
                   .help = "Where MPI_Open_port and MPI_Comm_spawn listen; if empty, on loopback in "
                           "a job on one node, and else on all addresses"})
 
-typedef struct caller {
+typedef struct incoming_connection {
     int socket;
-    size_t heard;
+    size_t received;
     char secret[SECRET_BYTES];
-} caller;
+} incoming_connection;
 
 typedef struct port {
-    struct port *next;
+    LIST_ENTRY(port) link;
     char name[WEFT_PORT_NAME_BYTES];
     int listener;
-    int caller_count; /* of those who have yet to send a whole secret, the oldest first */
-    caller callers[MOST_CALLERS];
+    int incoming_count; /* unauthenticated connections, the oldest first */
+    incoming_connection incoming[MAX_INCOMING];
 } port;
 
-static port *ports;
+static LIST_HEAD(, port) ports;
 
-/* Something that is tried until it gives anything but WEFT_AGAIN. */
+/* An operation that is retried until it gives anything but WEFT_AGAIN. */
 typedef struct attempt {
     int (*step)(struct attempt *attempt);
     const char *awaited;
@@ -86,7 +87,7 @@ static int wake_soon(void)
 }
 
 /* A step may run in another thread, so it leaves its reason in errno and not in a message. */
-static int persist(attempt *trying)
+static int wait_for_attempt(attempt *trying)
 {
     weft_source clock = {.poll = has_no_work, .arm = wake_soon};
     weft_source_add(&clock);
@@ -101,7 +102,7 @@ static int64_t deadline_in(int64_t seconds)
     return seconds < 0 || seconds > INT32_MAX ? INT64_MAX : weft_now() + seconds * WEFT_SECOND;
 }
 
-/* How much a call on a socket has moved, or -1 if the connection is over. */
+/* The bytes that a send or recv has transferred, or -1 if the connection is closed. */
 static ssize_t moved(ssize_t result)
 {
     if (result == 0)
@@ -130,9 +131,9 @@ static int swap_some(attempt *swap)
 static int swap_until(int64_t deadline, int socket, const void *ours, size_t our_bytes,
                       void *theirs, size_t their_bytes)
 {
-    return persist(&(attempt){swap_some, "the answer of another job", deadline, .socket = socket,
-                              .ours = ours, .theirs = theirs, .our_bytes = our_bytes,
-                              .their_bytes = their_bytes});
+    return wait_for_attempt(&(attempt){swap_some, "the answer of another job", deadline,
+                                       .socket = socket, .ours = ours, .theirs = theirs,
+                                       .our_bytes = our_bytes, .their_bytes = their_bytes});
 }
 
 int weft_socket_swap(int socket, const void *ours, size_t our_bytes, void *theirs,
@@ -185,7 +186,7 @@ static int set_up(port *opened)
 {
     unsigned long long secret[2];
     if (getrandom(secret, sizeof secret, 0) != sizeof secret)
-        return weft_error(WEFT_ERR_OTHER, "cannot draw a secret for the port: %m");
+        return weft_error(WEFT_ERR_OTHER, "cannot generate a secret for the port: %m");
     struct addrinfo *address;
     char host[HOST_BYTES], number[NI_MAXSERV];
     const char *usual = weft_our_job->node_count == 1 ? LOOPBACK : NULL;
@@ -202,8 +203,8 @@ static void destroy(port *closed)
 {
     if (closed->listener >= 0)
         close(closed->listener);
-    while (closed->caller_count > 0)
-        close(closed->callers[--closed->caller_count].socket);
+    while (closed->incoming_count > 0)
+        close(closed->incoming[--closed->incoming_count].socket);
     free(closed);
 }
 
@@ -218,18 +219,18 @@ int weft_port_open(char name[WEFT_PORT_NAME_BYTES])
         destroy(opened);
         return result;
     }
-    opened->next = ports;
-    ports = opened;
+    LIST_INSERT_HEAD(&ports, opened, link);
     memcpy(name, opened->name, sizeof opened->name);
     return WEFT_SUCCESS;
 }
 
-static port **find_port(const char *name)
+static port *find_port(const char *name)
 {
-    port **place = &ports;
-    while (*place && strcmp((*place)->name, name) != 0)
-        place = &(*place)->next;
-    return place;
+    port *each;
+    LIST_FOREACH (each, &ports, link)
+        if (strcmp(each->name, name) == 0)
+            break;
+    return each;
 }
 
 /* The name without its secret, which does not belong in a log. */
@@ -247,24 +248,24 @@ static int not_open(const char *name)
 
 int weft_port_close(const char *name)
 {
-    port **place = find_port(name), *closed = *place;
+    port *closed = find_port(name);
     if (!closed)
         return not_open(name);
-    *place = closed->next;
+    LIST_REMOVE(closed, link);
     destroy(closed);
     return WEFT_SUCCESS;
 }
 
-static int take_caller(port *at, int place)
+static int take_incoming(port *at, int place)
 {
-    int socket = at->callers[place].socket;
-    memmove(at->callers + place, at->callers + place + 1,
-            (size_t)(--at->caller_count - place) * sizeof(caller));
+    int socket = at->incoming[place].socket;
+    memmove(at->incoming + place, at->incoming + place + 1,
+            (size_t)(--at->incoming_count - place) * sizeof(incoming_connection));
     return socket;
 }
 
 /* Takes the same time wherever the difference is. */
-static bool knows_secret(const caller *asking, const port *at)
+static bool knows_secret(const incoming_connection *asking, const port *at)
 {
     const char *secret = strrchr(at->name, '/') + 1;
     int differences = 0;
@@ -273,63 +274,63 @@ static bool knows_secret(const caller *asking, const port *at)
     return differences == 0;
 }
 
-/* Callers who say nothing hold nobody up, and are dropped to make room. */
-static int hear_callers(attempt *accepting)
+/* A silent connection blocks no other. The oldest is closed when the table is full. */
+static int poll_incoming(attempt *accepting)
 {
-    port *at = *find_port(accepting->name);
+    port *at = find_port(accepting->name);
     if (!at)
         return WEFT_ERR_PORT;
-    for (int place = 0; place < at->caller_count; place++) {
-        caller *each = &at->callers[place];
-        ssize_t got =
-            moved(recv(each->socket, each->secret + each->heard, SECRET_BYTES - each->heard, 0));
-        if (got >= 0 && (each->heard += (size_t)got) < SECRET_BYTES)
+    for (int place = 0; place < at->incoming_count; place++) {
+        incoming_connection *each = &at->incoming[place];
+        ssize_t got = moved(
+            recv(each->socket, each->secret + each->received, SECRET_BYTES - each->received, 0));
+        if (got >= 0 && (each->received += (size_t)got) < SECRET_BYTES)
             continue;
         if (got >= 0 && knows_secret(each, at)) {
-            accepting->socket = take_caller(at, place);
+            accepting->socket = take_incoming(at, place);
             return WEFT_SUCCESS;
         }
-        close(take_caller(at, place--));
+        close(take_incoming(at, place--));
     }
     int socket = weft_descriptor(accept4(at->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket < 0)
         return errno == EMFILE || errno == ENFILE ? WEFT_ERR_PORT : WEFT_AGAIN;
-    if (at->caller_count == MOST_CALLERS)
-        close(take_caller(at, 0));
-    at->callers[at->caller_count++] = (caller){.socket = socket};
+    if (at->incoming_count == MAX_INCOMING)
+        close(take_incoming(at, 0));
+    at->incoming[at->incoming_count++] = (incoming_connection){.socket = socket};
     return WEFT_AGAIN;
 }
 
 int weft_port_accept(const char *name, int64_t seconds, int *socket)
 {
-    attempt accepting = {hear_callers, "another job to connect to its port", deadline_in(seconds),
+    attempt accepting = {poll_incoming, "another job to connect to its port", deadline_in(seconds),
                          .name = name};
-    while (persist(&accepting) == WEFT_SUCCESS) {
-        char echo[sizeof WELCOME];
+    while (wait_for_attempt(&accepting) == WEFT_SUCCESS) {
+        char echo[sizeof REPLY];
         *socket = accepting.socket;
-        if (weft_socket_swap(*socket, WELCOME, sizeof WELCOME, echo, sizeof echo) == WEFT_SUCCESS &&
-            memcmp(echo, WELCOME, sizeof echo) == 0)
+        if (weft_socket_swap(*socket, REPLY, sizeof REPLY, echo, sizeof echo) == WEFT_SUCCESS &&
+            memcmp(echo, REPLY, sizeof echo) == 0)
             return WEFT_SUCCESS;
         close(*socket);
     }
-    if (!*find_port(name))
+    if (!find_port(name))
         return not_open(name);
     return weft_error(WEFT_ERR_PORT, "no job has connected to %s: %s", public_part(name),
                       strerror(accepting.error_number));
 }
 
 /* A send waits for the connection to be made, and reports its failure. Leaves errno set. */
-static int call(const struct addrinfo *address, const char *secret, int64_t deadline)
+static int try_address(const struct addrinfo *address, const char *secret, int64_t deadline)
 {
-    char welcome[sizeof WELCOME];
+    char reply[sizeof REPLY];
     int socket = new_socket(address);
     if (socket < 0)
         return -1;
     if ((connect(socket, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS) &&
-        swap_until(deadline, socket, secret, SECRET_BYTES, welcome, sizeof welcome) == 0) {
+        swap_until(deadline, socket, secret, SECRET_BYTES, reply, sizeof reply) == 0) {
         errno = EPROTO;
-        if (memcmp(welcome, WELCOME, sizeof welcome) == 0 &&
-            swap_until(INT64_MAX, socket, WELCOME, sizeof WELCOME, NULL, 0) == WEFT_SUCCESS)
+        if (memcmp(reply, REPLY, sizeof reply) == 0 &&
+            swap_until(INT64_MAX, socket, REPLY, sizeof REPLY, NULL, 0) == WEFT_SUCCESS)
             return socket;
     }
     int reason = errno;
@@ -359,7 +360,7 @@ int weft_port_connect(const char *name, int64_t seconds, int *socket)
     int64_t deadline = deadline_in(seconds);
     *socket = -1;
     for (const struct addrinfo *each = addresses; each && *socket < 0; each = each->ai_next)
-        *socket = call(each, secret, deadline);
+        *socket = try_address(each, secret, deadline);
     int reason = errno;
     freeaddrinfo(addresses);
     if (*socket >= 0)

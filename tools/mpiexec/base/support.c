@@ -1,0 +1,106 @@
+/* Allocation, lists, buffers and fatal errors. */
+#include "support.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+_Noreturn void die(int status, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "mpiexec: %s\n", text);
+    _exit(status);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        die(STATUS_FAILED, "out of memory");
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *resize(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count, size));
+}
+
+char *formatted(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+int parse_count(const char *text, const char *what)
+{
+    char *end;
+    long long count = strtoll(text, &end, 10);
+    if (end == text || end[strspn(end, " \t\r")] || count < 1 || count > MAX_RANKS)
+        die(STATUS_USAGE, "%s is \"%.80s\", and must be a whole number from 1 to %d", what, text,
+            MAX_RANKS);
+    return (int)count;
+}
+
+int count_within_limit(long ranks)
+{
+    if (ranks > MAX_RANKS)
+        die(STATUS_USAGE, "a job has at most %d ranks", MAX_RANKS);
+    return (int)ranks;
+}
+
+void strings_add(strings *list, const char *text)
+{
+    list->items = resize(list->items, list->count + 2, sizeof *list->items);
+    list->items[list->count++] = (char *)text;
+    list->items[list->count] = NULL;
+}
+
+void buffer_add(buffer *bytes, const void *more, size_t count)
+{
+    if (count == 0)
+        return;
+    if (bytes->start + bytes->count + count > bytes->capacity) {
+        if (2 * (bytes->count + count) > bytes->capacity) {
+            bytes->capacity = 2 * (bytes->count + count);
+            bytes->memory = resize(bytes->memory, bytes->capacity, 1);
+        }
+        memmove(bytes->memory, bytes->memory + bytes->start, bytes->count);
+        bytes->start = 0;
+    }
+    memcpy(bytes->memory + bytes->start + bytes->count, more, count);
+    bytes->count += count;
+}
+
+void buffer_drop(buffer *bytes, size_t count)
+{
+    bytes->count -= count;
+    bytes->start = bytes->count ? bytes->start + count : 0;
+}
+
+void buffer_free(buffer *bytes)
+{
+    free(bytes->memory);
+    *bytes = (buffer){0};
+}
+
+const char *our_host(void)
+{
+    static char name[256];
+    if (!*name && gethostname(name, sizeof name - 1) != 0)
+        return "localhost";
+    return name;
+}

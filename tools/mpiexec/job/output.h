@@ -1,0 +1,32 @@
+/* Forwards the ranks' output in whole lines, and never blocks on whoever reads ours. */
+#ifndef WEFT_MPIEXEC_OUTPUT_H
+#define WEFT_MPIEXEC_OUTPUT_H
+
+#include "../base/loop.h"
+#include "../base/support.h"
+
+/* One rank's standard output or error. */
+typedef struct stream {
+    watch pipe;
+    struct sink *sink;
+    buffer partial;   /* a line that has not ended yet */
+    bool is_progress; /* that line holds a carriage return */
+    char *tag;        /* or NULL */
+} stream;
+
+void output_start(void);
+
+/* Takes over the reading end of a pipe, whose lines go to our descriptor 1 or 2. */
+void stream_open(stream *opened, int pipe, int destination, int job_number, int rank);
+
+/* Forwards all that the pipe holds now, a partial line included. */
+void stream_drain(stream *drained);
+
+/* Writes whole lines of our own to standard error; the last newline is added. */
+void say(const char *format, ...) WEFT_PRINTF(1, 2);
+
+/* Whether a pipe still has a writer, and whether bytes wait for our reader. */
+bool output_is_open(void);
+bool output_is_queued(void);
+
+#endif

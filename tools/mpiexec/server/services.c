@@ -1,0 +1,153 @@
+/* Spawns jobs, and keeps the names that all jobs of this mpiexec share. */
+#include "services.h"
+
+#include "../base/record.h"
+#include "../diagnosis/deadlock.h"
+#include "../mapping/hosts.h"
+#include "pmi.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <weft/boot.h>
+
+typedef struct name {
+    char *service, *port;
+    LIST_ENTRY(name) link;
+} name;
+
+static LIST_HEAD(, name) names;
+
+static name *find_name(const char *service)
+{
+    name *each;
+    LIST_FOREACH (each, &names, link)
+        if (strcmp(each->service, service) == 0)
+            break;
+    return each;
+}
+
+/* Each service gives + and its result, or - and an error, in memory from malloc. */
+
+static char *publish(reader *request)
+{
+    const char *service = read_word(request), *port = read_word(request);
+    if (find_name(service))
+        return formatted("-the service \"%s\" is published already", service);
+    name *added = allocate(1, sizeof *added);
+    *added = (name){.service = formatted("%s", service), .port = formatted("%s", port)};
+    LIST_INSERT_HEAD(&names, added, link);
+    return formatted("+");
+}
+
+static char *look_up(reader *request, bool withdraws)
+{
+    const char *service = read_word(request);
+    name *found = find_name(service);
+    if (!found)
+        return formatted("-no service \"%s\" is published under this mpiexec", service);
+    char *answer = formatted("+%s", found->port);
+    if (withdraws) {
+        LIST_REMOVE(found, link);
+        free(found->service);
+        free(found->port);
+        free(found);
+    }
+    return answer;
+}
+
+/* Gives an error, or NULL. */
+static char *check_programs(program *programs)
+{
+    long size = 0;
+    for (program *each = programs; each; each = each->next) {
+        char *error;
+        if (each->hosts.count > 0 && !host_is_ours(each->hosts.items[0]))
+            return formatted("the host is \"%s\", and this mpiexec spawns only on %s",
+                             each->hosts.items[0], our_host());
+        if (program_find(each, &error) != 0)
+            return error;
+        size += each->ranks;
+    }
+    return job_check_file_limit(size);
+}
+
+static void free_programs(program *programs)
+{
+    for (program *next; programs; programs = next) {
+        next = programs->next;
+        free(programs->argv);
+        free(programs->hosts.items);
+        free(programs->environment.items);
+        free(programs->path);
+        free(programs);
+    }
+}
+
+/* A job that starts keeps its programs, and they keep the record. */
+static char *spawn(reader *request, bool *keeps_record)
+{
+    const char *parent = read_word(request);
+    program *programs = NULL;
+    for (program **link = &programs; request->next < request->end && !request->is_malformed;
+         link = &(*link)->next) {
+        *link = read_program(request);
+        /* The spawner may have chosen another boot component, which its children must not. */
+        strings_add(&(*link)->environment, "WEFT_MPIEXEC_MCA_boot=pmi1");
+    }
+    char *error = request->is_malformed || strlen(parent) >= WEFT_BOOT_NAME_BYTES
+                      ? formatted("the request to spawn is damaged")
+                      : check_programs(programs);
+    if (error) {
+        char *answer = formatted("-%s", error);
+        free(error);
+        free_programs(programs);
+        return answer;
+    }
+    *keeps_record = true;
+    job *spawned = job_start(programs, NULL);
+    if (!spawned)
+        return formatted("-mpiexec cannot start the processes");
+    spawned->parent = parent;
+    spawned->uses_mpi = true; /* the spawner waits for them to start it */
+    return formatted("+");
+}
+
+/* These get no answer. Takes over the record if it is one of them. */
+static bool take_notice(rank *client, const char *verb, reader *notice, char *record)
+{
+    if (strcmp(verb, "idle") == 0 || strcmp(verb, "packets") == 0) {
+        deadlock_take_state(client, notice, record, *verb == 'i');
+        return true;
+    }
+    if (strcmp(verb, "identity") != 0)
+        return false;
+    if (client->is_active) /* else it is a singleton that a rank has started */
+        deadlock_take_identity(client, notice);
+    free(record);
+    return true;
+}
+
+void services_serve(rank *client, const char *record, size_t bytes)
+{
+    char *copy = memcpy(allocate(bytes, 1), record, bytes), *answer;
+    reader request = {.next = copy, .end = copy + bytes};
+    const char *verb = read_word(&request);
+    if (take_notice(client, verb, &request, copy))
+        return;
+    bool keeps_record = false;
+    if (strcmp(verb, "spawn") == 0)
+        answer = spawn(&request, &keeps_record);
+    else if (strcmp(verb, "publish") == 0)
+        answer = publish(&request);
+    else if (strcmp(verb, "look_up") == 0 || strcmp(verb, "unpublish") == 0)
+        answer = look_up(&request, *verb == 'u');
+    else
+        answer = formatted("-this mpiexec has no service \"%s\"", verb);
+    size_t length = strnlen(answer, WEFT_BOOT_NAME_BYTES);
+    answer[length] = '\0';
+    pmi_send(client, answer, length + 1);
+    free(answer);
+    if (!keeps_record)
+        free(copy);
+}
