@@ -20,7 +20,7 @@ LOG_DRIVER = $(srcdir)/tests/harness/log-driver $(srcdir)/build-aux/test-driver
 TEST_EXTENSIONS = .sh
 SH_LOG_DRIVER = $(LOG_DRIVER)
 SH_LOG_COMPILER = bash
-EXTRA_DIST += %D%/harness/common.sh %D%/harness/expect.h %D%/harness/log-driver \
+EXTRA_DIST += %D%/harness/common.sh %D%/harness/expect.h %D%/harness/guest %D%/harness/log-driver \
     %D%/harness/run-test %D%/harness/variant.sh $(TOOL_TESTS) $(LONG_TESTS)
 
 include tests/unit/Makefile.inc
