@@ -1,5 +1,4 @@
 libweft_la_SOURCES += \
-    %D%/audit.c \
     %D%/instrument.c \
     %D%/instrument.h \
     %D%/loader.c \
@@ -11,5 +10,6 @@ libweft_la_SOURCES += \
     %D%/selection.c \
     %D%/setting.c \
     %D%/setting.h \
+    %D%/validation.c \
     %D%/value.c \
     %D%/value.h

@@ -1,4 +1,4 @@
-/* The registry of pvars and events. */
+/* The registry of the performance variables and events of MPI_T. */
 #include "mca/instrument.h"
 
 #include "util/text.h"
@@ -6,29 +6,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static weft_instrument *pvars, *events;
+typedef STAILQ_HEAD(, weft_instrument) instrument_list;
+
+static instrument_list pvars = STAILQ_HEAD_INITIALIZER(pvars);
+static instrument_list events = STAILQ_HEAD_INITIALIZER(events);
 
 const weft_instrument *weft_pvars(void)
 {
-    return pvars;
+    return STAILQ_FIRST(&pvars);
 }
 
 const weft_instrument *weft_events(void)
 {
-    return events;
+    return STAILQ_FIRST(&events);
 }
 
 /* Adding the same thing again changes nothing, so that an owner may start more than once. */
-static int append(weft_instrument **end, const char *name, const weft_instrument *model)
+static int append(instrument_list *list, const char *name, const weft_instrument *model)
 {
     if (model->owner)
         name = weft_label("%s_%s_%s", model->owner->framework, model->owner->name, name);
-    for (; *end; end = &(*end)->next) {
-        if (strcmp((*end)->name, name) != 0)
+    const weft_instrument *known;
+    STAILQ_FOREACH (known, list, link) {
+        if (strcmp(known->name, name) != 0)
             continue;
-        if ((*end)->value == model->value && (*end)->event == model->event)
+        if (known->value == model->value && known->event == model->event)
             return WEFT_SUCCESS;
-        return weft_error(WEFT_ERR_OTHER, "two things shown to tools have the name %s", name);
+        return weft_error(WEFT_ERR_OTHER, "two MPI_T variables or events have the name %s", name);
     }
     size_t name_bytes = strlen(name) + 1;
     weft_instrument *added = malloc(sizeof *added + name_bytes);
@@ -36,7 +40,7 @@ static int append(weft_instrument **end, const char *name, const weft_instrument
         return weft_out_of_memory();
     *added = *model;
     memcpy(added->name, name, name_bytes);
-    *end = added;
+    STAILQ_INSERT_TAIL(list, added, link);
     return WEFT_SUCCESS;
 }
 
@@ -56,5 +60,5 @@ int weft_event_add(const weft_component *owner, weft_event *event)
 void weft_event_deliver(weft_event *event, const int64_t *fields)
 {
     for (weft_listener *listener = event->listeners; listener; listener = listener->next)
-        listener->hear(listener, fields);
+        listener->notify(listener, fields);
 }

@@ -1,17 +1,18 @@
-/* The registry of pvars and events. */
+/* The registry of the performance variables and events of MPI_T. */
 #ifndef WEFT_MCA_INSTRUMENT_H
 #define WEFT_MCA_INSTRUMENT_H
 
+#include <sys/queue.h>
 #include <weft/tool.h>
 
 /* A pvar or an event. It lasts until exit. */
 typedef struct weft_instrument {
     const weft_component *owner;
     const char *help;
-    weft_pvar_kind kind; /* of a pvar, like the next */
+    weft_pvar_kind kind; /* this and `value` are for a pvar */
     const int64_t *value;
     weft_event *event;
-    struct weft_instrument *next;
+    STAILQ_ENTRY(weft_instrument) link;
     char name[]; /* in full */
 } weft_instrument;
 
@@ -19,9 +20,9 @@ typedef struct weft_instrument {
 const weft_instrument *weft_pvars(void);
 const weft_instrument *weft_events(void);
 
-/* One entry in an event's `listeners`. While it hears, it may unlink no listener. */
+/* One entry in an event's `listeners`. Its callback must not unlink any listener. */
 typedef struct weft_listener {
-    void (*hear)(struct weft_listener *listener, const int64_t *fields);
+    void (*notify)(struct weft_listener *listener, const int64_t *fields);
     struct weft_listener *next;
 } weft_listener;
 

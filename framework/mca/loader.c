@@ -11,13 +11,21 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_FRAMEWORKS = 16 };
+enum { MAX_FRAMEWORKS = 16 };
 
-static weft_framework *frameworks;
+static SLIST_HEAD(, weft_framework) frameworks;
 
 weft_framework *weft_frameworks(void)
 {
-    return frameworks;
+    return SLIST_FIRST(&frameworks);
+}
+
+const weft_framework *weft_framework_find(const char *name)
+{
+    WEFT_FOR_EACH_FRAMEWORK (framework)
+        if (strcmp(framework->name, name) == 0)
+            return framework;
+    return NULL;
 }
 
 static void register_params(weft_framework *framework)
@@ -41,19 +49,23 @@ static void register_params(weft_framework *framework)
 
 void weft_framework_register(weft_framework *framework)
 {
-    static struct weft_framework_state states[MOST_FRAMEWORKS];
+    static struct weft_framework_state states[MAX_FRAMEWORKS];
     static int count;
-    if (count == MOST_FRAMEWORKS) {
-        weft_say("the framework %s is one more than MOST_FRAMEWORKS", framework->name);
+    if (count == MAX_FRAMEWORKS) {
+        weft_say("cannot register the framework %s: raise MAX_FRAMEWORKS", framework->name);
         abort();
     }
     framework->state = &states[count++];
+    STAILQ_INIT(&framework->state->plugins);
     register_params(framework);
-    weft_framework **place = &frameworks;
-    while (*place && strcmp((*place)->name, framework->name) < 0)
-        place = &(*place)->next;
-    framework->next = *place;
-    *place = framework;
+    weft_framework *previous = NULL;
+    WEFT_FOR_EACH_FRAMEWORK (other)
+        if (strcmp(other->name, framework->name) < 0)
+            previous = other;
+    if (previous)
+        SLIST_INSERT_AFTER(previous, framework, link);
+    else
+        SLIST_INSERT_HEAD(&frameworks, framework, link);
 }
 
 const char *weft_framework_choice_origin(const weft_framework *framework)
@@ -70,7 +82,7 @@ static const char *listed_names(const weft_framework *framework, bool *excludes)
     return list + (*list == '^');
 }
 
-static bool answers_to(const weft_plugin *plugin, const char *name)
+static bool has_name(const weft_plugin *plugin, const char *name)
 {
     return strcasecmp(plugin->name, name) == 0 ||
            (plugin->stage >= WEFT_PLUGIN_LOADED &&
@@ -82,7 +94,7 @@ bool weft_plugin_excluded(const weft_plugin *plugin)
     bool excludes, listed = false;
     const char *list = listed_names(plugin->framework, &excludes);
     for (char name[WEFT_WORD_BYTES]; !listed && weft_word_next(&list, name);)
-        listed = answers_to(plugin, name + (name[0] == '^')); /* ^a,^b can only mean ^a,b */
+        listed = has_name(plugin, name + (name[0] == '^')); /* ^a,^b can only mean ^a,b */
     return listed == excludes;
 }
 
@@ -90,7 +102,7 @@ static int no_such_component(const weft_framework *framework, const char *name)
 {
     char installed[512] = "";
     weft_guess guess = {.typed = name};
-    for (const weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
         if (plugin->stage < WEFT_PLUGIN_LOADED)
             continue;
         size_t used = strlen(installed);
@@ -113,8 +125,8 @@ static int load_included(const weft_framework *framework, const char *name)
                           "%s is \"%s\", but ^ may only come first, where it excludes every name",
                           origin, framework->state->choice);
     const weft_plugin *broken = NULL;
-    for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
-        if (!answers_to(plugin, name))
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
+        if (!has_name(plugin, name))
             continue;
         WEFT_TRY(weft_plugin_prepare(plugin));
         if (plugin->stage == WEFT_PLUGIN_READY)
@@ -125,15 +137,15 @@ static int load_included(const weft_framework *framework, const char *name)
     if (broken)
         return weft_error(WEFT_ERR_OTHER, "%s names \"%s\", but %s cannot be used: %s", origin,
                           name, broken->path, broken->reason);
-    for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
         weft_plugin_load(plugin);
-        if (answers_to(plugin, name))
+        if (has_name(plugin, name))
             return WEFT_SUCCESS;
     }
     return no_such_component(framework, name);
 }
 
-/* Of equal priorities, the first found stays ahead. */
+/* Among equal priorities, the component that was found first comes first. */
 static void insert_by_priority(weft_candidate **place, weft_candidate *candidate)
 {
     while (*place && (*place)->priority >= candidate->priority)
@@ -151,7 +163,7 @@ static int open_components(weft_framework *framework)
         WEFT_TRY(load_included(framework, name));
 
     framework->state->ranked = NULL;
-    for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
         if (!weft_plugin_excluded(plugin))
             weft_plugin_load(plugin);
         if (weft_plugin_excluded(plugin)) /* perhaps by an alias, which only loading reveals */
@@ -182,7 +194,7 @@ int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **
     if (wrapper->next || excludes || weft_plugin_excluded(wrapping))
         return WEFT_SUCCESS;
     state->unnamed = NULL;
-    for (weft_plugin *plugin = state->plugins; plugin; plugin = plugin->next) {
+    WEFT_FOR_EACH_PLUGIN (plugin, wrapping->framework) {
         WEFT_TRY(weft_plugin_prepare(plugin));
         if (plugin->stage == WEFT_PLUGIN_READY && weft_plugin_excluded(plugin) &&
             plugin->candidate.priority < wrapper->priority)
@@ -195,8 +207,8 @@ int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **
 static int prepare_components(bool excluded_too)
 {
     WEFT_TRY(weft_plugins_find());
-    for (weft_framework *framework = frameworks; framework; framework = framework->next)
-        for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next)
+    WEFT_FOR_EACH_FRAMEWORK (framework)
+        WEFT_FOR_EACH_PLUGIN (plugin, framework)
             if (excluded_too || !weft_plugin_excluded(plugin))
                 WEFT_TRY(weft_plugin_prepare(plugin));
     return WEFT_SUCCESS;
@@ -212,17 +224,9 @@ int weft_components_open_allowed(void)
     return prepare_components(false);
 }
 
-static const weft_framework *framework_of(const weft_component *component)
-{
-    const weft_framework *framework = frameworks;
-    while (framework && strcmp(framework->name, component->framework) != 0)
-        framework = framework->next;
-    return framework;
-}
-
 bool weft_component_requested(const weft_component *component)
 {
-    const weft_framework *framework = framework_of(component);
+    const weft_framework *framework = weft_framework_find(component->framework);
     if (!framework)
         return false;
     bool excludes;
@@ -235,7 +239,7 @@ bool weft_component_requested(const weft_component *component)
 
 void weft_log(const weft_component *component, int level, const char *format, ...)
 {
-    const weft_framework *framework = framework_of(component);
+    const weft_framework *framework = weft_framework_find(component->framework);
     if (!framework || framework->state->verbose < level)
         return;
     char text[WEFT_MESSAGE_BYTES];

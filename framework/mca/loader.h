@@ -2,12 +2,13 @@
 #ifndef WEFT_MCA_LOADER_H
 #define WEFT_MCA_LOADER_H
 
+#include <sys/queue.h>
 #include <weft/component.h>
 
 /* A component that may be chosen. It stays loaded until exit. */
 typedef struct weft_candidate {
     const weft_component *component;
-    const void *ops; /* as long as the core's table: what an older component lacks is NULL */
+    const void *ops; /* a full-size copy, in which the entries that a component lacks are NULL */
     int priority;
     struct weft_candidate *next; /* in falling priority */
 } weft_candidate;
@@ -15,8 +16,8 @@ typedef struct weft_candidate {
 typedef struct weft_framework {
     const char *name, *summary;
     uint32_t version, ops_size;
-    struct weft_framework_state *state; /* the loader's, like the next */
-    struct weft_framework *next;
+    struct weft_framework_state *state; /* private to the loader */
+    SLIST_ENTRY(weft_framework) link;
 } weft_framework;
 
 void weft_framework_register(weft_framework *framework);
@@ -49,16 +50,17 @@ int weft_framework_open_collective(weft_framework *framework, weft_compare_ranks
    none, they are the unnamed ones of a lower priority. */
 int weft_candidates_below(const weft_candidate *wrapper, const weft_candidate **ranked);
 
-/* A selection is a run of these two, then weft_framework_explain or weft_framework_none. */
+/* A selection calls these two for its candidates, and then
+   weft_framework_explain or weft_framework_none. */
 void weft_candidate_chosen(const weft_candidate *candidate);
 void weft_candidate_declined(const weft_candidate *candidate); /* this thread's message says why */
 
-/* Notes that a component carries data of the program's, for a profile's list of transports. */
+/* Records that a component has carried the program's data, for --profile's list of transports. */
 void weft_candidate_carries(const weft_candidate *candidate);
 
 /* Under the parameter `explain`, prints on rank 0 what was chosen and why each other component
-   lost, unless it has printed the same line before. `subject` is NULL, or says what the choice was
-   for: "a window of MPI_Win_create". */
+   was not, unless it has printed the same line before. `subject` is NULL, or says what the choice
+   was for: "a window of MPI_Win_create". */
 void weft_framework_explain(weft_framework *framework, const char *subject);
 
 /* An error that says why no component serves `subject`, and names the parameter to change. */
@@ -84,7 +86,7 @@ int weft_components_open_all(void);
 /* The same without the excluded ones. It makes no choice, so the settings may still change. */
 int weft_components_open_allowed(void);
 
-/* Of the names from this one on, in order, so that ranks can compare their lists. */
+/* Hashes the names of this candidate and those after it, so that ranks can compare their lists. */
 uint64_t weft_candidates_hash(const weft_candidate *candidate);
 
 #endif

@@ -10,37 +10,39 @@
 #include <string.h>
 #include <strings.h>
 
-static weft_param_entry *first, **end = &first;
-static weft_param_entry **unfilled = &first; /* settings are applied to all before this one */
+typedef STAILQ_HEAD(, weft_param_entry) entry_list;
+
+static entry_list entries = STAILQ_HEAD_INITIALIZER(entries);
+static weft_param_entry *first_unfilled; /* the settings have been applied to all before it */
 static char constructor_failure[256];
 
 const weft_param_entry *weft_params(void)
 {
-    return first;
+    return STAILQ_FIRST(&entries);
 }
 
 const weft_param_entry *weft_param_find(const char *name)
 {
-    const weft_param_entry *entry = first;
-    while (entry && strcasecmp(entry->name, name) != 0)
-        entry = entry->next;
-    return entry;
+    WEFT_FOR_EACH_PARAM (entry)
+        if (strcasecmp(entry->name, name) == 0)
+            return entry;
+    return NULL;
 }
 
-static int append(const weft_param *row, const char *framework, const weft_component *component)
+static int append(entry_list *list, const weft_param *row, const char *framework,
+                  const weft_component *component)
 {
     const char *name =
         component ? weft_label("%s_%s_%s", framework, component->name, row->name) : row->name;
     if (!row->value)
-        return weft_error(WEFT_ERR_OTHER, "the parameter %s has nowhere to keep its value", name);
+        return weft_error(WEFT_ERR_OTHER, "the parameter %s has no variable for its value", name);
     size_t name_bytes = strlen(name) + 1;
     weft_param_entry *entry = malloc(sizeof *entry + name_bytes);
     if (!entry)
         return weft_out_of_memory();
     *entry = (weft_param_entry){.row = row, .framework = framework, .component = component};
     memcpy(entry->name, name, name_bytes);
-    *end = entry;
-    end = &entry->next;
+    STAILQ_INSERT_TAIL(list, entry, link);
     if (weft_value_parse(row, row->initial ? row->initial : "", entry->name) != WEFT_SUCCESS)
         return weft_error(WEFT_ERR_OTHER, "the default of %s", weft_message());
     return WEFT_SUCCESS;
@@ -48,16 +50,17 @@ static int append(const weft_param *row, const char *framework, const weft_compo
 
 int weft_params_add(const weft_param *table, const char *framework, const weft_component *component)
 {
-    weft_param_entry **start = end;
+    entry_list added = STAILQ_HEAD_INITIALIZER(added);
     int result = WEFT_SUCCESS;
     for (const weft_param *row = table; row && row->name && result == WEFT_SUCCESS; row++)
-        result = append(row, framework, component);
-    while (result != WEFT_SUCCESS && *start) {
-        weft_param_entry *entry = *start;
-        *start = entry->next;
-        end = start;
+        result = append(&added, row, framework, component);
+    for (weft_param_entry *entry; result != WEFT_SUCCESS && (entry = STAILQ_FIRST(&added));) {
+        STAILQ_REMOVE_HEAD(&added, link);
         free(entry);
     }
+    if (!first_unfilled)
+        first_unfilled = STAILQ_FIRST(&added);
+    STAILQ_CONCAT(&entries, &added);
     return result;
 }
 
@@ -72,8 +75,8 @@ void weft_params_register(const weft_param *table)
     weft_params_register_for(table, NULL);
 }
 
-/* A component's parameter also goes by each alias of the component. */
-static bool goes_by(const weft_param_entry *entry, const char *name)
+/* A component's parameter can also be set under each alias of the component. */
+static bool has_name(const weft_param_entry *entry, const char *name)
 {
     if (strcasecmp(entry->name, name) == 0)
         return true;
@@ -90,8 +93,8 @@ static bool goes_by(const weft_param_entry *entry, const char *name)
 static int fill(weft_param_entry *entry)
 {
     const weft_setting *strongest = NULL;
-    for (weft_setting *setting = weft_settings(); setting; setting = setting->next) {
-        if (!goes_by(entry, setting->name))
+    WEFT_FOR_EACH_SETTING (setting) {
+        if (!has_name(entry, setting->name))
             continue;
         setting->known = true;
         if (!strongest)
@@ -108,8 +111,8 @@ int weft_params_load(void)
     if (constructor_failure[0])
         return weft_error(WEFT_ERR_INTERN, "%s", constructor_failure);
     WEFT_TRY(weft_settings_read());
-    for (; *unfilled; unfilled = &(*unfilled)->next)
-        WEFT_TRY(fill(*unfilled));
+    for (; first_unfilled; first_unfilled = STAILQ_NEXT(first_unfilled, link))
+        WEFT_TRY(fill(first_unfilled));
     return WEFT_SUCCESS;
 }
 
@@ -126,7 +129,7 @@ int weft_param_set(const weft_param_entry *entry, const char *text, const char *
     }
     weft_param_entry *changed = (weft_param_entry *)entry;
     if (entry->row->type == WEFT_PARAM_STRING) /* its owner may still hold the old text */
-        setting->next = changed->written;
+        SLIST_NEXT(setting, link) = changed->written;
     else
         free(changed->written);
     changed->setting = changed->written = setting;

@@ -12,14 +12,17 @@ typedef struct weft_param_entry {
     const char *framework;           /* NULL for the core's own */
     const weft_component *component; /* NULL for the core's and a framework's own */
     const weft_setting *setting;     /* what gave it its value, or NULL for the default */
-    weft_setting *written;           /* weft_param_set's latest */
-    struct weft_param_entry *next;
+    weft_setting *written;           /* the latest setting that weft_param_set made */
+    STAILQ_ENTRY(weft_param_entry) link;
     char name[]; /* in full */
 } weft_param_entry;
 
 /* The first of all parameters. The list only grows, at its end, as components open; see
    weft_components_open_all. */
 const weft_param_entry *weft_params(void);
+
+#define WEFT_FOR_EACH_PARAM(name)                                                                  \
+    for (const weft_param_entry *name = weft_params(); name; name = STAILQ_NEXT(name, link))
 
 /* The parameter with this full name, or NULL. */
 const weft_param_entry *weft_param_find(const char *name);
@@ -45,7 +48,7 @@ void weft_params_register(const weft_param *table);
    last call. Until then they hold their defaults. */
 int weft_params_load(void);
 
-/* Gives a loaded parameter a new value, which beats every setting. An error changes nothing.
+/* Gives a loaded parameter a new value, which overrides every setting. An error changes nothing.
    Messages name `setter` as its origin. */
 int weft_param_set(const weft_param_entry *entry, const char *text, const char *setter);
 

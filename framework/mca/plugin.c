@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <weft/util.h>
 
 static const char *component_path;
 static lt_dladvise local_and_resident;
@@ -26,9 +27,8 @@ WEFT_CORE_PARAMS({.name = "component_path",
 
 static int add_plugin(weft_framework *framework, const char *name, const char *path)
 {
-    weft_plugin **end = &framework->state->plugins;
-    for (; *end; end = &(*end)->next)
-        if (strcmp((*end)->path, path) == 0)
+    WEFT_FOR_EACH_PLUGIN (known, framework)
+        if (strcmp(known->path, path) == 0)
             return WEFT_SUCCESS;
     size_t name_bytes = strlen(name) + 1, path_bytes = strlen(path) + 1;
     weft_plugin *plugin = calloc(1, sizeof *plugin + name_bytes + path_bytes);
@@ -37,7 +37,7 @@ static int add_plugin(weft_framework *framework, const char *name, const char *p
     plugin->framework = framework;
     plugin->name = memcpy(plugin + 1, name, name_bytes);
     plugin->path = memcpy(plugin->name + name_bytes, path, path_bytes);
-    *end = plugin;
+    STAILQ_INSERT_TAIL(&framework->state->plugins, plugin, link);
     return WEFT_SUCCESS;
 }
 
@@ -46,7 +46,7 @@ static int consider_file(const char *stem, void *unused)
 {
     (void)unused;
     static char path[PATH_MAX]; /* too long for the stack */
-    for (weft_framework *framework = weft_frameworks(); framework; framework = framework->next) {
+    WEFT_FOR_EACH_FRAMEWORK (framework) {
         const char *name = weft_word_after(basename(stem), framework->name);
         if (name && snprintf(path, sizeof path, "%s.so", stem) < PATH_MAX &&
             access(path, F_OK) == 0)
@@ -55,8 +55,8 @@ static int consider_file(const char *stem, void *unused)
     return WEFT_SUCCESS;
 }
 
-/* libltdl takes a folder that it cannot read for an empty one, and only errno tells. */
-static bool has_run_short(void)
+/* libltdl treats an unreadable folder as empty, so only errno shows that a resource ran out. */
+static bool lacks_resources(void)
 {
     return errno == ENOMEM || errno == EMFILE || errno == ENFILE;
 }
@@ -65,7 +65,7 @@ static int search_folder(const char *folder)
 {
     errno = 0;
     WEFT_TRY(lt_dlforeachfile(folder, consider_file, NULL));
-    if (has_run_short())
+    if (lacks_resources())
         return weft_error(WEFT_ERR_OTHER, "cannot search %s for components: %m", folder);
     return WEFT_SUCCESS;
 }
@@ -99,7 +99,7 @@ int weft_plugins_find(void)
         (lt_dlinit() || lt_dladvise_init(&local_and_resident) ||
          lt_dladvise_local(&local_and_resident) || lt_dladvise_resident(&local_and_resident)))
         return weft_error(WEFT_ERR_OTHER, "cannot start libltdl: %s",
-                          has_run_short() ? strerror(errno) : lt_dlerror());
+                          lacks_resources() ? strerror(errno) : lt_dlerror());
     WEFT_TRY(search_component_path());
     static char installed[PATH_MAX];
     WEFT_TRY(weft_installation_path("weft", installed));
@@ -139,11 +139,6 @@ static int check_descriptor(const weft_plugin *plugin)
     return WEFT_SUCCESS;
 }
 
-static size_t shorter(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static int load(weft_plugin *plugin)
 {
     lt_dlhandle handle = lt_dlopenadvise(plugin->path, local_and_resident);
@@ -156,14 +151,14 @@ static int load(weft_plugin *plugin)
         return weft_error(WEFT_ERR_OTHER,
                           "it was built for component ABI %u, and this is ABI %d: rebuild it",
                           found->abi_version, WEFT_COMPONENT_ABI);
-    memcpy(&plugin->descriptor, found, shorter(found->size, sizeof *found));
+    memcpy(&plugin->descriptor, found, weft_min(found->size, sizeof *found));
     WEFT_TRY(check_descriptor(plugin));
 
     void *ops = calloc(1, plugin->framework->ops_size);
     if (!ops)
         return weft_out_of_memory();
     plugin->candidate.ops =
-        memcpy(ops, found->ops, shorter(found->ops_size, plugin->framework->ops_size));
+        memcpy(ops, found->ops, weft_min(found->ops_size, plugin->framework->ops_size));
     plugin->candidate.component = found;
     return WEFT_SUCCESS;
 }
@@ -179,7 +174,7 @@ static void load_one(weft_plugin *plugin)
 {
     errno = 0;
     if (load(plugin) != WEFT_SUCCESS) {
-        if (!has_run_short())
+        if (!lacks_resources())
             skip(plugin);
         return;
     }
@@ -187,20 +182,20 @@ static void load_one(weft_plugin *plugin)
     weft_log(plugin->candidate.component, 10, "loaded from %s", plugin->path);
 }
 
-/* Of the files with one name, the first that loads hides the rest. */
+/* Among the files for one component name, the first that loads shadows the others. */
 void weft_plugin_load(weft_plugin *plugin)
 {
     bool hidden = false;
-    for (weft_plugin *twin = plugin->framework->state->plugins; twin; twin = twin->next) {
-        if (strcmp(twin->name, plugin->name) != 0)
+    WEFT_FOR_EACH_PLUGIN (other, plugin->framework) {
+        if (strcmp(other->name, plugin->name) != 0)
             continue;
         if (hidden)
-            twin->stage = WEFT_PLUGIN_SHADOWED;
-        else if (twin->stage == WEFT_PLUGIN_FOUND)
-            load_one(twin);
-        if (twin->stage == WEFT_PLUGIN_FOUND)
+            other->stage = WEFT_PLUGIN_SHADOWED;
+        else if (other->stage == WEFT_PLUGIN_FOUND)
+            load_one(other);
+        if (other->stage == WEFT_PLUGIN_FOUND)
             return;
-        hidden |= twin->stage >= WEFT_PLUGIN_LOADED;
+        hidden |= other->stage >= WEFT_PLUGIN_LOADED;
     }
 }
 

@@ -13,25 +13,25 @@ typedef enum weft_plugin_stage {
     WEFT_PLUGIN_READY,    /* its parameters are registered, too */
 } weft_plugin_stage;
 
-typedef enum weft_verdict { WEFT_UNASKED, WEFT_WAS_CHOSEN, WEFT_HAS_DECLINED } weft_verdict;
+typedef enum weft_outcome { WEFT_NOT_QUERIED, WEFT_WAS_CHOSEN, WEFT_HAS_DECLINED } weft_outcome;
 
 typedef struct weft_plugin {
-    weft_candidate candidate; /* first, so that a candidate leads to its plugin */
+    weft_candidate candidate; /* first, so that a candidate can be cast to its plugin */
     weft_framework *framework;
     char *name, *path;
     weft_plugin_stage stage;
-    weft_verdict verdict; /* in the selection that is under way */
-    bool has_carried;     /* the program's data */
+    weft_outcome outcome; /* in the selection that is under way */
+    bool has_carried;     /* see weft_candidate_carries */
     char reason[512];
-    weft_component descriptor; /* as long as ours: what an older component lacks is zero */
+    weft_component descriptor; /* a full-size copy, in which the fields that it lacks are zero */
     int64_t priority;
     char initial_priority[16];
     weft_param priority_table[2];
-    struct weft_plugin *next; /* of this framework, in the order of the search */
+    STAILQ_ENTRY(weft_plugin) link; /* of this framework, in the order of the search */
 } weft_plugin;
 
 struct weft_framework_state {
-    weft_plugin *plugins;
+    STAILQ_HEAD(, weft_plugin) plugins;
     weft_candidate *ranked;
     weft_candidate *unnamed; /* see weft_candidates_below */
     bool open;
@@ -44,11 +44,21 @@ struct weft_framework_state {
 /* The first of all frameworks, which are in the order of their names. */
 weft_framework *weft_frameworks(void);
 
+#define WEFT_FOR_EACH_FRAMEWORK(name)                                                              \
+    for (weft_framework *name = weft_frameworks(); name; name = SLIST_NEXT(name, link))
+
+#define WEFT_FOR_EACH_PLUGIN(name, framework)                                                      \
+    for (weft_plugin *name = STAILQ_FIRST(&(framework)->state->plugins); name;                     \
+         name = STAILQ_NEXT(name, link))
+
+/* NULL if no framework has this name. */
+const weft_framework *weft_framework_find(const char *name);
+
 /* Applies the settings, and lists each framework's files without opening any. */
 int weft_plugins_find(void);
 
-/* Takes a plugin that is only found to one of the next three stages. Warns if it is broken.
-   For lack of memory or descriptors it stays as it is, and the message says so. */
+/* Opens the file of a plugin that is at the stage FOUND, and warns if it is broken. If memory or
+   file descriptors run out, the stage stays FOUND and this thread's message gives the cause. */
 void weft_plugin_load(weft_plugin *plugin);
 
 /* Loads it, and registers and fills its parameters. A broken plugin is no error; a bad value is. */

@@ -1,23 +1,19 @@
-/* The choice among a framework's components, and the account of why each won or lost. */
+/* The choice among a framework's components, and the explanation that --explain prints. */
 #include "mca/param.h"
 #include "mca/plugin.h"
 #include "util/hash.h"
 #include "util/log.h"
 #include "util/text.h"
 
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct account {
-    char text[WEFT_MESSAGE_BYTES];
-} account;
-
-typedef struct printed_line {
-    struct printed_line *next;
-    char text[];
-} printed_line;
+typedef struct explanation {
+    char line[WEFT_MESSAGE_BYTES];
+} explanation;
 
 static bool explain;
 
@@ -29,7 +25,7 @@ WEFT_CORE_PARAMS({.name = "explain",
 
 void weft_candidate_chosen(const weft_candidate *candidate)
 {
-    ((weft_plugin *)candidate)->verdict = WEFT_WAS_CHOSEN;
+    ((weft_plugin *)candidate)->outcome = WEFT_WAS_CHOSEN;
 }
 
 void weft_candidate_carries(const weft_candidate *candidate)
@@ -40,101 +36,101 @@ void weft_candidate_carries(const weft_candidate *candidate)
 void weft_candidate_declined(const weft_candidate *candidate)
 {
     weft_plugin *plugin = (weft_plugin *)candidate;
-    plugin->verdict = WEFT_HAS_DECLINED;
+    plugin->outcome = WEFT_HAS_DECLINED;
     snprintf(plugin->reason, sizeof plugin->reason, "%s", weft_message());
     weft_log(candidate->component, 10, "declined: %s", plugin->reason);
 }
 
-static void forget_verdicts(const weft_framework *framework)
+static void reset_outcomes(const weft_framework *framework)
 {
-    for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next)
-        plugin->verdict = WEFT_UNASKED;
+    WEFT_FOR_EACH_PLUGIN (plugin, framework)
+        plugin->outcome = WEFT_NOT_QUERIED;
 }
 
-WEFT_PRINTF(2, 3) static void tell(account *story, const char *format, ...)
+WEFT_PRINTF(2, 3) static void append(explanation *text, const char *format, ...)
 {
-    size_t used = strlen(story->text);
+    size_t used = strlen(text->line);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(story->text + used, sizeof story->text - used, format, arguments);
+    vsnprintf(text->line + used, sizeof text->line - used, format, arguments);
     va_end(arguments);
 }
 
-static void tell_winners(account *story, const weft_framework *framework)
+static void list_chosen(explanation *text, const weft_framework *framework)
 {
-    int winners = 0;
+    int count = 0;
     const weft_candidate *lists[] = {framework->state->ranked, framework->state->unnamed};
     for (size_t list = 0; list < sizeof lists / sizeof *lists; list++)
         for (const weft_candidate *each = lists[list]; each; each = each->next)
-            if (((const weft_plugin *)each)->verdict == WEFT_WAS_CHOSEN)
-                tell(story, "%s %s (priority %d)", winners++ ? "," : "", each->component->name,
-                     each->priority);
-    if (winners == 0)
-        tell(story, " nothing");
+            if (((const weft_plugin *)each)->outcome == WEFT_WAS_CHOSEN)
+                append(text, "%s %s (priority %d)", count++ ? "," : "", each->component->name,
+                       each->priority);
+    if (count == 0)
+        append(text, " nothing");
 }
 
-static void tell_losers(account *story, const weft_framework *framework)
+static void list_rejected(explanation *text, const weft_framework *framework)
 {
-    for (const weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
-        if (plugin->stage == WEFT_PLUGIN_SHADOWED || plugin->verdict == WEFT_WAS_CHOSEN)
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
+        if (plugin->stage == WEFT_PLUGIN_SHADOWED || plugin->outcome == WEFT_WAS_CHOSEN)
             continue;
-        if (plugin->verdict == WEFT_HAS_DECLINED)
-            tell(story, "; %s declined: %s", plugin->name, plugin->reason);
+        if (plugin->outcome == WEFT_HAS_DECLINED)
+            append(text, "; %s declined: %s", plugin->name, plugin->reason);
         else if (weft_plugin_excluded(plugin))
-            tell(story, "; %s is excluded by %s", plugin->name,
-                 weft_framework_choice_origin(framework));
+            append(text, "; %s is excluded by %s", plugin->name,
+                   weft_framework_choice_origin(framework));
         else if (plugin->stage == WEFT_PLUGIN_BROKEN)
-            tell(story, "; %s cannot be loaded: %s", plugin->name, plugin->reason);
+            append(text, "; %s cannot be loaded: %s", plugin->name, plugin->reason);
         else
-            tell(story, "; %s was not needed (priority %d)", plugin->name,
-                 plugin->candidate.priority);
+            append(text, "; %s was not needed (priority %d)", plugin->name,
+                   plugin->candidate.priority);
     }
 }
 
-static void print_unless_repeated(const char *text)
+static int compare_lines(const void *left, const void *right)
 {
-    static printed_line *printed;
-    for (const printed_line *line = printed; line; line = line->next)
-        if (strcmp(line->text, text) == 0)
-            return;
-    weft_say_once("%s", text);
-    size_t bytes = strlen(text) + 1;
-    printed_line *line = malloc(sizeof *line + bytes);
-    if (!line)
+    return strcmp(left, right);
+}
+
+static void print_unless_repeated(const char *line)
+{
+    static void *printed;
+    if (tfind(line, &printed, compare_lines))
         return;
-    memcpy(line->text, text, bytes);
-    line->next = printed;
-    printed = line;
+    weft_say_once("%s", line);
+    char *copy = strdup(line);
+    if (copy && !tsearch(copy, &printed, compare_lines))
+        free(copy);
 }
 
 void weft_framework_explain(weft_framework *framework, const char *subject)
 {
     if (explain && weft_log_speaks_for_job()) {
-        account story = {""};
-        tell(&story, "%s: %s", framework->name, subject ? "for " : "chose");
+        explanation text = {""};
+        append(&text, "%s: %s", framework->name, subject ? "for " : "chose");
         if (subject)
-            tell(&story, "%s, chose", subject);
-        tell_winners(&story, framework);
-        tell_losers(&story, framework);
-        print_unless_repeated(story.text);
+            append(&text, "%s, chose", subject);
+        list_chosen(&text, framework);
+        list_rejected(&text, framework);
+        print_unless_repeated(text.line);
     }
-    forget_verdicts(framework);
+    reset_outcomes(framework);
 }
 
 int weft_framework_none(weft_framework *framework, const char *subject)
 {
-    account story = {""};
-    tell(&story, "no %s component can serve %s", framework->name, subject ? subject : "this job");
-    tell_losers(&story, framework);
-    if (!framework->state->plugins)
-        tell(&story, "; none is installed, and WEFT_MCA_component_path leads to none");
+    explanation text = {""};
+    append(&text, "no %s component can serve %s", framework->name, subject ? subject : "this job");
+    list_rejected(&text, framework);
+    if (STAILQ_EMPTY(&framework->state->plugins))
+        append(&text, "; none is installed, and WEFT_MCA_component_path leads to none");
     else if (framework->state->choice[0])
-        tell(&story, ". Change %s, which is \"%s\"", weft_framework_choice_origin(framework),
-             framework->state->choice);
+        append(&text, ". Change %s, which is \"%s\"", weft_framework_choice_origin(framework),
+               framework->state->choice);
     else
-        tell(&story, ". WEFT_MCA_%s chooses among them", framework->name);
-    forget_verdicts(framework);
-    return weft_error(WEFT_ERR_OTHER, "%s", story.text);
+        append(&text, ". WEFT_MCA_%s chooses among them", framework->name);
+    reset_outcomes(framework);
+    return weft_error(WEFT_ERR_OTHER, "%s", text.line);
 }
 
 int weft_framework_select(weft_framework *framework, const char *subject,
@@ -154,7 +150,7 @@ int weft_framework_select(weft_framework *framework, const char *subject,
             weft_candidate_chosen(candidate);
             weft_framework_explain(framework, subject);
         }
-        forget_verdicts(framework);
+        reset_outcomes(framework);
         return result;
     }
     return weft_framework_none(framework, subject);

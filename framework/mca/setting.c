@@ -12,11 +12,11 @@
 
 enum { FILE_LIMIT = 1 << 20 };
 
-static weft_setting *strongest;
+static SLIST_HEAD(, weft_setting) settings;
 
 weft_setting *weft_settings(void)
 {
-    return strongest;
+    return SLIST_FIRST(&settings);
 }
 
 weft_setting *weft_setting_new(weft_setting_source source, const char *name, size_t name_bytes,
@@ -34,15 +34,14 @@ weft_setting *weft_setting_new(weft_setting_source source, const char *name, siz
     return setting;
 }
 
-/* Adds a setting that beats all before it. */
+/* Adds a setting that overrides the earlier ones. */
 static int add(weft_setting_source source, const char *name, size_t name_bytes, const char *text,
                const char *origin)
 {
     weft_setting *setting = weft_setting_new(source, name, name_bytes, text, origin);
     if (!setting)
         return weft_out_of_memory();
-    setting->next = strongest;
-    strongest = setting;
+    SLIST_INSERT_HEAD(&settings, setting, link);
     return WEFT_SUCCESS;
 }
 
@@ -176,10 +175,9 @@ int weft_settings_read(void)
         return WEFT_SUCCESS;
     int result = read_sources();
     done = result == WEFT_SUCCESS;
-    while (!done && strongest) {
-        weft_setting *next = strongest->next;
-        free(strongest);
-        strongest = next;
+    for (weft_setting *setting; !done && (setting = SLIST_FIRST(&settings));) {
+        SLIST_REMOVE_HEAD(&settings, link);
+        free(setting);
     }
     return result;
 }

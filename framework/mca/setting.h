@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/queue.h>
 
-/* From the weakest to the strongest. */
+/* In rising precedence. */
 typedef enum weft_setting_source {
     WEFT_FROM_INSTALLATION_FILE,
     WEFT_FROM_USER_FILE,
@@ -20,7 +21,7 @@ typedef struct weft_setting {
     weft_setting_source source;
     const char *origin; /* for messages: "WEFT_MCA_btl", "--mca btl", "btl (FILE, line 3)" */
     bool known;         /* some parameter has this name */
-    struct weft_setting *next;
+    SLIST_ENTRY(weft_setting) link;
 } weft_setting;
 
 /* One allocation that holds copies of the texts, and is in no list; or NULL. */
@@ -30,7 +31,10 @@ weft_setting *weft_setting_new(weft_setting_source source, const char *name, siz
 /* Reads the parameter files and the environment, unless it has done so before. */
 int weft_settings_read(void);
 
-/* All of them, the strongest first. They last until exit. */
+/* The first of all settings, which are in falling precedence. They last until exit. */
 weft_setting *weft_settings(void);
+
+#define WEFT_FOR_EACH_SETTING(name)                                                                \
+    for (weft_setting *name = weft_settings(); name; name = SLIST_NEXT(name, link))
 
 #endif

@@ -50,10 +50,10 @@ static void try_setting(const weft_setting *setting)
 static bool accepts(char *input, size_t bytes)
 {
     bool accepted = succeeded(read_lines(WEFT_FROM_USER_FILE, "file", input, bytes));
-    weft_setting *read = strongest;
-    strongest = NULL;
+    weft_setting *read = weft_settings();
+    SLIST_INIT(&settings);
     for (weft_setting *next; read; read = next) {
-        next = read->next;
+        next = SLIST_NEXT(read, link);
         try_setting(read);
         free(read);
     }

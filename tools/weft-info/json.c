@@ -124,18 +124,18 @@ void print_json(const char *libdir)
     text("version", PACKAGE_VERSION);
     text("libdir", libdir);
     open_group("frameworks", '[');
-    for (const weft_framework *each = weft_frameworks(); each; each = each->next)
+    WEFT_FOR_EACH_FRAMEWORK (each)
         if (shows_framework(each))
             put_framework(each);
     close_group(']');
     open_group("components", '[');
-    for (const weft_framework *each = weft_frameworks(); each; each = each->next)
-        for (const weft_plugin *plugin = each->state->plugins; plugin; plugin = plugin->next)
+    WEFT_FOR_EACH_FRAMEWORK (each)
+        WEFT_FOR_EACH_PLUGIN (plugin, each)
             if (shows_plugin(plugin))
                 put_plugin(plugin);
     close_group(']');
     open_group("parameters", '[');
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next)
+    WEFT_FOR_EACH_PARAM (entry)
         if (shows_param(entry))
             put_param(entry);
     close_group(']');

@@ -28,7 +28,7 @@ bool shows_plugin(const weft_plugin *plugin)
 {
     if (is_wanted(weft_label("%s_%s", plugin->framework->name, plugin->name)))
         return true;
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next)
+    WEFT_FOR_EACH_PARAM (entry)
         if (entry->component && entry->component == plugin->candidate.component &&
             shows_param(entry))
             return true;
@@ -37,10 +37,10 @@ bool shows_plugin(const weft_plugin *plugin)
 
 bool shows_framework(const weft_framework *framework)
 {
-    for (const weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next)
+    WEFT_FOR_EACH_PLUGIN (plugin, framework)
         if (shows_plugin(plugin))
             return true;
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next)
+    WEFT_FOR_EACH_PARAM (entry)
         if (entry->framework && strcmp(entry->framework, framework->name) == 0 &&
             shows_param(entry))
             return true;
@@ -51,11 +51,11 @@ static int check_name(char **name)
 {
     wanted = name;
     wanted_count = 1;
-    for (const weft_framework *each = weft_frameworks(); each; each = each->next)
+    WEFT_FOR_EACH_FRAMEWORK (each)
         if (shows_framework(each))
             return WEFT_SUCCESS;
     weft_guess guess = {.typed = *name};
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next) {
+    WEFT_FOR_EACH_PARAM (entry) {
         if (shows_param(entry))
             return WEFT_SUCCESS;
         weft_guess_offer(&guess, entry->name);

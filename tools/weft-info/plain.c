@@ -24,7 +24,7 @@ static void print_param(const weft_param_entry *entry, int indent)
 
 static void print_params(const char *framework, const weft_component *component, int indent)
 {
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next)
+    WEFT_FOR_EACH_PARAM (entry)
         if (entry->component == component && shows_param(entry) &&
             strcmp(entry->framework ? entry->framework : "", framework) == 0)
             print_param(entry, indent);
@@ -51,12 +51,12 @@ void print_plain(const char *libdir)
 {
     printf("%s in %s\n", PACKAGE_STRING, libdir);
     print_params("", NULL, 2);
-    for (const weft_framework *each = weft_frameworks(); each; each = each->next) {
+    WEFT_FOR_EACH_FRAMEWORK (each) {
         if (!shows_framework(each))
             continue;
         printf("\n%s: %s\n", each->name, each->summary);
         print_params(each->name, NULL, 2);
-        for (const weft_plugin *plugin = each->state->plugins; plugin; plugin = plugin->next)
+        WEFT_FOR_EACH_PLUGIN (plugin, each)
             if (shows_plugin(plugin))
                 print_plugin(plugin);
     }

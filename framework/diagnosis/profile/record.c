@@ -231,8 +231,8 @@ void weft_profile_note_end(void)
 static void list_transports(char *list, size_t capacity)
 {
     size_t used = 0;
-    for (const weft_framework *each = weft_frameworks(); each; each = each->next)
-        for (const weft_plugin *plugin = each->state->plugins; plugin; plugin = plugin->next)
+    WEFT_FOR_EACH_FRAMEWORK (each)
+        WEFT_FOR_EACH_PLUGIN (plugin, each)
             if (plugin->has_carried && used < capacity)
                 used += (size_t)snprintf(list + used, capacity - used, "%s/%s ", each->name,
                                          plugin->name);

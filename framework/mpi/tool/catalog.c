@@ -54,9 +54,7 @@ static int provide_category(const char *name, const char *help, int parent, int 
 /* The core and each framework have a category. A component's is inside its framework's. */
 static int category_for(const char *framework_name, const weft_component *component, int *index)
 {
-    const weft_framework *framework = weft_frameworks();
-    while (framework && (!framework_name || strcmp(framework->name, framework_name) != 0))
-        framework = framework->next;
+    const weft_framework *framework = framework_name ? weft_framework_find(framework_name) : NULL;
     if (!framework)
         return provide_category("core", "What belongs to no framework", -1, index);
     WEFT_TRY(provide_category(framework->name, framework->summary, -1, index));
@@ -87,7 +85,7 @@ static int add_param(const weft_param_entry *param)
 
 static int add_instruments(weft_t_kind kind, const weft_instrument *each)
 {
-    for (int index = 0; each; each = each->next, index++) {
+    for (int index = 0; each; each = STAILQ_NEXT(each, link), index++) {
         if (index < lists[kind].count)
             continue;
         weft_t_entry entry = {.help = each->help, .instrument = each};
@@ -102,7 +100,7 @@ static int add_instruments(weft_t_kind kind, const weft_instrument *each)
 int weft_t_catalog_update(void)
 {
     int index = 0;
-    for (const weft_param_entry *param = weft_params(); param; param = param->next)
+    WEFT_FOR_EACH_PARAM (param)
         if (index++ >= lists[WEFT_T_CVARS].count)
             WEFT_TRY(add_param(param));
     WEFT_TRY(add_instruments(WEFT_T_PVARS, weft_pvars()));

@@ -9,7 +9,7 @@
 static bool fixed;
 
 /* Whether `name`, which follows "FRAMEWORK_", starts with this component's name or an alias. */
-static bool is_addressed(const weft_plugin *plugin, const char *name)
+static bool is_for_component(const weft_plugin *plugin, const char *name)
 {
     const char *aliases = plugin->stage >= WEFT_PLUGIN_LOADED ? plugin->descriptor.aliases : NULL;
     for (char alias[WEFT_WORD_BYTES]; weft_word_next(&aliases, alias);)
@@ -18,21 +18,22 @@ static bool is_addressed(const weft_plugin *plugin, const char *name)
     return weft_word_after(name, plugin->name) != NULL;
 }
 
-/* Opens the component that a setting is for. One that is out of play takes any setting. */
-static int open_addressee(weft_framework *framework, weft_setting *setting, const char *name)
+/* Opens the component that a setting is for. One that is excluded or broken has no
+   parameters to check against, so any setting for it is accepted. */
+static int open_component_of(weft_framework *framework, weft_setting *setting, const char *name)
 {
-    bool in_play = false, out_of_play = false;
-    for (weft_plugin *plugin = framework->state->plugins; plugin; plugin = plugin->next) {
-        if (!is_addressed(plugin, name))
+    bool is_usable = false, is_unusable = false;
+    WEFT_FOR_EACH_PLUGIN (plugin, framework) {
+        if (!is_for_component(plugin, name))
             continue;
         if (!weft_plugin_excluded(plugin))
             WEFT_TRY(weft_plugin_prepare(plugin));
         bool ready = plugin->stage == WEFT_PLUGIN_READY && !weft_plugin_excluded(plugin);
-        in_play |= ready;
-        out_of_play |= !ready;
+        is_usable |= ready;
+        is_unusable |= !ready;
     }
-    setting->known |= out_of_play && !in_play;
-    return in_play || out_of_play ? WEFT_SUCCESS : WEFT_DECLINED;
+    setting->known |= is_unusable && !is_usable;
+    return is_usable || is_unusable ? WEFT_SUCCESS : WEFT_DECLINED;
 }
 
 static int check_framework(weft_framework *framework)
@@ -40,11 +41,11 @@ static int check_framework(weft_framework *framework)
     const weft_candidate *ranked;
     if (framework->state->choice[0])
         WEFT_TRY(weft_framework_open(framework, &ranked));
-    for (weft_setting *setting = weft_settings(); setting; setting = setting->next) {
+    WEFT_FOR_EACH_SETTING (setting) {
         const char *name = weft_word_after(setting->name, framework->name);
         if (!name || setting->known)
             continue;
-        int result = open_addressee(framework, setting, name);
+        int result = open_component_of(framework, setting, name);
         if (result == WEFT_DECLINED) /* no file has that name, but it may be an alias */
             result = weft_framework_open(framework, &ranked);
         WEFT_TRY(result);
@@ -56,10 +57,10 @@ static int check_framework(weft_framework *framework)
 static const char *nearest_name(const char *typed, bool *is_close)
 {
     const weft_candidate *ranked;
-    for (weft_framework *framework = weft_frameworks(); framework; framework = framework->next)
+    WEFT_FOR_EACH_FRAMEWORK (framework)
         (void)weft_framework_open(framework, &ranked);
     weft_guess guess = {.typed = typed};
-    for (const weft_param_entry *entry = weft_params(); entry; entry = entry->next)
+    WEFT_FOR_EACH_PARAM (entry)
         weft_guess_offer(&guess, entry->name);
     *is_close = weft_guess_is_close(&guess);
     return guess.nearest;
@@ -67,7 +68,7 @@ static const char *nearest_name(const char *typed, bool *is_close)
 
 static void warn_of_unknown(const weft_setting *setting)
 {
-    /* These frameworks of Open MPI's are each one slip away from one of ours. */
+    /* These frameworks of Open MPI's are each only one typing error away from one of ours. */
     static const char open_mpi_frameworks[] = "bml,mtl,plm,rml,oob,fbtl,fcoll,spml,scoll";
     bool is_close;
     const char *nearest = nearest_name(setting->name, &is_close);
@@ -94,9 +95,9 @@ int weft_settings_check(void)
 {
     fixed = true;
     WEFT_TRY(weft_plugins_find());
-    for (weft_framework *framework = weft_frameworks(); framework; framework = framework->next)
+    WEFT_FOR_EACH_FRAMEWORK (framework)
         WEFT_TRY(check_framework(framework));
-    for (weft_setting *setting = weft_settings(); setting; setting = setting->next) {
+    WEFT_FOR_EACH_SETTING (setting) {
         if (!setting->known && setting->source != WEFT_FROM_OMPI_ENVIRONMENT &&
             weft_log_speaks_for_job())
             warn_of_unknown(setting);
