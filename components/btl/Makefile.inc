@@ -16,9 +16,9 @@ components_btl_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_btl_sm_la_LIBADD = libweft.la
 
 component_LTLIBRARIES += components/btl_tcp.la
-components_btl_tcp_la_SOURCES = %D%/tcp/addresses.c %D%/tcp/addresses.h %D%/tcp/calls.c \
-    %D%/tcp/input.c %D%/tcp/output.c %D%/tcp/stream.c %D%/tcp/stream.h \
-    %D%/tcp/tcp.c %D%/tcp/tcp.h
+components_btl_tcp_la_SOURCES = %D%/tcp/addresses.c %D%/tcp/addresses.h %D%/tcp/connect.c \
+    %D%/tcp/connect.h %D%/tcp/input.c %D%/tcp/listen.c %D%/tcp/output.c %D%/tcp/stream.c \
+    %D%/tcp/stream.h %D%/tcp/tcp.c %D%/tcp/tcp.h
 components_btl_tcp_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_btl_tcp_la_LIBADD = libweft.la
 

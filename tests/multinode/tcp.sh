@@ -21,27 +21,28 @@ test_one_node_listens_on_loopback_alone() {
     need ss
     start_waiting_job
     [[ $(listeners_of 0) =~ ^127\.0\.0\.1:[0-9]+$ ]] || fail "it listens at $(listeners_of 0)"
-    expect_lacks "$(ss -Htnp state established)" "pid=$(process_of 0),"
+    succeeds ss -Htnp state established
+    expect_lacks "$out" "pid=$(process_of 0),"
     finish_waiting_job
 }
 
-test_ranks_that_call_at_once_keep_one_connection() {
+test_ranks_that_connect_at_once_keep_one_connection() {
     use_program peers
     succeeds "${job[@]}" -n 6 --mca btl_base_verbose 1 ./peers greet
     expect_equal "$(grep -c 'connected to rank' <<<"$err")" 30
 }
 
-test_junk_and_silent_strangers_disturb_nothing() {
-    local port stranger
+test_connections_without_the_secret_do_not_disturb_the_job() {
+    local port idle
     need ss
     start_waiting_job
     for port in $(listeners_of 0) $(listeners_of 1); do
         head -c 32 /dev/zero >"/dev/tcp/127.0.0.1/${port#*:}"
         head -c 5000 /dev/urandom >"/dev/tcp/127.0.0.1/${port#*:}"
         for _ in {1..150}; do
-            exec {stranger}<>"/dev/tcp/127.0.0.1/${port#*:}"
+            exec {idle}<>"/dev/tcp/127.0.0.1/${port#*:}"
         done
-        printf GET >&"$stranger"
+        printf GET >&"$idle"
     done
     finish_waiting_job
 }

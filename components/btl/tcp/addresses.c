@@ -138,7 +138,7 @@ static bool read_interface(const struct ifaddrs *interface, tcp_address *address
     tcp_address mask = tcp_from_socket_address(interface->ifa_netmask);
     for (size_t i = 0; i < sizeof mask.bytes; i++)
         address->prefix += __builtin_popcount(mask.bytes[i]);
-    /* A link-local IPv6 address means nothing without the caller's own interface. */
+    /* A link-local IPv6 address means nothing without the connecting side's interface name. */
     static const tcp_address link_local = {.bytes = {0xfe, 0x80}, .version = 6};
     return !share_bits(address, &link_local, 10);
 }
@@ -150,7 +150,7 @@ int tcp_add_interfaces(const char *include, const char *exclude, address_list *l
         return weft_error(WEFT_ERR_OTHER, "cannot list the network interfaces: %m");
     bool takes_all = !next_word(&(const char *){include}, (char[WORD_BYTES]){0});
     tcp_address address;
-    for (struct ifaddrs *each = all; each && list->count < MOST_ADDRESSES; each = each->ifa_next)
+    for (struct ifaddrs *each = all; each && list->count < MAX_ADDRESSES; each = each->ifa_next)
         if (read_interface(each, &address) &&
             (takes_all || is_listed(include, each->ifa_name, &address)) &&
             !is_listed(exclude, each->ifa_name, &address))
@@ -159,13 +159,13 @@ int tcp_add_interfaces(const char *include, const char *exclude, address_list *l
     return WEFT_SUCCESS;
 }
 
-typedef enum promise { NONE, ROUTED, SAME_NETWORK, LOOPBACK } promise;
+typedef enum route { NONE, ROUTED, SAME_NETWORK, LOOPBACK } route;
 
-static promise promise_of(const tcp_address *theirs, const address_list *ours, bool same_host)
+static route route_to(const tcp_address *theirs, const address_list *ours, bool same_host)
 {
     if (tcp_is_loopback(theirs))
         return same_host ? LOOPBACK : NONE;
-    promise best = ROUTED;
+    route best = ROUTED;
     for (const tcp_address *our = ours->items; our < ours->items + ours->count; our++) {
         /* Container bridges have the same address on every host. */
         if (!same_host && share_bits(our, theirs, bits_of(our)))
@@ -180,9 +180,9 @@ address_list tcp_rank_addresses(const address_list *ours, const address_list *th
                                 bool same_host)
 {
     address_list ranked = {0};
-    for (promise wanted = LOOPBACK; wanted > NONE; wanted--)
+    for (route wanted = LOOPBACK; wanted > NONE; wanted--)
         for (uint32_t i = 0; i < theirs->count; i++)
-            if (promise_of(&theirs->items[i], ours, same_host) == wanted)
+            if (route_to(&theirs->items[i], ours, same_host) == wanted)
                 ranked.items[ranked.count++] = theirs->items[i];
     return ranked;
 }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-enum { MOST_ADDRESSES = 16, ADDRESS_TEXT_BYTES = INET6_ADDRSTRLEN + 16 };
+enum { MAX_ADDRESSES = 16, ADDRESS_TEXT_BYTES = INET6_ADDRSTRLEN + 16 };
 
 typedef struct tcp_address {
     uint8_t bytes[16];
@@ -18,7 +18,7 @@ typedef struct tcp_address {
 
 typedef struct address_list {
     uint32_t count;
-    tcp_address items[MOST_ADDRESSES];
+    tcp_address items[MAX_ADDRESSES];
 } address_list;
 
 /* Checks the two lists of interface names and CIDR ranges. */

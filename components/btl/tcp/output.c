@@ -1,4 +1,4 @@
-/* What a connection writes: packets, requests for bulk data, and that data. */
+/* The sending side of a connection: packets, requests for bulk data, and that data. */
 #include "stream.h"
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 enum {
-    MOST_RUN = 4 << 20, /* packets wait for at most this much bulk data */
+    MAX_DATA_FRAME = 4 << 20, /* packets wait for at most this much bulk data */
     BURST = 4,
 };
 
@@ -17,18 +17,18 @@ bool tcp_has_bursts;
 static weft_table offers = WEFT_TABLE_INIT(offers);
 
 /* A segment costs far more than a write. So after BURST short packets with no poll between them,
-   Nagle's algorithm joins the next while an earlier one is unacknowledged. Their receiver
+   Nagle's algorithm coalesces further ones while an earlier one is unacknowledged. The receiver
    acknowledges at once, so they arrive even if the program makes no further call. */
-static void let_kernel_join(tcp_stream *stream, bool joins)
+static void set_nagle(tcp_stream *stream, bool enabled)
 {
-    setsockopt(stream->socket.descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){!joins}, sizeof(int));
-    tcp_has_bursts |= joins;
+    tcp_set_option(stream->socket.descriptor, IPPROTO_TCP, TCP_NODELAY, !enabled);
+    tcp_has_bursts |= enabled;
 }
 
 static void end_burst(tcp_stream *stream)
 {
     if (stream->burst > BURST)
-        let_kernel_join(stream, false);
+        set_nagle(stream, false);
     stream->burst = 0;
 }
 
@@ -40,36 +40,37 @@ void tcp_end_bursts(void)
             end_burst(peer->stream);
 }
 
-/* The first packet that is marked leaves at once, as the others wait for its acknowledgement. */
+/* The first PACKET_IN_BURST is sent before Nagle is turned on, since its ACK releases the rest. */
 static bool continues_burst(tcp_stream *stream, size_t bytes)
 {
-    if (bytes > SHORT_PAYLOAD || stream->awaits_room || stream->poll_before_burst != tcp_polls)
+    if (bytes > SHORT_PAYLOAD || stream->is_blocked || stream->poll_before_burst != tcp_polls)
         end_burst(stream);
     stream->poll_before_burst = tcp_polls;
     if (stream->burst == BURST)
-        let_kernel_join(stream, true);
+        set_nagle(stream, true);
     stream->burst += stream->burst <= BURST;
     return stream->burst >= BURST;
 }
 
-static size_t run_left(const tcp_stream *stream)
+static size_t data_frame_left(const tcp_stream *stream)
 {
-    return stream->run[0].iov_len + stream->run[1].iov_len;
+    return stream->data_pieces[0].iov_len + stream->data_pieces[1].iov_len;
 }
 
-bool tcp_awaits_room(const tcp_stream *stream)
+bool tcp_stream_is_blocked(const tcp_stream *stream)
 {
-    return stream->awaits_room;
+    return stream->is_blocked;
 }
 
-static void await_room(tcp_stream *stream, bool awaits)
+static void set_blocked(tcp_stream *stream, bool is_blocked)
 {
-    if (stream->awaits_room != awaits)
-        tcp_watch(EPOLL_CTL_MOD, &stream->socket, awaits ? EPOLLIN | EPOLLOUT : EPOLLIN);
-    stream->awaits_room = awaits;
+    if (stream->is_blocked != is_blocked)
+        tcp_watch(EPOLL_CTL_MOD, &stream->socket, is_blocked ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    stream->is_blocked = is_blocked;
 }
 
-/* Writes what the socket takes of two pieces, and moves them past it. Tells if that was all. */
+/* Writes what the socket takes of two pieces, and moves them past it. Returns whether that was all.
+ */
 static bool write_pieces(tcp_stream *stream, struct iovec pieces[2])
 {
     int socket = stream->socket.descriptor;
@@ -78,15 +79,15 @@ static bool write_pieces(tcp_stream *stream, struct iovec pieces[2])
                        ? sendmsg(socket, &both, MSG_NOSIGNAL)
                        : send(socket, pieces[0].iov_base, pieces[0].iov_len, MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN)
-        tcp_break_off(stream, errno);
+        tcp_stream_fail(stream, errno);
     for (struct iovec *piece = pieces; sent > 0; piece++) {
-        size_t taken = at_most(sent, piece->iov_len);
+        size_t taken = (size_t)weft_min(sent, (int64_t)piece->iov_len);
         *piece = (struct iovec){(char *)piece->iov_base + taken, piece->iov_len - taken};
         sent -= (ssize_t)taken;
     }
     if (pieces[0].iov_len + pieces[1].iov_len == 0)
         return true;
-    await_room(stream, true);
+    set_blocked(stream, true);
     return false;
 }
 
@@ -95,24 +96,24 @@ static void add_to_backlog(tcp_stream *stream, struct iovec piece)
     buffer *backlog = &stream->backlog;
     if (piece.iov_len == 0)
         return;
-    if (backlog->end + piece.iov_len > backlog->room) {
-        size_t room = 2 * (backlog->end + piece.iov_len);
-        char *grown = realloc(backlog->memory, room);
+    if (backlog->end + piece.iov_len > backlog->capacity) {
+        size_t capacity = 2 * (backlog->end + piece.iov_len);
+        char *grown = realloc(backlog->memory, capacity);
         if (!grown) {
-            tcp_break_off(stream, ENOMEM);
+            tcp_stream_fail(stream, ENOMEM);
             return;
         }
         backlog->memory = grown;
-        backlog->room = room;
+        backlog->capacity = capacity;
     }
     memcpy(backlog->memory + backlog->end, piece.iov_base, piece.iov_len);
     backlog->end += piece.iov_len;
 }
 
-static void write_or_keep(tcp_stream *stream, struct iovec pieces[2])
+static void write_or_buffer(tcp_stream *stream, struct iovec pieces[2])
 {
-    stream->we_may_end = false;
-    if (stream->awaits_room || !write_pieces(stream, pieces)) {
+    stream->sent_finalized = false;
+    if (stream->is_blocked || !write_pieces(stream, pieces)) {
         add_to_backlog(stream, pieces[0]);
         add_to_backlog(stream, pieces[1]);
     }
@@ -121,19 +122,20 @@ static void write_or_keep(tcp_stream *stream, struct iovec pieces[2])
 static void write_frame(tcp_stream *stream, frame head)
 {
     end_burst(stream);
-    write_or_keep(stream, (struct iovec[2]){{&head, sizeof head}});
+    write_or_buffer(stream, (struct iovec[2]){{&head, sizeof head}});
 }
 
 int tcp_stream_send(tcp_stream *stream, const weft_btl_header *header, weft_cursor *payload)
 {
     static struct {
         frame head;
-        char payload[MOST_PAYLOAD];
+        char payload[MAX_PAYLOAD];
     } packet;
     /* Bulk data keeps the socket full, so some packets may queue to go between its frames. */
-    if (stream->awaits_room && (!stream->serving.first || held(&stream->backlog) > MOST_PAYLOAD))
+    if (stream->is_blocked &&
+        (STAILQ_EMPTY(&stream->serving) || buffered(&stream->backlog) > MAX_PAYLOAD))
         return WEFT_AGAIN;
-    size_t bytes = at_most(weft_cursor_left(payload), MOST_PAYLOAD);
+    size_t bytes = (size_t)weft_min(weft_cursor_left(payload), MAX_PAYLOAD);
     packet.head = (frame){continues_burst(stream, bytes) ? PACKET_IN_BURST : PACKET,
                           (uint32_t)bytes, *header};
     struct iovec pieces[2] = {{&packet, sizeof(frame)}};
@@ -144,22 +146,23 @@ int tcp_stream_send(tcp_stream *stream, const weft_btl_header *header, weft_curs
         pieces[1] = (struct iovec){weft_cursor_address(payload), bytes};
         payload->position += (int64_t)bytes;
     }
-    write_or_keep(stream, pieces);
+    write_or_buffer(stream, pieces);
     return WEFT_SUCCESS;
 }
 
-static bool start_run(tcp_stream *stream, weft_cursor *rest)
+static bool start_data_frame(tcp_stream *stream, weft_cursor *rest)
 {
-    size_t bytes = at_most(weft_cursor_left(rest), rest->type ? MOST_PAYLOAD : MOST_RUN);
-    if (rest->type && !stream->staging && !(stream->staging = malloc(MOST_PAYLOAD))) {
-        tcp_break_off(stream, ENOMEM);
+    size_t bytes =
+        (size_t)weft_min(weft_cursor_left(rest), rest->type ? MAX_PAYLOAD : MAX_DATA_FRAME);
+    if (rest->type && !stream->staging && !(stream->staging = malloc(MAX_PAYLOAD))) {
+        tcp_stream_fail(stream, ENOMEM);
         return false;
     }
     end_burst(stream);
-    stream->we_may_end = false;
+    stream->sent_finalized = false;
     stream->data_frame = (frame){.kind = DATA, .bytes = (uint32_t)bytes};
-    stream->run[0] = (struct iovec){&stream->data_frame, sizeof(frame)};
-    stream->run[1] =
+    stream->data_pieces[0] = (struct iovec){&stream->data_frame, sizeof(frame)};
+    stream->data_pieces[1] =
         (struct iovec){rest->type ? stream->staging : weft_cursor_address(rest), bytes};
     if (rest->type)
         weft_cursor_pack(rest, stream->staging, (int64_t)bytes);
@@ -171,7 +174,7 @@ static bool start_run(tcp_stream *stream, weft_cursor *rest)
 static bool write_backlog(tcp_stream *stream)
 {
     buffer *backlog = &stream->backlog;
-    struct iovec pieces[2] = {{backlog->memory + backlog->start, held(backlog)}};
+    struct iovec pieces[2] = {{backlog->memory + backlog->start, buffered(backlog)}};
     bool is_written = write_pieces(stream, pieces);
     backlog->start = backlog->end - pieces[0].iov_len;
     if (is_written)
@@ -179,20 +182,20 @@ static bool write_backlog(tcp_stream *stream)
     return is_written;
 }
 
-void tcp_write_on(tcp_stream *stream)
+void tcp_stream_write(tcp_stream *stream)
 {
     while (!stream->error) {
-        if ((run_left(stream) && !write_pieces(stream, stream->run)) ||
-            (held(&stream->backlog) && !write_backlog(stream)))
+        if ((data_frame_left(stream) && !write_pieces(stream, stream->data_pieces)) ||
+            (buffered(&stream->backlog) && !write_backlog(stream)))
             return;
-        if (!stream->serving.first) {
-            await_room(stream, false);
+        weft_cursor *rest = first_cursor(&stream->serving);
+        if (!rest) {
+            set_blocked(stream, false);
             return;
         }
-        weft_cursor *rest = &transfer_of(stream->serving.first)->rest;
         if (weft_cursor_left(rest) == 0)
             finish_first(&stream->serving, WEFT_SUCCESS);
-        else if (!start_run(stream, rest))
+        else if (!start_data_frame(stream, rest))
             return;
     }
 }
@@ -218,8 +221,15 @@ void tcp_offer(tcp_peer *peer, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk)
 {
     tcp_stream *stream = peer->stream;
-    if (!take_offer(peer, (uintptr_t)bulk) && stream && take(&stream->serving, (uintptr_t)bulk))
-        tcp_break_off(stream, ECANCELED); /* the peer counts on that data */
+    if (take_offer(peer, (uintptr_t)bulk) || !stream)
+        return;
+    transfer *each;
+    STAILQ_FOREACH (each, &stream->serving, link)
+        if (each == (transfer *)bulk->scratch) {
+            STAILQ_REMOVE(&stream->serving, each, transfer, link);
+            tcp_stream_fail(stream, ECANCELED); /* the peer would wait for the rest of the data */
+            return;
+        }
 }
 
 void tcp_stream_fetch(tcp_stream *stream, weft_btl_bulk *bulk, const weft_btl_ticket *ticket)
@@ -229,16 +239,17 @@ void tcp_stream_fetch(tcp_stream *stream, weft_btl_bulk *bulk, const weft_btl_ti
     write_frame(stream, (frame){.kind = FETCH, .header = {{ticket->words[0], bytes}}});
 }
 
-bool tcp_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes)
+bool tcp_stream_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes)
 {
     weft_btl_bulk *bulk = take_offer(stream->peer, offer);
     if (!bulk)
         return false;
     weft_cursor wanted = bulk->data;
-    wanted.end = wanted.position + (int64_t)at_most(weft_cursor_left(&wanted), bytes);
+    uint64_t left = (uint64_t)weft_cursor_left(&wanted);
+    wanted.end = wanted.position + (int64_t)(bytes < left ? bytes : left);
     enqueue(&stream->serving, bulk, wanted);
-    if (!stream->awaits_room)
-        tcp_write_on(stream);
+    if (!stream->is_blocked)
+        tcp_stream_write(stream);
     return true;
 }
 
@@ -246,16 +257,16 @@ static bool is_drained(const tcp_stream *stream)
 {
     int unacknowledged = 0;
     ioctl(stream->socket.descriptor, SIOCOUTQ, &unacknowledged);
-    return !stream->awaits_room && unacknowledged == 0;
+    return !stream->is_blocked && unacknowledged == 0;
 }
 
 /* If we exit with input unread, the kernel resets the connection and stops resending our output. */
 bool tcp_stream_flush(tcp_stream *stream)
 {
-    if (stream->awaits_room)
+    if (stream->is_blocked)
         return false;
-    if (!stream->we_may_end)
-        write_frame(stream, (frame){.kind = MAY_END});
-    stream->we_may_end = true;
+    if (!stream->sent_finalized)
+        write_frame(stream, (frame){.kind = FINALIZED});
+    stream->sent_finalized = true;
     return is_drained(stream);
 }

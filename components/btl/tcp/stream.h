@@ -7,106 +7,92 @@
 #include "tcp.h"
 
 enum {
-    MOST_PAYLOAD = 64 << 10,
-    INBOX_BYTES = 2 * MOST_PAYLOAD,
+    MAX_PAYLOAD = 64 << 10,
+    INPUT_BYTES = 2 * MAX_PAYLOAD,
     SHORT_PAYLOAD = 2 << 10, /* copying this much costs less than a gathering write */
 };
 
 typedef struct frame {
-    enum { PACKET = 1, PACKET_IN_BURST, FETCH, DATA, MAY_END } kind;
+    enum { PACKET = 1, PACKET_IN_BURST, FETCH, DATA, FINALIZED } kind;
     uint32_t bytes;         /* that follow */
     weft_btl_header header; /* in a FETCH: the offer, and how much of it */
 } frame;
 
-/* A bulk's scratch once it is being sent or fetched. Until then, an offer has a table entry there.
- */
-typedef struct transfer {
-    weft_btl_bulk *next;
+/* It lies in a bulk's scratch space while the data moves. Before that, an offer keeps its hash
+   table entry there. */
+typedef struct __attribute__((may_alias)) transfer {
+    STAILQ_ENTRY(transfer) link;
     weft_cursor rest;
-} __attribute__((may_alias)) transfer;
+} transfer;
+
+typedef STAILQ_HEAD(, transfer) transfer_queue;
 
 typedef struct buffer {
     char *memory;
-    size_t start, end, room;
+    size_t start, end, capacity;
 } buffer;
 
 struct tcp_stream {
-    watched socket;
+    tcp_handler socket;
     tcp_peer *peer;
     tcp_address address;
-    int error; /* of a write: what has arrived is still read */
-    bool awaits_room, seemed_cut;
-    bool we_may_end, peer_may_end; /* MAY_END was the last frame that way */
-    bulk_queue serving, fetching;
+    int error;       /* of a write: what has arrived is still read */
+    bool is_blocked; /* the socket's buffer is full, so we wait for EPOLLOUT */
+    bool was_unresponsive;
+    bool sent_finalized, got_finalized; /* FINALIZED was the last frame in that direction */
+    transfer_queue serving, fetching;
 
-    /* Short packets in a row, since that poll. See output.c. */
+    /* The number of short packets sent since the poll with that number. See output.c. */
     int burst;
     uint64_t poll_before_burst;
     bool owes_acknowledgement;
 
     /* What is yet to be written: the rest of a DATA frame, then the backlog. */
     frame data_frame;
-    struct iovec run[2];
+    struct iovec data_pieces[2];
     buffer backlog;
     char *staging; /* for data that must be packed */
 
-    size_t data_due; /* of the DATA frame that is being read */
-    buffer inbox;
+    size_t data_left; /* of the DATA frame that is being read */
+    buffer input;
 };
 
-static inline transfer *transfer_of(weft_btl_bulk *bulk)
+static inline void enqueue(transfer_queue *queue, weft_btl_bulk *bulk, weft_cursor rest)
 {
     _Static_assert(sizeof(transfer) <= sizeof bulk->scratch, "a transfer fits the scratch");
-    return (transfer *)bulk->scratch;
+    transfer *added = (transfer *)bulk->scratch;
+    added->rest = rest;
+    STAILQ_INSERT_TAIL(queue, added, link);
 }
 
-static inline void enqueue(bulk_queue *queue, weft_btl_bulk *bulk, weft_cursor rest)
+/* What is left of the oldest transfer, or NULL if the queue is empty. */
+static inline weft_cursor *first_cursor(transfer_queue *queue)
 {
-    *transfer_of(bulk) = (transfer){.rest = rest};
-    *(queue->first ? &transfer_of(queue->last)->next : &queue->first) = bulk;
-    queue->last = bulk;
+    return STAILQ_EMPTY(queue) ? NULL : &STAILQ_FIRST(queue)->rest;
 }
 
-/* Removes the bulk at that address, if it is there. */
-static inline weft_btl_bulk *take(bulk_queue *queue, uint64_t address)
+static inline void finish_first(transfer_queue *queue, int result)
 {
-    weft_btl_bulk *before = NULL, *bulk = queue->first;
-    for (; bulk && (uintptr_t)bulk != address; bulk = transfer_of(bulk)->next)
-        before = bulk;
-    if (!bulk)
-        return NULL;
-    *(before ? &transfer_of(before)->next : &queue->first) = transfer_of(bulk)->next;
-    if (queue->last == bulk)
-        queue->last = before;
-    return bulk;
-}
-
-static inline void finish_first(bulk_queue *queue, int result)
-{
-    weft_btl_bulk *bulk = take(queue, (uintptr_t)queue->first);
+    weft_btl_bulk *bulk = WEFT_CONTAINER(STAILQ_FIRST(queue), weft_btl_bulk, scratch);
+    STAILQ_REMOVE_HEAD(queue, link);
     bulk->done(bulk, result);
 }
 
-static inline size_t at_most(int64_t bytes, size_t limit)
-{
-    return (size_t)bytes < limit ? (size_t)bytes : limit;
-}
-
-static inline size_t held(const buffer *in)
+static inline size_t buffered(const buffer *in)
 {
     return in->end - in->start;
 }
 
-/* The next poll finds the stream at its end. */
-void tcp_break_off(tcp_stream *stream, int cause);
+/* Shuts the socket down. The next poll then closes the stream with this cause. */
+void tcp_stream_fail(tcp_stream *stream, int cause);
 
 /* Frees the stream. `cause` is an errno, or 0 if the peer has closed it. */
-void tcp_stream_end(tcp_stream *stream, int cause);
+void tcp_stream_close(tcp_stream *stream, int cause);
 
 /* Writes until the socket is full or nothing is left. Only inside a poll. */
-void tcp_write_on(tcp_stream *stream);
+void tcp_stream_write(tcp_stream *stream);
 
-/* Starts to send so many bytes of an offer, and tells whether there is such an offer. */
-bool tcp_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes);
+/* Starts to send the first `bytes` of an offer. Returns false if there is no such offer. */
+bool tcp_stream_serve(tcp_stream *stream, uint64_t offer, uint64_t bytes);
 
 #endif

@@ -1,12 +1,13 @@
 /* The transport over TCP: its parameters, its operations and its one epoll set. */
 #include "tcp.h"
 
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
 #include <weft/descriptor.h>
 
-enum { EVENTS_A_POLL = 32, READS_AN_EPOLL = 8 };
+enum { EVENTS_PER_POLL = 32, READS_PER_EPOLL = 8 };
 
 tcp_settings tcp_params;
 const weft_btl_user *tcp_user;
@@ -18,14 +19,14 @@ static int events = -1;
 static bool awaits_acknowledgement;
 static bool may_have_slept;
 
-int tcp_watch(int operation, watched *subject, uint32_t kinds)
+int tcp_watch(int operation, tcp_handler *subject, uint32_t kinds)
 {
     return epoll_ctl(events, operation, subject->descriptor,
                      &(struct epoll_event){kinds, {.ptr = subject}});
 }
 
 /* Closing alone would leave it in the set while a forked child holds it. */
-void tcp_unwatch_and_close(watched *subject)
+void tcp_unwatch_and_close(tcp_handler *subject)
 {
     if (subject->descriptor < 0)
         return;
@@ -34,7 +35,12 @@ void tcp_unwatch_and_close(watched *subject)
     subject->descriptor = -1;
 }
 
-void tcp_set_timer(watched *timer, int64_t milliseconds)
+void tcp_set_option(int socket, int level, int name, int64_t value)
+{
+    setsockopt(socket, level, name, &(int){(int)value}, sizeof(int));
+}
+
+void tcp_set_timer(tcp_handler *timer, int64_t milliseconds)
 {
     if (timer->descriptor < 0) {
         timer->descriptor =
@@ -54,7 +60,7 @@ tcp_peer *tcp_peer_of(weft_proc proc)
     return peer;
 }
 
-_Noreturn void tcp_end_for_lack_of_memory(void)
+_Noreturn void tcp_abort_out_of_memory(void)
 {
     weft_runtime_abort(WEFT_ERR_NO_MEM, "btl/tcp: no memory is left for a connection");
 }
@@ -81,8 +87,8 @@ static int connect_link(weft_btl_link *link)
     tcp_peer *peer = tcp_peer_of(link->peer);
     if (!peer)
         return weft_out_of_memory();
-    if (peer->state == UNTRIED)
-        WEFT_TRY(tcp_call(peer));
+    if (peer->state == UNCONNECTED)
+        WEFT_TRY(tcp_connect(peer));
     link->state = peer;
     link->eager_limit = tcp_params.eager_limit;
     link->finishes_offers = true;
@@ -96,7 +102,7 @@ static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_
         return tcp_stream_send(peer->stream, header, payload);
     if (peer->state != ENDED)
         return peer->state == LOST ? weft_peer_check(weft_peer_find(peer->proc)) : WEFT_AGAIN;
-    payload->position = payload->end; /* it needs nothing more */
+    payload->position = payload->end; /* the peer has finalized, so the packet is dropped */
     return WEFT_SUCCESS;
 }
 
@@ -120,8 +126,9 @@ static void withdraw(weft_btl_link *link, weft_btl_bulk *bulk)
     tcp_withdraw(link->state, bulk);
 }
 
-/* With nobody to hear from, a system call in every poll would only slow shared memory down. */
-static bool is_time_to_look_for_callers(void)
+/* With no connection, a system call in every poll would only slow shared memory down. So the
+   listeners are checked once a tick of the coarse clock, which is cheaper to read than weft_now. */
+static bool is_time_to_poll_listeners(void)
 {
     static long last_tick;
     struct timespec now;
@@ -133,22 +140,23 @@ static bool is_time_to_look_for_callers(void)
 
 static bool poll_events(void)
 {
-    struct epoll_event ready[EVENTS_A_POLL];
+    struct epoll_event ready[EVENTS_PER_POLL];
     bool worked = false;
-    int count = epoll_wait(events, ready, EVENTS_A_POLL, 0);
+    int count = epoll_wait(events, ready, EVENTS_PER_POLL, 0);
     for (int i = 0; i < count; i++) {
-        watched *subject = ready[i].data.ptr;
+        tcp_handler *subject = ready[i].data.ptr;
         worked |= subject->ready(subject, ready[i].events);
     }
-    tcp_free_ended_calls();
+    tcp_free_closed_handshakes();
     return worked;
 }
 
 /* With one connection, asking epoll first would only add a system call to each message. */
-static bool reads_without_asking(void)
+static bool can_skip_epoll(void)
 {
-    return tcp_latest_stream && tcp_open_sockets == 1 && !tcp_awaits_room(tcp_latest_stream) &&
-           !may_have_slept && tcp_polls % READS_AN_EPOLL != 0;
+    return tcp_latest_stream && tcp_open_sockets == 1 &&
+           !tcp_stream_is_blocked(tcp_latest_stream) && !may_have_slept &&
+           tcp_polls % READS_PER_EPOLL != 0;
 }
 
 static bool poll_tcp(void)
@@ -157,9 +165,9 @@ static bool poll_tcp(void)
     tcp_polls++;
     if (tcp_has_bursts)
         tcp_end_bursts();
-    if (reads_without_asking())
-        worked = tcp_read_on(tcp_latest_stream);
-    else if (tcp_open_sockets > 0 || is_time_to_look_for_callers())
+    if (can_skip_epoll())
+        worked = tcp_stream_read(tcp_latest_stream);
+    else if (tcp_open_sockets > 0 || is_time_to_poll_listeners())
         worked = poll_events();
     may_have_slept = false;
     if (WEFT_UNLIKELY(tcp_delivery_stalled))
@@ -169,10 +177,10 @@ static bool poll_tcp(void)
 
 static int arm(void)
 {
-    bool is_blind = tcp_delivery_stalled || awaits_acknowledgement;
+    bool needs_polling = tcp_delivery_stalled || awaits_acknowledgement;
     awaits_acknowledgement = false;
     may_have_slept = true;
-    return is_blind ? WEFT_ARM_POLL_ME : events;
+    return needs_polling ? WEFT_ARM_POLL_ME : events;
 }
 
 static bool flushed(void)

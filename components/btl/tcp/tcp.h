@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <weft/peer.h>
 #include <weft/table.h>
+#include <weft/util.h>
 
 typedef struct tcp_settings {
     const char *if_include, *if_exclude;
@@ -16,31 +17,30 @@ typedef struct tcp_settings {
 extern tcp_settings tcp_params;
 extern const weft_btl_user *tcp_user;
 
-/* A descriptor in our epoll set. `ready` tells whether it did anything for the layer above. */
-typedef struct watched {
+/* A descriptor in our epoll set. `ready` returns whether it made progress for the layer above. */
+typedef struct tcp_handler {
     int descriptor;
-    bool (*ready)(struct watched *watched, uint32_t events);
-} watched;
+    bool (*ready)(struct tcp_handler *handler, uint32_t events);
+} tcp_handler;
 
 /* epoll_ctl, with its result. */
-int tcp_watch(int operation, watched *subject, uint32_t events);
-void tcp_unwatch_and_close(watched *subject);
+int tcp_watch(int operation, tcp_handler *subject, uint32_t events);
+void tcp_unwatch_and_close(tcp_handler *subject);
 
-/* Makes a timer ready after so long, or never for 0. Its descriptor starts as -1. */
-void tcp_set_timer(watched *timer, int64_t milliseconds);
+void tcp_set_option(int socket, int level, int name, int64_t value);
 
-/* Counts the sockets that need polling at full speed. */
+/* Starts a one-shot timer, or stops it if the time is 0. Its descriptor must start as -1. */
+void tcp_set_timer(tcp_handler *timer, int64_t milliseconds);
+
+/* The sockets that belong to a peer. While there are any, every poll checks them. */
 extern int tcp_open_sockets;
-
-typedef struct bulk_queue {
-    weft_btl_bulk *first, *last;
-} bulk_queue;
 
 typedef struct tcp_peer {
     weft_proc proc;
-    enum { UNTRIED, CALLING, CONNECTED, ENDED, LOST } state;
-    struct tcp_dialling *dialling; /* while we try its addresses */
-    struct tcp_stream *stream;     /* while it is connected */
+    enum { UNCONNECTED, CONNECTING, CONNECTED, ENDED, LOST } state;
+    struct tcp_attempts *attempts; /* while we try its addresses */
+    LIST_HEAD(, tcp_handshake) handshakes;
+    struct tcp_stream *stream; /* while it is connected */
 } tcp_peer;
 
 extern size_t tcp_peers_offset;
@@ -52,18 +52,18 @@ extern size_t tcp_peers_offset;
 /* NULL where memory has run out. */
 tcp_peer *tcp_peer_of(weft_proc proc);
 
-/* Gives a peer up, for the reason in this thread's message. */
+/* Reports a peer as lost, for the cause in this thread's message. */
 void tcp_lose(tcp_peer *peer);
 
-/* A connection is made in the background. If it were dropped, its peer might wait for ever, and no
-   call of ours is at hand to return the error. */
-_Noreturn void tcp_end_for_lack_of_memory(void);
+/* Connections are set up inside polls, where no caller can take an error. Dropping one silently
+   could make its peer wait for ever. */
+_Noreturn void tcp_abort_out_of_memory(void);
 
-/* calls.c makes connections. */
+/* listen.c and connect.c set up connections. */
 
 int tcp_listen(void);
-int tcp_call(tcp_peer *peer);
-void tcp_free_ended_calls(void);
+int tcp_connect(tcp_peer *peer);
+void tcp_free_closed_handshakes(void);
 
 /* stream.c, input.c and output.c carry packets and bulk data over them. */
 
@@ -76,24 +76,24 @@ void tcp_stream_fetch(tcp_stream *stream, weft_btl_bulk *bulk, const weft_btl_ti
 void tcp_offer(tcp_peer *peer, weft_btl_bulk *bulk, weft_btl_ticket *ticket);
 void tcp_withdraw(tcp_peer *peer, weft_btl_bulk *bulk);
 
-bool tcp_awaits_room(const tcp_stream *stream);
+bool tcp_stream_is_blocked(const tcp_stream *stream);
 
-/* Tells the peer that our exit would be orderly, and whether its host has all that we sent. */
+/* Tells the peer that we have finalized. Returns whether its host has acknowledged all our data. */
 bool tcp_stream_flush(tcp_stream *stream);
 
-/* Tells whether anything happened, which may be that the stream was freed. */
-bool tcp_read_on(tcp_stream *stream);
+/* Returns whether it made progress. It may close and free the stream. */
+bool tcp_stream_read(tcp_stream *stream);
 
 extern uint64_t tcp_polls;
 
-/* Whether the kernel may be holding packets back to join them, and the end of that. */
+/* Whether Nagle's algorithm is on for some stream. The function turns it off for all. */
 extern bool tcp_has_bursts;
 void tcp_end_bursts(void);
 
-/* The one that was last heard from, or NULL. */
+/* The stream that last received data, or NULL. */
 extern tcp_stream *tcp_latest_stream;
 
-/* Whether the layer above has refused a packet, and the new offer of all such. */
+/* Whether the layer above has refused a packet. The function delivers such packets again. */
 extern bool tcp_delivery_stalled;
 bool tcp_retry_deliveries(void);
 
