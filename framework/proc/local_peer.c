@@ -2,7 +2,7 @@
    whether it is still alive. Neither needs the launcher or a transport. */
 #include "proc/private.h"
 #include "progress/idle.h"
-#include "shmem/roster.h"
+#include "shmem/node_file.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -6,8 +6,8 @@ libweft_la_SOURCES += \
     %D%/handover.h \
     %D%/node.c \
     %D%/node.h \
+    %D%/node_file.h \
     %D%/quota.c \
     %D%/quota.h \
-    %D%/roster.h \
     %D%/segment.c \
     %D%/single_copy.c

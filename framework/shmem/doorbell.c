@@ -55,8 +55,8 @@ void weft_doorbell_wake(int local_rank)
         return;
     if (ring(own_socket, local_rank) || errno != EAGAIN)
         return;
-    /* A full receiver counts as rung. But unread datagrams are also charged to their sender, so
-       after waking hundreds it may be our own socket that is full. */
+    /* If the receiver's queue is full, it will wake anyway. But unread datagrams also count against
+       the sender's buffer, so after waking hundreds of ranks our own socket may be the full one. */
     int fresh = new_socket();
     if (fresh >= 0) {
         ring(fresh, local_rank);
@@ -72,7 +72,7 @@ int weft_doorbell_arm(void)
     return own_socket;
 }
 
-/* A ring that lands after this only cuts the next sleep short. */
+/* A datagram that arrives after this only causes one spurious wake-up. */
 void weft_doorbell_disarm(void)
 {
     if (!own_word)

@@ -1,4 +1,4 @@
-/* Gives out ranges of the node's file, and takes them back. The file's size counts against
+/* Allocates and frees ranges of the node's file. The file's size counts against
    `ulimit -f`, so the lowest free range that fits is used first. */
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "shmem/roster.h"
+#include "shmem/node_file.h"
 
 int weft_node_extend(int file, uint64_t end)
 {
@@ -20,13 +20,13 @@ int weft_node_extend(int file, uint64_t end)
     return WEFT_SUCCESS;
 }
 
-int weft_extents_init(weft_roster *roster)
+int weft_extents_init(weft_node_header *header)
 {
     pthread_mutexattr_t kind;
     pthread_mutexattr_init(&kind);
     pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
-    errno = pthread_mutex_init(&roster->extents_lock, &kind);
+    errno = pthread_mutex_init(&header->extents_lock, &kind);
     return errno ? weft_error(WEFT_ERR_OTHER, "cannot make a lock in shared memory: %m")
                  : WEFT_SUCCESS;
 }
@@ -34,24 +34,24 @@ int weft_extents_init(weft_roster *roster)
 /* A process that died with the lock may have left the holes half written, so they are forgotten. */
 static void lock_extents(void)
 {
-    if (pthread_mutex_lock(&weft_node.roster->extents_lock) != EOWNERDEAD)
+    if (pthread_mutex_lock(&weft_node.header->extents_lock) != EOWNERDEAD)
         return;
-    weft_node.roster->hole_count = 0;
-    pthread_mutex_consistent(&weft_node.roster->extents_lock);
+    weft_node.header->hole_count = 0;
+    pthread_mutex_consistent(&weft_node.header->extents_lock);
 }
 
 static weft_extent *end_of_holes(void)
 {
-    return weft_node.holes + weft_node.roster->hole_count;
+    return weft_node.holes + weft_node.header->hole_count;
 }
 
 static void remove_hole(weft_extent *hole)
 {
-    weft_node.roster->hole_count--;
+    weft_node.header->hole_count--;
     memmove(hole, hole + 1, (size_t)(end_of_holes() - hole) * sizeof *hole);
 }
 
-static int take(size_t bytes, uint64_t *offset)
+static int allocate(size_t bytes, uint64_t *offset)
 {
     for (weft_extent *hole = weft_node.holes; hole < end_of_holes(); hole++) {
         if (hole->end - hole->start < bytes)
@@ -62,17 +62,17 @@ static int take(size_t bytes, uint64_t *offset)
             remove_hole(hole);
         return WEFT_SUCCESS;
     }
-    *offset = weft_node.roster->end;
+    *offset = weft_node.header->end;
     WEFT_TRY(weft_node_extend(weft_node.file, *offset + bytes));
-    weft_node.roster->end += bytes;
+    weft_node.header->end += bytes;
     return WEFT_SUCCESS;
 }
 
-int weft_extent_take(size_t bytes, uint64_t *offset)
+int weft_extent_allocate(size_t bytes, uint64_t *offset)
 {
     lock_extents();
-    int result = take(bytes, offset);
-    pthread_mutex_unlock(&weft_node.roster->extents_lock);
+    int result = allocate(bytes, offset);
+    pthread_mutex_unlock(&weft_node.header->extents_lock);
     return result;
 }
 
@@ -89,7 +89,7 @@ static weft_extent *first_hole_after(uint64_t offset)
     return low;
 }
 
-/* A range for which the table has no room is not used again. */
+/* If the table of holes is full, the range is not used again. */
 static void add_hole(weft_extent freed)
 {
     weft_extent *next = first_hole_after(freed.start);
@@ -101,22 +101,22 @@ static void add_hole(weft_extent freed)
         freed.start = next[-1].start;
         remove_hole(--next);
     }
-    if (freed.end == weft_node.roster->end) {
-        weft_node.roster->end = freed.start;
-    } else if (weft_node.roster->hole_count < WEFT_NODE_HOLES) {
+    if (freed.end == weft_node.header->end) {
+        weft_node.header->end = freed.start;
+    } else if (weft_node.header->hole_count < WEFT_NODE_HOLES) {
         memmove(next + 1, next, (size_t)(end_of_holes() - next) * sizeof *next);
         *next = freed;
-        weft_node.roster->hole_count++;
+        weft_node.header->hole_count++;
     }
 }
 
 /* Punching frees the pages, and makes the range read as zeros for its next user. */
-void weft_extent_give_back(uint64_t offset, size_t bytes)
+void weft_extent_free(uint64_t offset, size_t bytes)
 {
     if (TEMP_FAILURE_RETRY(fallocate(weft_node.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      (off_t)offset, (off_t)bytes)) != 0)
         return;
     lock_extents();
     add_hole((weft_extent){offset, offset + bytes});
-    pthread_mutex_unlock(&weft_node.roster->extents_lock);
+    pthread_mutex_unlock(&weft_node.header->extents_lock);
 }

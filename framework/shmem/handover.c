@@ -23,27 +23,27 @@ static const int64_t RETRY_NS = 50 * WEFT_MICROSECOND, GIVE_UP_NS = 30 * WEFT_SE
 enum { FILE_SLOT, LISTENER_SLOT, DESCRIPTORS };
 
 static struct {
-    bool is_willing;
+    bool should_serve;
     int file;
     atomic_int listener;
     atomic_int spare; /* a descriptor to accept with, should the program use up the others */
 } server = {.listener = -1, .spare = -1};
 
-/* One byte of data, with room for the descriptors. */
-typedef struct parcel {
+/* One byte of data, with a control buffer for the descriptors. */
+typedef struct descriptor_message {
     struct msghdr message;
     struct iovec data;
     char byte;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(DESCRIPTORS * sizeof(int))];
-} parcel;
+} descriptor_message;
 
-static void parcel_init(parcel *self)
+static void message_init(descriptor_message *self)
 {
-    *self = (parcel){.message = {.msg_iov = &self->data,
-                                 .msg_iovlen = 1,
-                                 .msg_control = self->control,
-                                 .msg_controllen = sizeof self->control},
-                     .data = {&self->byte, 1}};
+    *self = (descriptor_message){.message = {.msg_iov = &self->data,
+                                             .msg_iovlen = 1,
+                                             .msg_control = self->control,
+                                             .msg_controllen = sizeof self->control},
+                                 .data = {&self->byte, 1}};
 }
 
 static bool is_our_user(int connection)
@@ -57,8 +57,8 @@ static bool is_our_user(int connection)
 static void send_file(int connection)
 {
     int sent[DESCRIPTORS] = {[FILE_SLOT] = server.file, [LISTENER_SLOT] = server.listener};
-    parcel out;
-    parcel_init(&out);
+    descriptor_message out;
+    message_init(&out);
     struct cmsghdr *rights = CMSG_FIRSTHDR(&out.message);
     *rights = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof sent), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -98,7 +98,7 @@ static void *serve(void *unused)
     struct pollfd listening = {.fd = server.listener, .events = POLLIN};
     while (TEMP_FAILURE_RETRY(poll(&listening, 1, -1)) == 1 && listening.revents == POLLIN) {
         int connection = accept_connection();
-        if (connection < 0 && errno == EAGAIN) /* another process has taken it */
+        if (connection < 0 && errno == EAGAIN) /* another process has accepted it */
             continue;
         if (connection < 0)
             break;
@@ -135,7 +135,7 @@ static int make_and_listen(int listener, int processes, int (*make)(int *file))
         return weft_error(WEFT_ERR_OTHER, "cannot listen for the node's other ranks: %m");
     WEFT_TRY(make(&server.file));
     server.listener = listener;
-    server.is_willing = true;
+    server.should_serve = true;
     return WEFT_SUCCESS;
 }
 
@@ -147,9 +147,10 @@ static int receive_file(int connection, const weft_abstract_address *address)
     if (!is_our_user(connection))
         return weft_error(WEFT_ERR_OTHER, "another user holds this job's socket, @%s",
                           address->local.sun_path + 1);
-    parcel in;
-    parcel_init(&in);
-    /* Text instead is the program's: for a moment, the server's end may be its closed stdout. */
+    descriptor_message in;
+    message_init(&in);
+    /* If the server's program has closed its stdout, the accepted socket is descriptor 1 for a
+       moment, and we may receive that program's output instead. Then we try again. */
     if (TEMP_FAILURE_RETRY(recvmsg(connection, &in.message, MSG_CMSG_CLOEXEC)) != 1 ||
         (in.message.msg_controllen == 0 && !(in.message.msg_flags & MSG_CTRUNC)))
         return weft_error(WEFT_AGAIN, "the rank that holds shared memory did not hand it over");
@@ -161,7 +162,7 @@ static int receive_file(int connection, const weft_abstract_address *address)
     server.file = weft_descriptor(received[FILE_SLOT]);
     server.listener = weft_descriptor(received[LISTENER_SLOT]);
     if (server.file < 0)
-        return weft_error(WEFT_ERR_OTHER, "cannot take shared memory: too many open files");
+        return weft_error(WEFT_ERR_OTHER, "cannot allocate shared memory: too many open files");
     return WEFT_SUCCESS;
 }
 
@@ -194,7 +195,7 @@ int weft_handover_obtain(uint64_t node, int processes, int (*make)(int *file), i
 
 void weft_handover_volunteer(void)
 {
-    server.is_willing = true;
+    server.should_serve = true;
 }
 
 void weft_handover_serve(bool all_have_joined)
@@ -203,6 +204,6 @@ void weft_handover_serve(bool all_have_joined)
         return;
     if (all_have_joined)
         shutdown(server.listener, SHUT_RDWR); /* ends the threads of all processes */
-    if (all_have_joined || !server.is_willing || !start_server())
+    if (all_have_joined || !server.should_serve || !start_server())
         drop_listener();
 }

@@ -9,17 +9,17 @@
 
 #include "shmem/doorbell.h"
 #include "shmem/handover.h"
+#include "shmem/node_file.h"
 #include "shmem/quota.h"
-#include "shmem/roster.h"
 
 weft_node_state weft_node;
 
-static void *roster_memory;
-static char refusal[256] = "MPI has not started";
+static void *header_memory;
+static char join_error[256] = "MPI has not started";
 
 static size_t doorbells_offset(void)
 {
-    size_t bytes = sizeof(weft_roster) + (size_t)weft_node.size * sizeof(weft_member);
+    size_t bytes = sizeof(weft_node_header) + (size_t)weft_node.size * sizeof(weft_node_member);
     return (bytes + WEFT_CACHE_LINE - 1) / WEFT_CACHE_LINE * WEFT_CACHE_LINE;
 }
 
@@ -28,23 +28,23 @@ static size_t holes_offset(void)
     return doorbells_offset() + (size_t)weft_node.size * sizeof(weft_doorbell);
 }
 
-static size_t roster_bytes(void)
+static size_t header_bytes(void)
 {
     return weft_whole_pages(holes_offset() + WEFT_NODE_HOLES * sizeof(weft_extent));
 }
 
-static int write_roster(int file)
+static int write_header(int file)
 {
-    WEFT_TRY(weft_node_extend(file, roster_bytes()));
-    WEFT_TRY(weft_node_map(file, 0, roster_bytes(), &roster_memory));
-    weft_roster *roster = roster_memory;
-    roster->end = roster_bytes();
+    WEFT_TRY(weft_node_extend(file, header_bytes()));
+    WEFT_TRY(weft_node_map(file, 0, header_bytes(), &header_memory));
+    weft_node_header *header = header_memory;
+    header->end = header_bytes();
     if (weft_node.size > 1)
-        roster->quota = weft_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    if (getrandom(&roster->token, sizeof roster->token, 0) != sizeof roster->token)
+        header->quota = weft_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    if (getrandom(&header->token, sizeof header->token, 0) != sizeof header->token)
         return weft_error(WEFT_ERR_OTHER, "cannot get random bytes: %m");
-    roster->token |= 1;
-    return weft_extents_init(roster);
+    header->token |= 1;
+    return weft_extents_init(header);
 }
 
 static int make_file(int *file)
@@ -52,13 +52,13 @@ static int make_file(int *file)
     *file = weft_descriptor(memfd_create("weft", MFD_CLOEXEC));
     if (*file < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make shared memory: %m");
-    int result = write_roster(*file);
+    int result = write_header(*file);
     if (result != WEFT_SUCCESS)
         close(*file);
     return result;
 }
 
-static void add_our_cpus(weft_roster *roster)
+static void add_our_cpus(weft_node_header *header)
 {
     union {
         cpu_set_t set;
@@ -67,25 +67,25 @@ static void add_our_cpus(weft_roster *roster)
     /* The call fails only on a machine with more processors than the set has bits. */
     bool known = sched_getaffinity(0, sizeof mask.set, &mask.set) == 0;
     for (int word = 0; word < WEFT_CPU_WORDS; word++)
-        atomic_fetch_or(&roster->cpus[word], known ? mask.words[word] : UINT64_MAX);
+        atomic_fetch_or(&header->cpus[word], known ? mask.words[word] : UINT64_MAX);
 }
 
 static int join(uint64_t node)
 {
     WEFT_TRY(weft_handover_obtain(node, weft_node.size, make_file, &weft_node.file));
-    if (!roster_memory)
-        WEFT_TRY(weft_node_map(weft_node.file, 0, roster_bytes(), &roster_memory));
-    weft_roster *roster = roster_memory;
-    weft_doorbell *doorbells = (weft_doorbell *)((char *)roster + doorbells_offset());
-    WEFT_TRY(weft_doorbell_open(doorbells, roster->token, weft_node.rank));
+    if (!header_memory)
+        WEFT_TRY(weft_node_map(weft_node.file, 0, header_bytes(), &header_memory));
+    weft_node_header *header = header_memory;
+    weft_doorbell *doorbells = (weft_doorbell *)((char *)header + doorbells_offset());
+    WEFT_TRY(weft_doorbell_open(doorbells, header->token, weft_node.rank));
 
-    weft_member *self = &roster->members[weft_node.rank];
-    weft_single_copy_allow(self, roster->token + (uint64_t)weft_node.rank);
-    add_our_cpus(roster);
+    weft_node_member *self = &header->members[weft_node.rank];
+    weft_single_copy_allow(self, header->token + (uint64_t)weft_node.rank);
+    add_our_cpus(header);
     atomic_store(&self->joined, true);
-    atomic_fetch_add(&roster->joined, 1);
-    weft_node.holes = (weft_extent *)((char *)roster + holes_offset());
-    weft_node.roster = roster;
+    atomic_fetch_add(&header->joined, 1);
+    weft_node.holes = (weft_extent *)((char *)header + holes_offset());
+    weft_node.header = header;
     return WEFT_SUCCESS;
 }
 
@@ -95,42 +95,42 @@ int weft_node_join(uint64_t node, int local_rank, int local_size)
     weft_node.size = local_size;
     int result = join(node);
     if (result != WEFT_SUCCESS)
-        snprintf(refusal, sizeof refusal, "%s", weft_message());
-    weft_handover_serve(weft_node.roster && atomic_load(&weft_node.roster->joined) == local_size);
+        snprintf(join_error, sizeof join_error, "%s", weft_message());
+    weft_handover_serve(weft_node.header && atomic_load(&weft_node.header->joined) == local_size);
     return result;
 }
 
-int weft_node_refusal(void)
+int weft_node_join_error(void)
 {
-    return weft_error(WEFT_ERR_OTHER, "%s", refusal);
+    return weft_error(WEFT_ERR_OTHER, "%s", join_error);
 }
 
 uint64_t weft_node_token(void)
 {
-    return weft_node.roster ? weft_node.roster->token : 0;
+    return weft_node.header ? weft_node.header->token : 0;
 }
 
 bool weft_node_has_joined(int local_rank)
 {
-    return weft_node.roster && local_rank >= 0 &&
-           atomic_load(&weft_node.roster->members[local_rank].joined);
+    return weft_node.header && local_rank >= 0 &&
+           atomic_load(&weft_node.header->members[local_rank].joined);
 }
 
-static int count_cores(weft_roster *roster)
+static int count_cores(weft_node_header *header)
 {
     int cores = 0;
     for (int word = 0; word < WEFT_CPU_WORDS; word++)
-        cores += __builtin_popcountll(atomic_load(&roster->cpus[word]));
-    return cores < roster->quota ? cores : roster->quota;
+        cores += __builtin_popcountll(atomic_load(&header->cpus[word]));
+    return cores < header->quota ? cores : header->quota;
 }
 
 bool weft_node_is_crowded(void)
 {
-    static bool crowded, settled;
-    if (WEFT_LIKELY(settled) || !weft_node.roster)
+    static bool crowded, is_final;
+    if (WEFT_LIKELY(is_final) || !weft_node.header)
         return crowded;
     /* Each member brings its own cores, so the answer may change until the last has joined. */
-    settled = atomic_load(&weft_node.roster->joined) == weft_node.size;
-    crowded = weft_node.size > 1 && weft_node.size > count_cores(weft_node.roster);
+    is_final = atomic_load(&weft_node.header->joined) == weft_node.size;
+    crowded = weft_node.size > 1 && weft_node.size > count_cores(weft_node.header);
     return crowded;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/util.h>
 
 /* Reads up to two numbers. What is missing, or is the word "max", comes out as 0. */
 static void read_numbers(const char *folder, const char *name, long long numbers[2])
@@ -41,14 +42,14 @@ static int quota_of_group(const char *mount, const char *group, bool unified)
     static char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s%s", mount, unified ? "" : "/cpu",
              strcmp(group, "/") == 0 ? "" : group);
-    int least = INT_MAX;
+    int min_cores = INT_MAX;
     for (char *end = folder + strlen(folder); end && end >= folder + strlen(mount);
          end = strrchr(folder, '/')) {
         *end = '\0';
         int cores = quota_of_folder(folder, unified);
-        least = cores < least ? cores : least;
+        min_cores = (int)weft_min(min_cores, cores);
     }
-    return least;
+    return min_cores;
 }
 
 static bool lists_cpu(char *controllers)
@@ -61,10 +62,10 @@ static bool lists_cpu(char *controllers)
 
 int weft_cpu_quota(const char *membership, const char *mount)
 {
-    int least = INT_MAX;
+    int min_cores = INT_MAX;
     FILE *file = fopen(membership, "re");
     if (!file)
-        return least;
+        return min_cores;
     for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
         char *rest = line; /* ID:CONTROLLERS:GROUP */
         strsep(&rest, ":");
@@ -73,8 +74,8 @@ int weft_cpu_quota(const char *membership, const char *mount)
         if (!group || (controllers[0] && !lists_cpu(controllers)))
             continue;
         int cores = quota_of_group(mount, group, !controllers[0]);
-        least = cores < least ? cores : least;
+        min_cores = (int)weft_min(min_cores, cores);
     }
     fclose(file);
-    return least;
+    return min_cores;
 }

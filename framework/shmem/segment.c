@@ -1,12 +1,13 @@
-/* Areas and segments: ranges of the node's file. A number names one, so no descriptor travels. */
+/* Areas and segments are ranges of the node's file. They are named by number, so sharing one
+   needs no descriptor passing. */
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shmem/roster.h"
+#include "shmem/node_file.h"
 #include "util/hash.h"
 
-/* More than any address space, and little enough that the offsets never run out. */
-static const size_t LARGEST = (size_t)1 << 47;
+/* Larger than any address space, and small enough that offsets cannot overflow. */
+static const size_t MAX_BYTES = (size_t)1 << 47;
 
 size_t weft_whole_pages(size_t bytes)
 {
@@ -24,9 +25,9 @@ int weft_node_map(int file, uint64_t offset, size_t bytes, void **memory)
 
 static int check_request(size_t bytes)
 {
-    if (!weft_node.roster)
-        return weft_node_refusal();
-    if (bytes > LARGEST)
+    if (!weft_node.header)
+        return weft_node_join_error();
+    if (bytes > MAX_BYTES)
         return weft_error(WEFT_ERR_NO_MEM, "%zu bytes is too much shared memory", bytes);
     return WEFT_SUCCESS;
 }
@@ -36,18 +37,18 @@ static uint64_t area_key(const char *name, size_t bytes)
     return weft_hash_text(bytes, name) | 1;
 }
 
-/* Every process that finds the offset unset proposes one, and the first proposal stands. */
-static int settle_offset(_Atomic uint64_t *shared, size_t bytes, uint64_t *offset)
+/* Every process that finds the offset unset proposes one, and the first proposal wins. */
+static int agree_on_offset(_Atomic uint64_t *shared, size_t bytes, uint64_t *offset)
 {
     *offset = atomic_load(shared);
     if (*offset)
         return WEFT_SUCCESS;
     uint64_t proposal;
-    WEFT_TRY(weft_extent_take(bytes, &proposal));
+    WEFT_TRY(weft_extent_allocate(bytes, &proposal));
     if (atomic_compare_exchange_strong(shared, offset, proposal))
         *offset = proposal;
     else
-        weft_extent_give_back(proposal, bytes);
+        weft_extent_free(proposal, bytes);
     return WEFT_SUCCESS;
 }
 
@@ -58,10 +59,10 @@ int weft_node_area(const char *name, size_t bytes, void **memory)
     bytes = weft_whole_pages(bytes ? bytes : 1);
     for (int place = 0; place < WEFT_NODE_AREAS; place++) {
         uint64_t found = 0, offset;
-        if (!atomic_compare_exchange_strong(&weft_node.roster->areas[place].key, &found, key) &&
+        if (!atomic_compare_exchange_strong(&weft_node.header->areas[place].key, &found, key) &&
             found != key)
             continue;
-        WEFT_TRY(settle_offset(&weft_node.roster->areas[place].offset, bytes, &offset));
+        WEFT_TRY(agree_on_offset(&weft_node.header->areas[place].offset, bytes, &offset));
         WEFT_TRY(weft_node_map(weft_node.file, offset, bytes, memory));
         madvise(*memory, bytes, MADV_DONTDUMP); /* a core dump would touch every page */
         return WEFT_SUCCESS;
@@ -85,19 +86,19 @@ static atomic_int *users_of(void *memory, size_t span)
    random 64-bit number here, and not an offset of ours. */
 static uint64_t offset_of(uint64_t name)
 {
-    return name ^ weft_node.roster->token;
+    return name ^ weft_node.header->token;
 }
 
-/* Gives up one user's share of a segment, of which the last `mapped` bytes are at `memory`. */
+/* Drops one user's reference to a segment, of which the last `mapped` bytes are at `memory`. */
 static void leave(uint64_t offset, size_t span, void *memory, size_t mapped)
 {
     bool last = atomic_fetch_sub(users_of(memory, mapped), 1) == 1;
     munmap(memory, mapped);
     if (last)
-        weft_extent_give_back(offset, span);
+        weft_extent_free(offset, span);
 }
 
-/* Without this, a segment that one user has no room to map would never be freed. */
+/* Without this, a segment that one user cannot map would never be freed. */
 static void leave_unmapped(uint64_t offset, size_t span)
 {
     size_t page = weft_whole_pages(1);
@@ -110,10 +111,10 @@ static void leave_unmapped(uint64_t offset, size_t span)
 int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment)
 {
     WEFT_TRY(check_request(bytes));
-    uint64_t offset = offset_of(name), end = weft_node.roster->end;
+    uint64_t offset = offset_of(name), end = weft_node.header->end;
     size_t span = span_of(bytes);
     if (offset != weft_whole_pages(offset) || offset > end || span > end - offset)
-        return weft_error(WEFT_ERR_OTHER, "the segment's maker shares no memory with this rank");
+        return weft_error(WEFT_ERR_OTHER, "the segment's creator shares no memory with this rank");
     void *memory;
     int result = weft_node_map(weft_node.file, offset, span, &memory);
     if (result == WEFT_SUCCESS)
@@ -128,15 +129,15 @@ int weft_segment_create(size_t bytes, int users, weft_segment *segment)
     WEFT_TRY(check_request(bytes));
     uint64_t offset;
     size_t span = span_of(bytes);
-    WEFT_TRY(weft_extent_take(span, &offset));
+    WEFT_TRY(weft_extent_allocate(span, &offset));
     void *memory;
     int result = weft_node_map(weft_node.file, offset, span, &memory);
     if (result != WEFT_SUCCESS) {
-        weft_extent_give_back(offset, span);
+        weft_extent_free(offset, span);
         return result;
     }
     atomic_store(users_of(memory, span), users);
-    *segment = (weft_segment){memory, bytes, .name = offset ^ weft_node.roster->token};
+    *segment = (weft_segment){memory, bytes, .name = offset ^ weft_node.header->token};
     return WEFT_SUCCESS;
 }
 

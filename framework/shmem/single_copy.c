@@ -1,4 +1,4 @@
-/* Copying straight between the private memories of two processes. */
+/* Single copy between the private memories of two processes, with cross-memory attach. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "mca/param.h"
-#include "shmem/roster.h"
+#include "shmem/node_file.h"
 #include "util/valgrind.h"
 
 static bool enabled;
@@ -15,41 +15,43 @@ static bool enabled;
 WEFT_CORE_PARAMS({"single_copy", WEFT_PARAM_BOOL, "true", &enabled,
                   .help = "Copy straight between the ranks of a node, where the kernel allows it"})
 
-/* Valgrind would take what another process writes into this one for uninitialised. */
-void weft_single_copy_allow(weft_member *self, uint64_t proof)
+/* Valgrind would report what another process writes into this one as uninitialised. */
+void weft_single_copy_allow(weft_node_member *self, uint64_t probe_word)
 {
     static uint64_t kept;
     if (!enabled || weft_is_under_valgrind())
         return;
-    kept = proof;
+    kept = probe_word;
     self->pid = getpid();
-    self->proof = &kept;
-    /* Under Yama, this admits what the launcher has started. Without Yama it fails, harmlessly. */
+    self->probe_word = &kept;
+    /* Under Yama, this admits the launcher's descendants. Without Yama it fails, harmlessly. */
     if (weft_node.size > 1)
         prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
 }
 
-/* The right value also shows that the pid means the same process in our namespace. */
-static bool can_read_proof(int local_rank)
+/* The word holds the node's token plus the local rank. Reading that value also proves that the pid
+   names the same process in our pid namespace. */
+static bool can_read_probe_word(int local_rank)
 {
-    const weft_member *peer = &weft_node.roster->members[local_rank];
+    const weft_node_member *peer = &weft_node.header->members[local_rank];
     uint64_t found = 0;
-    struct iovec local = {&found, sizeof found}, remote = {(void *)peer->proof, sizeof found};
-    return peer->proof && process_vm_readv(peer->pid, &local, 1, &remote, 1, 0) == sizeof found &&
-           found == weft_node.roster->token + (uint64_t)local_rank;
+    struct iovec local = {&found, sizeof found}, remote = {(void *)peer->probe_word, sizeof found};
+    return peer->probe_word &&
+           process_vm_readv(peer->pid, &local, 1, &remote, 1, 0) == sizeof found &&
+           found == weft_node.header->token + (uint64_t)local_rank;
 }
 
 bool weft_node_can_copy(int local_rank)
 {
     enum { UNTRIED, ALLOWED, REFUSED };
-    static uint8_t *verdicts;
+    static uint8_t *permissions;
     if (!enabled || !weft_node_has_joined(local_rank))
         return false;
-    if (!verdicts)
-        verdicts = calloc((size_t)weft_node.size, 1);
-    if (verdicts && verdicts[local_rank] == UNTRIED)
-        verdicts[local_rank] = can_read_proof(local_rank) ? ALLOWED : REFUSED;
-    return verdicts && verdicts[local_rank] == ALLOWED;
+    if (!permissions)
+        permissions = calloc((size_t)weft_node.size, 1);
+    if (permissions && permissions[local_rank] == UNTRIED)
+        permissions[local_rank] = can_read_probe_word(local_rank) ? ALLOWED : REFUSED;
+    return permissions && permissions[local_rank] == ALLOWED;
 }
 
 /* What is left of a list. A call that stops inside a piece leaves the rest of it in `partial`. */
@@ -79,7 +81,7 @@ static const struct iovec *next_batch(const pieces *list, size_t *count)
 
 static int copy(bool write, int local_rank, pieces local, pieces remote)
 {
-    pid_t pid = weft_node.roster->members[local_rank].pid;
+    pid_t pid = weft_node.header->members[local_rank].pid;
     for (ssize_t copied = 0;;) {
         size_t local_count, remote_count;
         skip(&local, (size_t)copied);
