@@ -31,6 +31,7 @@ weftinclude_HEADERS = \
 
 include framework/util/Makefile.inc
 include framework/mca/Makefile.inc
+include framework/object/Makefile.inc
 include framework/shmem/Makefile.inc
 include framework/progress/Makefile.inc
 include framework/proc/Makefile.inc

@@ -1,6 +1,5 @@
 libweft_la_SOURCES += \
     %D%/abstract.h \
-    %D%/arguments.h \
     %D%/array.h \
     %D%/clock.c \
     %D%/clock.h \
@@ -11,8 +10,6 @@ libweft_la_SOURCES += \
     %D%/installation.h \
     %D%/log.c \
     %D%/log.h \
-    %D%/pool.c \
-    %D%/pool.h \
     %D%/read_file.h \
     %D%/resource.c \
     %D%/resource.h \

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Makes room for one more element after `count`. Returns the array, which may have moved, or NULL
+/* Makes space for one more element after `count`. Returns the array, which may have moved, or NULL
    where memory has run out, and then the old one stays. */
 static inline void *weft_array_grow(void *array, int count, size_t element_bytes)
 {

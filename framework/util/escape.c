@@ -10,7 +10,7 @@ enum { REPLACEMENT = 0xFFFD, LAST_CHARACTER = 0x10FFFF, SURROGATES = 0xD800, DEL
 /* The length of the character at `text`, or 0 if there is no valid one. */
 static int length_at(const unsigned char *text)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    static const uint32_t min_character[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*text < 0x80)
         return 1;
     int bytes = *text >= 0xF8 ? 0 : *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : *text >= 0xC0 ? 2 : 0;
@@ -20,7 +20,7 @@ static int length_at(const unsigned char *text)
             return 0;
         character = character << 6 | (text[place] & 0x3FU);
     }
-    bool is_valid = character >= least[bytes] && character <= LAST_CHARACTER &&
+    bool is_valid = character >= min_character[bytes] && character <= LAST_CHARACTER &&
                     (character & ~0x7FFU) != SURROGATES;
     return is_valid ? bytes : 0;
 }

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 4096 }; /* what a pipe takes in one piece */
+enum { LINE_BYTES = 4096 }; /* the most that a pipe writes atomically */
 
 static int our_rank = -1;
-static char speaker[300];
-static char held[4 * LINE_BYTES];
-static size_t held_bytes;
+static char prefix[300];
+static char buffered[4 * LINE_BYTES];
+static size_t buffered_bytes;
 
 static void write_all(const char *text, size_t bytes)
 {
@@ -30,28 +30,28 @@ static void write_all(const char *text, size_t bytes)
 }
 
 WEFT_PRINTF(3, 0)
-static size_t compose(char *line, const char *who, const char *format, va_list arguments)
+static size_t compose(char *line, const char *origin, const char *format, va_list arguments)
 {
-    int head = snprintf(line, LINE_BYTES, "weft: %s", who);
+    int head = snprintf(line, LINE_BYTES, "weft: %s", origin);
     vsnprintf(line + head, (size_t)(LINE_BYTES - head), format, arguments);
     size_t bytes = strlen(line);
     line[bytes] = '\n';
     return bytes + 1;
 }
 
-/* A process that ends without learning its rank speaks for itself. */
-__attribute__((destructor)) static void release_held(void)
+/* A process that exits before it knows its rank prints its buffered lines itself. */
+__attribute__((destructor)) static void flush_buffered(void)
 {
     if (our_rank <= 0)
-        write_all(held, held_bytes);
-    held_bytes = 0;
+        write_all(buffered, buffered_bytes);
+    buffered_bytes = 0;
 }
 
 void weft_log_identify(int rank, const char *host)
 {
     our_rank = rank;
-    snprintf(speaker, sizeof speaker, "rank %d on %.255s: ", rank, host);
-    release_held();
+    snprintf(prefix, sizeof prefix, "rank %d on %.255s: ", rank, host);
+    flush_buffered();
 }
 
 bool weft_log_speaks_for_job(void)
@@ -64,7 +64,7 @@ void weft_say(const char *format, ...)
     char line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    size_t bytes = compose(line, speaker, format, arguments);
+    size_t bytes = compose(line, prefix, format, arguments);
     va_end(arguments);
     write_all(line, bytes);
 }
@@ -78,9 +78,9 @@ void weft_say_once(const char *format, ...)
     va_start(arguments, format);
     size_t bytes = compose(line, "", format, arguments);
     va_end(arguments);
-    if (our_rank < 0 && bytes <= sizeof held - held_bytes) {
-        memcpy(held + held_bytes, line, bytes);
-        held_bytes += bytes;
+    if (our_rank < 0 && bytes <= sizeof buffered - buffered_bytes) {
+        memcpy(buffered + buffered_bytes, line, bytes);
+        buffered_bytes += bytes;
     } else {
         write_all(line, bytes);
     }

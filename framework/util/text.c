@@ -11,12 +11,12 @@
 enum { LABELS = 5, LABEL_BYTES = 320 };
 
 /* They are on the heap, as all the library's thread-local data has to fit in the few hundred bytes
-   that the loader keeps spare for dlopen. */
+   of static TLS that the dynamic linker reserves for dlopen. */
 typedef struct texts {
     char message[WEFT_MESSAGE_BYTES];
     char labels[LABELS][LABEL_BYTES];
-    unsigned turn;
-    char cause[WEFT_MAX_ERROR_STRING];
+    unsigned next_label;
+    char cause[WEFT_CAUSE_BYTES];
 } texts;
 
 static pthread_key_t key;
@@ -69,7 +69,7 @@ const char *weft_message(void)
 const char *weft_label(const char *format, ...)
 {
     texts *ours = our_texts();
-    char *label = ours->labels[ours->turn++ % LABELS];
+    char *label = ours->labels[ours->next_label++ % LABELS];
     int cause = errno;
     va_list arguments;
     va_start(arguments, format);

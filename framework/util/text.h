@@ -4,12 +4,12 @@
 
 #include <weft/error.h>
 
-enum { WEFT_MESSAGE_BYTES = 2048 };
+enum { WEFT_MESSAGE_BYTES = 2048, WEFT_CAUSE_BYTES = 512 };
 
-/* Formats a few words, which last until this thread has asked for four more. */
+/* Formats a short text. It stays valid until this thread has made four more. */
 const char *weft_label(const char *format, ...) WEFT_PRINTF(1, 2);
 
-/* This thread's WEFT_MAX_ERROR_STRING bytes for the cause of its latest error. */
+/* A buffer of WEFT_CAUSE_BYTES in which this thread can keep a text past later messages. */
 char *weft_latest_cause(void);
 
 #endif

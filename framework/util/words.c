@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <weft/util.h>
 
 bool weft_word_next(const char **list, char word[WEFT_WORD_BYTES])
 {
@@ -51,18 +52,13 @@ const char *weft_word_after(const char *name, const char *prefix)
     return strncasecmp(name, prefix, length) == 0 && name[length] == '_' ? name + length + 1 : NULL;
 }
 
-static int smaller(int a, int b)
-{
-    return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
 /* The optimal string alignment distance, keeping the last three rows of its table. */
-static int slips_between(const char *a, const char *b)
+static int edit_distance(const char *a, const char *b)
 {
     int rows[3][WEFT_WORD_BYTES + 1] = {{0}};
     int height = (int)strnlen(a, WEFT_WORD_BYTES), width = (int)strnlen(b, WEFT_WORD_BYTES);
@@ -74,10 +70,10 @@ static int slips_between(const char *a, const char *b)
         row[0] = i;
         for (int j = 1; j <= width; j++) {
             int changed = above[j - 1] + !same_letter(a[i - 1], b[j - 1]);
-            row[j] = smaller(changed, smaller(above[j], row[j - 1]) + 1);
+            row[j] = (int)weft_min(changed, weft_min(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
                 same_letter(a[i - 2], b[j - 1]))
-                row[j] = smaller(row[j], two_above[j - 2] + 1);
+                row[j] = (int)weft_min(row[j], two_above[j - 2] + 1);
         }
     }
     return rows[height % 3][width];
@@ -85,14 +81,14 @@ static int slips_between(const char *a, const char *b)
 
 void weft_guess_offer(weft_guess *guess, const char *name)
 {
-    int slips = slips_between(guess->typed, name);
-    if (!guess->nearest || slips < guess->slips) {
+    int distance = edit_distance(guess->typed, name);
+    if (!guess->nearest || distance < guess->distance) {
         guess->nearest = name;
-        guess->slips = slips;
+        guess->distance = distance;
     }
 }
 
 bool weft_guess_is_close(const weft_guess *guess)
 {
-    return guess->nearest && guess->slips <= (strlen(guess->typed) < 8 ? 1 : 2);
+    return guess->nearest && guess->distance <= (strlen(guess->typed) < 8 ? 1 : 2);
 }

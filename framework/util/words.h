@@ -21,16 +21,17 @@ int weft_word_count(const char *list);
 /* What follows "PREFIX_" at the start of `name`, or NULL. */
 const char *weft_word_after(const char *name, const char *prefix);
 
-/* The search for what was meant. Start with {.typed = ...}, and offer every real name. */
+/* Finds the real name that is nearest to a misspelt one.
+   Start with {.typed = ...}, and offer every real name. */
 typedef struct weft_guess {
     const char *typed;
     const char *nearest; /* NULL before the first offer */
-    int slips;           /* letters added, dropped, changed or swapped */
+    int distance;        /* letters added, dropped, changed or swapped */
 } weft_guess;
 
 void weft_guess_offer(weft_guess *guess, const char *name);
 
-/* Whether the nearest name is so near that a slip of the finger explains the difference. */
+/* Whether the nearest name is so near that a typing error explains the difference. */
 bool weft_guess_is_close(const weft_guess *guess);
 
 #endif

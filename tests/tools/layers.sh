@@ -4,7 +4,7 @@
 . "$SOURCE_TREE/tests/harness/common.sh"
 
 # The folders of framework/, from the bottom up.
-layers=(util mca shmem progress proc datatype boot btl pml coll diagnosis fs osc sharedfp mpi)
+layers=(util mca object shmem progress proc datatype boot btl pml coll diagnosis fs osc sharedfp mpi)
 
 # Prints "FILE HEADER" for each line under these folders that includes a header in quotes.
 quoted_includes() {

@@ -149,8 +149,7 @@ const char *weft_error_meaning(int code)
 void weft_error_remember(int code, const char *function)
 {
     latest_code = code;
-    snprintf(weft_latest_cause(), WEFT_MAX_ERROR_STRING, "; last in %s: %s", function,
-             weft_message());
+    snprintf(weft_latest_cause(), WEFT_CAUSE_BYTES, "; last in %s: %s", function, weft_message());
 }
 
 int weft_error_class(int code, int *class)

@@ -1,5 +1,5 @@
 /* Pools of objects, and the table of predefined ones. */
-#include "util/pool.h"
+#include "object/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
