@@ -9,6 +9,7 @@ libweft_la_SOURCES += \
     %D%/group.c \
     %D%/local_peer.c \
     %D%/mpiexec.c \
+    %D%/node_map.c \
     %D%/peer.c \
     %D%/private.h \
     %D%/process.c \

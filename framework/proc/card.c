@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 8, MOST_CARD_BYTES = 1 << 20 };
+enum { ALIGNMENT = 8, MAX_CARD_BYTES = 1 << 20 };
 
-/* A card is a run of entries: this header, the name with its zero, then the address. Both are
+/* A card is a sequence of entries: this header, the name with its zero, then the address. Both are
    padded to ALIGNMENT. */
 typedef struct entry {
     uint32_t name_bytes, address_bytes;
@@ -29,9 +29,9 @@ int weft_card_add(const char *name, const void *address, size_t bytes)
     entry header = {.name_bytes = (uint32_t)strlen(name) + 1, .address_bytes = (uint32_t)bytes};
     size_t address_offset = sizeof header + padded(header.name_bytes);
     size_t added = address_offset + padded(bytes);
-    if (bytes > MOST_CARD_BYTES || ours.bytes + added > MOST_CARD_BYTES)
+    if (bytes > MAX_CARD_BYTES || ours.bytes + added > MAX_CARD_BYTES)
         return weft_error(WEFT_ERR_OTHER, "the address \"%s\" has %zu bytes, and a card holds %d",
-                          name, bytes, MOST_CARD_BYTES);
+                          name, bytes, MAX_CARD_BYTES);
     char *grown = realloc(ours.entries, ours.bytes + added);
     if (!grown)
         return weft_out_of_memory();
@@ -44,7 +44,7 @@ int weft_card_add(const char *name, const void *address, size_t bytes)
     return WEFT_SUCCESS;
 }
 
-/* Trusts nothing on the card. */
+/* The card may come from another job, so every length is checked. */
 static const void *find_address(card card, const char *name, size_t *bytes)
 {
     size_t name_bytes = strlen(name) + 1;
@@ -135,9 +135,9 @@ int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes)
 {
     if (card_of(proc).entries)
         return WEFT_SUCCESS;
-    if (bytes == 0 || bytes > MOST_CARD_BYTES)
+    if (bytes == 0 || bytes > MAX_CARD_BYTES)
         return weft_error(WEFT_ERR_OTHER, "the card of %s has %zu bytes, and one holds 1 to %d",
-                          weft_proc_label(proc), bytes, MOST_CARD_BYTES);
+                          weft_proc_label(proc), bytes, MAX_CARD_BYTES);
     weft_peer *peer = weft_peer_get(proc);
     char *copy = peer ? malloc(bytes) : NULL;
     if (!copy)

@@ -44,7 +44,7 @@ static int ask_launcher(weft_peer *peer)
     return result;
 }
 
-/* A lack of memory may pass. After any other error we can never reach the peer. */
+/* Running out of memory may be temporary. After any other error we can never reach the peer. */
 static int lose_on_error(weft_peer *peer, int result)
 {
     if (result > 0 && result != WEFT_ERR_NO_MEM)
@@ -57,7 +57,7 @@ static void run_lookup(weft_task *task)
     weft_card_lookup *lookup = WEFT_CONTAINER(task, weft_card_lookup, task);
     lose_on_error(lookup->peer, ask_launcher(lookup->peer));
     int64_t now = weft_now(), pause = (now - lookup->start) / 4;
-    lookup->next_try = now + (pause < MAX_RETRY_NS ? pause : MAX_RETRY_NS);
+    lookup->next_try = now + (weft_min(pause, MAX_RETRY_NS));
     lookup->is_asking = false;
 }
 
@@ -111,8 +111,7 @@ static int start_lookup(weft_peer *peer, int64_t delay)
         return weft_out_of_memory();
     int64_t now = weft_now();
     *lookup = (weft_card_lookup){peer, now, now + delay, .task.run = run_lookup};
-    if (LIST_EMPTY(&lookups))
-        weft_source_add(&source);
+    weft_source_add(&source);
     LIST_INSERT_HEAD(&lookups, lookup, link);
     return WEFT_AGAIN;
 }

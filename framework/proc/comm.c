@@ -7,18 +7,18 @@
 #include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 enum { MAX_HOOKS = 8 };
 
-/* All communicators form a ring in the order of their ids, which `ends` closes. */
 typedef struct listed_comm {
     weft_comm comm;
-    struct listed_comm *lower, *higher;
+    TAILQ_ENTRY(listed_comm) link;
 } listed_comm;
 
-static listed_comm ends = {.comm.context = UINT32_MAX, .lower = &ends, .higher = &ends};
+static TAILQ_HEAD(, listed_comm) comms = TAILQ_HEAD_INITIALIZER(comms); /* in the order of ids */
 static uint32_t next_context = WEFT_FIRST_CONTEXT;
-static listed_comm *ahead = &ends; /* the first whose id is at least next_context */
+static listed_comm *ahead; /* the first whose id is at least next_context, or NULL */
 static uint32_t contexts_in_use = WEFT_FIRST_CONTEXT;
 static bool wrapped;
 
@@ -51,21 +51,22 @@ static void move_to(uint32_t context)
     next_context = context;
     if (context >= context_limit) {
         next_context = WEFT_FIRST_CONTEXT;
-        ahead = ends.higher;
+        ahead = TAILQ_FIRST(&comms);
         wrapped = true;
     }
-    while (ahead->comm.context < next_context)
-        ahead = ahead->higher;
+    while (ahead && ahead->comm.context < next_context)
+        ahead = TAILQ_NEXT(ahead, link);
 }
 
 static void take_context(listed_comm *listed)
 {
-    while (ahead->comm.context == next_context)
+    while (ahead && ahead->comm.context == next_context)
         move_to(next_context + 1);
     listed->comm.context = next_context;
-    listed->higher = ahead;
-    listed->lower = ahead->lower;
-    listed->lower->higher = ahead->lower = listed;
+    if (ahead)
+        TAILQ_INSERT_BEFORE(ahead, listed, link);
+    else
+        TAILQ_INSERT_TAIL(&comms, listed, link);
     contexts_in_use++;
     if (wrapped && reuse_hook)
         reuse_hook(next_context);
@@ -75,9 +76,8 @@ static void take_context(listed_comm *listed)
 static void return_context(listed_comm *listed)
 {
     if (ahead == listed)
-        ahead = listed->higher;
-    listed->lower->higher = listed->higher;
-    listed->higher->lower = listed->lower;
+        ahead = TAILQ_NEXT(listed, link);
+    TAILQ_REMOVE(&comms, listed, link);
     contexts_in_use--;
 }
 
@@ -155,6 +155,6 @@ bool weft_comm_local_group_is_first(const weft_comm *comm)
 
 weft_comm *weft_comm_after(const weft_comm *comm)
 {
-    listed_comm *next = (comm ? (const listed_comm *)comm : &ends)->higher;
-    return next == &ends ? NULL : &next->comm;
+    listed_comm *next = comm ? TAILQ_NEXT((const listed_comm *)comm, link) : TAILQ_FIRST(&comms);
+    return next ? &next->comm : NULL;
 }

@@ -31,14 +31,14 @@ static int call_ops(const weft_boot_ops *ops, const launcher_request *asked)
 static int ask(const launcher_request *asked)
 {
     weft_unlock();
-    const weft_boot_ops *launcher = weft_launcher_take_turn();
+    const weft_boot_ops *launcher = weft_launcher_lock();
     bool is_ours = weft_mpiexec_is_ours();
     int result =
         is_ours ? WEFT_DECLINED : call_ops(launcher ? launcher : &(weft_boot_ops){0}, asked);
     /* A singleton daemon serves one process, so the other ranks would not find its names. */
     if (result == WEFT_DECLINED && (is_ours || asked->verb == SPAWN || weft_our_job->size == 1))
         result = call_ops(&weft_mpiexec_ops, asked);
-    weft_launcher_end_turn();
+    weft_launcher_unlock();
     weft_lock();
     return result == WEFT_DECLINED ? WEFT_ERR_UNSUPPORTED_OPERATION : result;
 }

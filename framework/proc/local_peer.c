@@ -44,7 +44,7 @@ static bool is_dead(const slot *theirs)
            lock.l_type == F_UNLCK;
 }
 
-/* A death is reported at the second look, so that all that the peer sent has been delivered. */
+/* A death is reported only by the next call, so that a poll delivers the last packets first. */
 static void look_for_dead_peers(void)
 {
     WEFT_FOR_EACH_PEER (peer) {

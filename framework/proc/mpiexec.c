@@ -182,9 +182,9 @@ static bool send_record(int socket, const weft_record *record)
 void weft_mpiexec_tell(weft_record *record)
 {
     struct pollfd line = {.fd = find_socket(), .events = POLLOUT};
-    if (finish_record(record) && poll(&line, 1, 0) == 1 && weft_launcher_try_turn()) {
+    if (finish_record(record) && poll(&line, 1, 0) == 1 && weft_launcher_trylock()) {
         send_record(line.fd, record);
-        weft_launcher_end_turn();
+        weft_launcher_unlock();
     }
     free(record->bytes);
 }

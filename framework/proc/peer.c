@@ -1,4 +1,5 @@
 /* The peer table, and the one record of which peers have ended. */
+#include "proc/comm.h"
 #include "proc/private.h"
 
 #include <stdalign.h>
@@ -7,10 +8,11 @@
 
 weft_peer_table weft_peers;
 
+static weft_table by_proc = WEFT_TABLE_INIT(by_proc);
 static size_t entry_bytes = sizeof(weft_peer) + WEFT_PEER_PML_BYTES;
 static SLIST_HEAD(, weft_peer_listener) listeners;
 
-#define TELL_LISTENERS(event, peer)                                                                \
+#define NOTIFY_LISTENERS(event, peer)                                                              \
     for (weft_peer_listener *each = SLIST_FIRST(&listeners); each; each = SLIST_NEXT(each, next))  \
         if (each->event)                                                                           \
     each->event(peer, each->context)
@@ -27,16 +29,10 @@ size_t weft_peers_reserve(size_t bytes)
     return offset;
 }
 
-static bool grow_table(weft_proc proc)
+weft_peer *weft_peer_find_uncached(weft_proc proc)
 {
-    size_t old = weft_peers.capacity, capacity = 2 * (size_t)proc + 2;
-    weft_peer **grown = reallocarray(weft_peers.by_proc, capacity, sizeof(weft_peer *));
-    if (!grown)
-        return false;
-    memset(grown + old, 0, (capacity - old) * sizeof(weft_peer *));
-    weft_peers.by_proc = grown;
-    weft_peers.capacity = capacity;
-    return true;
+    weft_table_entry *entry = weft_table_find(&by_proc, 0, proc);
+    return entry ? WEFT_CONTAINER(entry, weft_peer, entry) : NULL;
 }
 
 weft_peer *weft_peer_get(weft_proc proc)
@@ -44,15 +40,18 @@ weft_peer *weft_peer_get(weft_proc proc)
     weft_peer *peer = weft_peer_find(proc);
     if (peer)
         return peer;
-    if (((size_t)proc >= weft_peers.capacity && !grow_table(proc)) ||
-        !(peer = calloc(1, entry_bytes))) {
+    if (!(peer = calloc(1, entry_bytes))) {
         (void)weft_out_of_memory();
         return NULL;
     }
     peer->link.peer = proc;
-    weft_peers.by_proc[proc] = peer;
+    weft_table_add(&by_proc, &peer->entry, 0, proc);
+    /* A lookup matters most for shared memory, so a local peer displaces a remote one. */
+    weft_peer **slot = &weft_peers.cache[(uint32_t)proc % WEFT_PEER_CACHE_SLOTS];
+    if (!*slot || weft_proc_local_rank(proc) >= 0)
+        *slot = peer;
     SLIST_INSERT_HEAD(&weft_peers.in_use, peer, in_use);
-    TELL_LISTENERS(added, peer);
+    NOTIFY_LISTENERS(added, peer);
     return peer;
 }
 
@@ -60,13 +59,13 @@ void weft_peer_watch(weft_peer *peer)
 {
     /* Shared memory shows the end of a local process without any traffic. */
     if (peer->state == WEFT_PEER_ALIVE && !weft_local_peer_is_watched(peer)) {
-        TELL_LISTENERS(watch, peer);
+        NOTIFY_LISTENERS(watch, peer);
     }
 }
 
 static void notify_listeners(weft_task *task)
 {
-    TELL_LISTENERS(ended, WEFT_CONTAINER(task, weft_peer, notification));
+    NOTIFY_LISTENERS(ended, WEFT_CONTAINER(task, weft_peer, notification));
 }
 
 static void record_end(weft_proc proc, weft_peer_state state)
@@ -109,11 +108,14 @@ int weft_peers_check_source(const weft_transfer *pattern)
     bool any = pattern->peer == WEFT_ANY_SOURCE;
     if (weft_peers.lost_count == 0 || (any && pattern->lane == WEFT_LANE_SERVER))
         return WEFT_SUCCESS;
-    int last = any ? pattern->comm->peer_count - 1 : pattern->peer;
-    for (int rank = any ? 0 : last; rank <= last; rank++) {
-        const weft_peer *source = weft_peer_find(weft_group_proc(pattern->comm->peers, rank));
-        if (source && source->state == WEFT_PEER_LOST)
-            return weft_peer_check(source);
+    const weft_group *sources = pattern->comm->peers;
+    if (!any) {
+        const weft_peer *source = weft_peer_find(weft_group_proc(sources, pattern->peer));
+        return source && source->state == WEFT_PEER_LOST ? weft_peer_check(source) : WEFT_SUCCESS;
     }
+    WEFT_FOR_EACH_PEER (peer)
+        if (peer->state == WEFT_PEER_LOST &&
+            weft_group_find(sources, peer->link.peer) != WEFT_UNDEFINED)
+            return weft_peer_check(peer);
     return WEFT_SUCCESS;
 }

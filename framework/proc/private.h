@@ -19,19 +19,19 @@ void weft_local_set_active(bool active);
 /* Whether we would notice the peer's end without the help of a transport. */
 bool weft_local_peer_is_watched(const weft_peer *peer);
 
-/* The boot component, or NULL before the start. Only `abort` may be called without the turn. */
+/* The boot component, or NULL before the start. Only `abort` may be called without its lock. */
 const weft_boot_ops *weft_launcher(void);
 
-/* Between these two, no other thread speaks to the launcher. */
-const weft_boot_ops *weft_launcher_take_turn(void);
-bool weft_launcher_try_turn(void);
-void weft_launcher_end_turn(void);
+/* While a thread holds this lock, no other calls the boot component. */
+const weft_boot_ops *weft_launcher_lock(void);
+bool weft_launcher_trylock(void);
+void weft_launcher_unlock(void);
 
-/* Fills weft_our_job, but for what it says of nodes. */
+/* Fills weft_our_job. */
 int weft_procs_start(const weft_boot_place *place);
 
-/* Fills the rest. Takes over the array, which is as the boot operation map_nodes leaves it. */
-int weft_procs_place(int32_t *node_of_rank);
+/* Learns which node each rank is on, and fills the job's fields about nodes. */
+int weft_node_map_start(weft_job *job);
 
 void weft_stdio_prepare(void);
 

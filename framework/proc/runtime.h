@@ -71,7 +71,7 @@ typedef struct weft_record {
 void weft_record_start(weft_record *record, const char *verb);
 void weft_record_add(weft_record *record, const char *format, ...) WEFT_PRINTF(2, 3);
 
-/* Sends and frees a record that gets no answer. It is dropped where the line is busy. */
+/* Sends and frees a record that gets no answer. It is dropped if the connection is busy. */
 void weft_mpiexec_tell(weft_record *record);
 
 /* At exit: closes the connection to the launcher. Does nothing in a forked child. */

@@ -26,7 +26,7 @@ typedef struct weft_topology {
             int *sources, *destinations;
         } weights; /* of a distributed graph */
     };
-    int numbers[]; /* where all the lists lie */
+    int numbers[]; /* the storage of all the lists */
 } weft_topology;
 
 #endif

@@ -22,6 +22,11 @@ typedef struct weft_boot_place {
     bool closes_at_finalize;
 } weft_boot_place;
 
+/* `nodes` nodes with consecutive numbers, each of which gets the next `ranks_per_node` ranks. */
+typedef struct weft_boot_block {
+    int first_node, nodes, ranks_per_node;
+} weft_boot_block;
+
 /* One program of a job that is to be spawned. */
 typedef struct weft_boot_program {
     const char *command;
@@ -75,6 +80,11 @@ typedef struct weft_boot_ops {
     int (*publish)(const char *service, const char *port);
     int (*unpublish)(const char *service);
     int (*look_up)(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
+
+    /* The node map in a form that does not grow with the job, as in PMI_process_mapping. The blocks
+       place the ranks in order, and repeat until all are placed. The caller frees the array. If
+       this is NULL, or declines in all ranks, the core calls map_nodes. */
+    int (*map_blocks)(weft_boot_block **blocks, int *count);
 } weft_boot_ops;
 
 /* Gives this rank's connection to Weft's mpiexec, and makes a new one if a wrapper has closed the

@@ -23,7 +23,8 @@ bool weft_node_has_joined(int local_rank);
 /* Whether the node has more ranks than cores for them. */
 bool weft_node_is_crowded(void);
 
-/* All shared memory starts zeroed, at a page boundary, and takes room only where it is touched. */
+/* All shared memory starts zeroed, at a page boundary, and uses physical memory only where it is
+ * touched. */
 
 /* Maps the memory that every local process gets under this name and size, with no message
    between them. It lasts until exit. */
@@ -37,7 +38,7 @@ typedef struct weft_segment {
 
 /* Makes memory for `users` processes, this one included; the others attach by name and size. It
    is freed when all of them have detached, or have failed to attach. A name is never 0. Attaching
-   fails in a process whose weft_node_token is not the maker's. */
+   fails in a process whose weft_node_token is not the creator's. */
 int weft_segment_create(size_t bytes, int users, weft_segment *segment);
 int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment);
 void weft_segment_detach(weft_segment *segment);

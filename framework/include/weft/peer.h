@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 #include <weft/btl.h>
 #include <weft/request.h>
+#include <weft/table.h>
 
 typedef enum weft_peer_state {
     WEFT_PEER_ALIVE,
@@ -27,6 +28,7 @@ typedef struct weft_peer {
     SLIST_ENTRY(weft_peer) in_use;
 
     /* The rest is the core's. */
+    weft_table_entry entry;
     char *failure;
     char *card;
     size_t card_bytes;
@@ -38,11 +40,14 @@ typedef struct weft_peer {
 /* So many zeroed bytes follow each weft_peer, for the pml that moves the messages. */
 enum { WEFT_PEER_PML_BYTES = 256 };
 
+enum { WEFT_PEER_CACHE_SLOTS = 1024 };
+
+/* The entries are in a hash table, with a direct-mapped cache in front of it. So nothing here grows
+   with the size of the job. */
 typedef struct weft_peer_table {
-    weft_peer **by_proc;
-    size_t capacity;
     SLIST_HEAD(, weft_peer) in_use;
     int lost_count;
+    weft_peer *cache[WEFT_PEER_CACHE_SLOTS];
 } weft_peer_table;
 
 extern weft_peer_table weft_peers;
@@ -50,10 +55,13 @@ extern weft_peer_table weft_peers;
 #define WEFT_FOR_EACH_PEER(name)                                                                   \
     for (weft_peer *name = SLIST_FIRST(&weft_peers.in_use); name; name = SLIST_NEXT(name, in_use))
 
+weft_peer *weft_peer_find_uncached(weft_proc proc) __attribute__((pure));
+
 /* NULL if the process has no entry. */
 static inline weft_peer *weft_peer_find(weft_proc proc)
 {
-    return WEFT_LIKELY((size_t)proc < weft_peers.capacity) ? weft_peers.by_proc[proc] : NULL;
+    weft_peer *peer = weft_peers.cache[(uint32_t)proc % WEFT_PEER_CACHE_SLOTS];
+    return WEFT_LIKELY(peer && peer->link.peer == proc) ? peer : weft_peer_find_uncached(proc);
 }
 
 /* Finds the entry, or makes it. NULL, with the message set, where memory has run out. */

@@ -8,7 +8,7 @@
 #include <weft/error.h>
 
 /* A process, as a small number that means something in this process alone. Those of our own job
-   are their ranks; other jobs follow as we meet them. */
+   are their ranks; other jobs follow as we connect to them. */
 typedef int32_t weft_proc;
 
 /* A process, as everyone knows it. */
