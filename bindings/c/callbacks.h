@@ -1,10 +1,10 @@
-/* The trampolines of util/arguments.h for C, each named after its callback's type. */
+/* The trampolines of object/arguments.h for C, each named after its callback's type. */
 #ifndef WEFT_BINDINGS_CALLBACKS_H
 #define WEFT_BINDINGS_CALLBACKS_H
 
 #include "abi.h"
 #include "mpi/tool/tool.h"
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 #pragma GCC visibility push(hidden)
 

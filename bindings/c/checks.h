@@ -9,9 +9,9 @@
 
 #include "abi.h"
 #include "mpi/errors/raise.h"
+#include "object/arguments.h"
 #include "pml/select.h"
 #include "proc/topology.h"
-#include "util/arguments.h"
 
 #define INTERNAL __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold))

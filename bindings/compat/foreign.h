@@ -7,8 +7,8 @@
 
 #include "datatype/types.h"
 #include "numbers.h"
+#include "object/pool.h"
 #include "progress/lock.h"
-#include "util/pool.h"
 
 typedef uintptr_t abi_handle;
 

@@ -4,7 +4,7 @@
 #ifndef WEFT_COLL_COLLECTIVES_H
 #define WEFT_COLL_COLLECTIVES_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 #include <weft/collectives.h>
 
 int weft_gather(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, void *recvbuf,

@@ -2,7 +2,7 @@
 #ifndef WEFT_COLL_DISPATCH_H
 #define WEFT_COLL_DISPATCH_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 #include <weft/coll.h>
 #include <weft/collectives.h>
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "datatype/layout.h"
-#include "util/pool.h"
+#include "object/pool.h"
 
 static weft_datatype *unreferenced; /* types that are waiting to be released */
 

@@ -1,6 +1,6 @@
 /* The named datatypes. Fortran's have the sizes that gfortran and flang give by default. */
 #include "datatype/layout.h"
-#include "util/pool.h"
+#include "object/pool.h"
 #include <weft/util.h>
 
 _Static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4, "the table is for 64-bit Linux");

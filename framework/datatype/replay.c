@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "datatype/layout.h"
-#include "util/pool.h"
+#include "object/pool.h"
 
 /* The distinct types within a type, each after those that it is made of. */
 typedef struct part {

@@ -4,7 +4,7 @@
 
 #include <weft/request.h>
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 enum { WEFT_DEEPEST_TYPE = 512 }; /* levels of nesting */
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "datatype/layout.h"
-#include "util/pool.h"
+#include "object/pool.h"
 
 /* A type without a name. It is made once, and lasts as long as the process. */
 typedef struct unnamed {

@@ -1,8 +1,8 @@
 /* Passes each call on to the inspectors, and follows requests from their start to their end. */
 #include "diagnosis/observer.h"
 
+#include "object/pool.h"
 #include "proc/runtime.h"
-#include "util/pool.h"
 #include "util/text.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Communicators' members, and the cycle of context ids. */
 #include "proc/comm.h"
 
+#include "object/pool.h"
 #include "proc/topology.h"
-#include "util/pool.h"
 
 #include <assert.h>
 #include <limits.h>

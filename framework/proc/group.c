@@ -1,6 +1,6 @@
 /* Groups of processes, kept as a stride where they can be. */
+#include "object/pool.h"
 #include "proc/comm.h"
-#include "util/pool.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef WEFT_PROGRESS_CALL_H
 #define WEFT_PROGRESS_CALL_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 typedef struct weft_call_site {
     const char *function; /* such as "MPI_Recv"; NULL before the thread's first call */

@@ -4,7 +4,7 @@
 
 #include <weft/request.h>
 
-#include "util/pool.h"
+#include "object/pool.h"
 
 extern weft_pool weft_request_pool;
 

@@ -5,8 +5,8 @@
 #include <mpi.h>
 #include <weft/request.h>
 
+#include "object/pool.h"
 #include "progress/lock.h"
-#include "util/pool.h"
 
 /* Any handle, and one as it lies in the program's arrays. */
 typedef uintptr_t abi_handle;

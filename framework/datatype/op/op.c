@@ -3,7 +3,7 @@
 
 #include "datatype/op/kernels.h"
 #include "datatype/types.h"
-#include "util/pool.h"
+#include "object/pool.h"
 #include <weft/util.h>
 
 enum {

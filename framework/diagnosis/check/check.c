@@ -3,10 +3,10 @@
 
 #include "datatype/types.h"
 #include "diagnosis/deadlock/deadlock.h"
+#include "object/pool.h"
 #include "proc/comm.h"
 #include "proc/runtime.h"
 #include "util/log.h"
-#include "util/pool.h"
 #include "util/source_line.h"
 #include "util/text.h"
 #include "util/words.h"

@@ -4,9 +4,9 @@
 #include "diagnosis/check/check.h"
 
 #include "datatype/types.h"
+#include "object/pool.h"
 #include "pml/transfer.h"
 #include "proc/topology.h"
-#include "util/pool.h"
 #include "util/text.h"
 
 #include "proc/comm.h"

@@ -2,9 +2,9 @@
 #include "diagnosis/profile/profile.h"
 
 #include "mca/plugin.h"
+#include "object/pool.h"
 #include "proc/topology.h"
 #include "util/clock.h"
-#include "util/pool.h"
 
 #include <errno.h>
 #include <search.h>

@@ -2,7 +2,7 @@
 #ifndef WEFT_MPI_COMM_ATTRIBUTE_H
 #define WEFT_MPI_COMM_ATTRIBUTE_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 /* The language in which a value is set or read. A Fortran integer is stored in a void *.
    C reads an integer that Fortran has set through a pointer to it. */

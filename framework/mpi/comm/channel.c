@@ -2,10 +2,10 @@
 #include "mpi/comm/channel.h"
 
 #include "coll/message.h"
+#include "object/pool.h"
 #include "pml/transfer.h"
 #include "proc/comm.h"
 #include "util/hash.h"
-#include "util/pool.h"
 
 /* Senders in different jobs may have the same rank, so the tag depends on the sender's job. */
 static int tag_of(const char *stringtag, uint64_t senders_job)

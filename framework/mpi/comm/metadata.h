@@ -3,8 +3,8 @@
 #ifndef WEFT_MPI_COMM_METADATA_H
 #define WEFT_MPI_COMM_METADATA_H
 
-#include "util/arguments.h"
-#include "util/pool.h"
+#include "object/arguments.h"
+#include "object/pool.h"
 
 #include <sys/queue.h>
 #include <weft/comm.h>

@@ -4,7 +4,7 @@
 
 #include <weft/datatype.h>
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 int weft_type_dup(weft_datatype *old, weft_datatype **type);
 int weft_type_free(weft_datatype **type);

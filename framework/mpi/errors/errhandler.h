@@ -2,7 +2,7 @@
 #ifndef WEFT_MPI_ERRORS_ERRHANDLER_H
 #define WEFT_MPI_ERRORS_ERRHANDLER_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 typedef struct weft_errhandler {
     weft_object object;

@@ -2,7 +2,7 @@
 #ifndef WEFT_MPI_ERRORS_ERROR_CODE_H
 #define WEFT_MPI_ERRORS_ERROR_CODE_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 /* MPI_LASTUSEDCODE: the highest class there is. */
 extern int weft_last_used_code;

@@ -3,7 +3,7 @@
 #ifndef WEFT_MPI_INFO_INFO_H
 #define WEFT_MPI_INFO_INFO_H
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 typedef struct weft_info weft_info;
 

@@ -4,7 +4,7 @@
 
 #include <weft/request.h>
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 int weft_start(weft_request **request);
 int weft_startall(int count, weft_request **requests);

@@ -6,7 +6,7 @@
 #include "mpi/comm/construct.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/hints.h"
-#include "util/pool.h"
+#include "object/pool.h"
 
 static weft_pool windows = {.kind = WEFT_KIND_WIN, .object_bytes = sizeof(weft_win)};
 

@@ -3,7 +3,7 @@
 // long: -n 1 -- 100000
 #include "datatype/types.h"
 #include "model.h"
-#include "util/pool.h"
+#include "object/pool.h"
 
 /* Some items of a type in memory. */
 typedef struct sample {

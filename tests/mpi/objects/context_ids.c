@@ -5,7 +5,7 @@
 // check: --mca check_buffering off
 #include "members.h"
 
-#include "util/pool.h"
+#include "object/pool.h"
 #include <weft/comm.h>
 
 static bool has_one_id(MPI_Comm comm)

@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 #include <weft/datatype.h>
 
-#include "util/arguments.h"
+#include "object/arguments.h"
 
 typedef enum weft_encoding {
     WEFT_ENCODING_NATIVE,
