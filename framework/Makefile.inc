@@ -2,7 +2,23 @@
 lib_LTLIBRARIES += libweft.la
 libweft_la_SOURCES =
 libweft_la_LIBADD = -lltdl
-libweft_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1 -Wl,-Bsymbolic-functions -Wl,-z,nodelete
+CORE_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1 -Wl,-Bsymbolic-functions -Wl,-z,nodelete
+libweft_la_LDFLAGS = $(CORE_LDFLAGS) -Wl,--version-script=libweft.map
+EXTRA_libweft_la_DEPENDENCIES = libweft.map
+
+# It exports what the installed headers declare, and what the bindings and the installed programs
+# use. A component gets only the former.
+CORE_USERS = $(subst /,_,$(subst -,_,$(subst .,_, \
+    $(lib_LTLIBRARIES) $(COMPAT_FILES) $(bin_PROGRAMS) $(contract_PROGRAMS))))
+CORE_USER_OBJECTS = $(foreach user,$(CORE_USERS), \
+    $(if $(filter libweft.la,$($(user)_LIBADD) $($(user)_LDADD)),$($(user)_OBJECTS)))
+EXTRA_DIST += %D%/exports.sh
+CLEANFILES += libweft.i libweft.map
+libweft.map: %D%/exports.sh $(weftinclude_HEADERS) $(libweft_la_OBJECTS) $(CORE_USER_OBJECTS)
+	$(AM_V_GEN)printf '#include <weft/%s>\n' $(notdir $(weftinclude_HEADERS)) | \
+	    $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) -E -dD -P -x c - -o libweft.i
+	$(AM_V_at)NM='$(NM)' bash $< libweft.i $(libweft_la_OBJECTS) -- $(CORE_USER_OBJECTS) >$@.new
+	$(AM_V_at)mv $@.new $@
 
 weftincludedir = $(includedir)/weft
 weftinclude_HEADERS = \

@@ -2,7 +2,24 @@
 # it says otherwise. Since it is never installed, it needs no wrapper script.
 LDADD = tests/mpi/standard/libprofiler.la libmpi_abi.la
 AM_LDFLAGS = -no-install
-UNIT_LDADD = libweft.la $(CHECK_LIBS)
+UNIT_LDADD = $(WHOLE_CORE) $(CHECK_LIBS)
+
+# For tests that call the core's internal functions: the objects of libweft.so with no symbol hidden.
+# It has the same soname, so components and bindings use it too.
+WHOLE_CORE = tests/core/libweft.la
+check_LTLIBRARIES += tests/core/libweft.la
+tests_core_libweft_la_SOURCES =
+tests_core_libweft_la_LIBADD = $(libweft_la_OBJECTS) $(libweft_la_LIBADD)
+tests_core_libweft_la_DEPENDENCIES = $(libweft_la_OBJECTS)
+tests_core_libweft_la_LDFLAGS = $(CORE_LDFLAGS) -rpath $(libdir)
+
+# The same for an MPI program. mpiexec expects the MPI library in the core's folder.
+WHOLE_MPI = $(tests_mpi_standard_libprofiler_la_OBJECTS) tests/core/libmpi_abi.la $(WHOLE_CORE)
+check_LTLIBRARIES += tests/core/libmpi_abi.la
+tests_core_libmpi_abi_la_SOURCES =
+tests_core_libmpi_abi_la_LIBADD = $(libmpi_abi_la_OBJECTS) $(WHOLE_CORE)
+tests_core_libmpi_abi_la_DEPENDENCIES = $(tests_core_libmpi_abi_la_LIBADD)
+tests_core_libmpi_abi_la_LDFLAGS = $(libmpi_abi_la_LDFLAGS) -rpath $(libdir)
 
 # For a component in check_LTLIBRARIES. Every test finds those named tests/components/*.la.
 TEST_COMPONENT_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath $(componentdir)
