@@ -4,6 +4,8 @@
 
 #include "sections.h"
 
+#include "mpi/pt2pt/requests.h"
+
 typedef struct staging {
     weft_request_ops ops; /* the first of a list has these, in place of its request's */
     const weft_request_ops *own_ops;
@@ -96,7 +98,7 @@ static int destroy(weft_request *request)
 
 void end_staging(staging *staged, weft_request *request)
 {
-    if (!request) {
+    if (!request || request == weft_sent_request) {
         for (staging *each = staged; each; each = each->next)
             copy_back(each);
         free_all(staged);

@@ -1,7 +1,6 @@
 /* Sends and receives as requests, and the way into the pml for other frameworks. */
 #include "pml/transfer.h"
 
-#include "progress/progress.h"
 #include "util/text.h"
 
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
@@ -54,24 +53,20 @@ static int restart_receive(weft_request *request)
     return WEFT_SUCCESS;
 }
 
-const weft_request_ops weft_send_ops = {.cancel = cancel, .describe = describe_send};
-const weft_request_ops weft_receive_ops = {.cancel = cancel, .describe = describe_receive};
-const weft_request_ops weft_held_send_ops = {
-    .start = restart_send, .cancel = cancel, .destroy = release_type, .describe = describe_send};
+const weft_request_ops weft_send_ops = {
+    .cancel = cancel, .describe = describe_send, .kind = WEFT_REQUEST_SEND};
+const weft_request_ops weft_receive_ops = {
+    .cancel = cancel, .describe = describe_receive, .kind = WEFT_REQUEST_RECEIVE};
+const weft_request_ops weft_held_send_ops = {.start = restart_send,
+                                             .cancel = cancel,
+                                             .destroy = release_type,
+                                             .describe = describe_send,
+                                             .kind = WEFT_REQUEST_SEND};
 const weft_request_ops weft_held_receive_ops = {.start = restart_receive,
                                                 .cancel = cancel,
                                                 .destroy = release_type,
-                                                .describe = describe_receive};
-
-bool weft_request_is_send(const weft_request *request)
-{
-    return request->ops->describe == describe_send;
-}
-
-bool weft_request_is_receive(const weft_request *request)
-{
-    return request->ops->describe == describe_receive;
-}
+                                                .describe = describe_receive,
+                                                .kind = WEFT_REQUEST_RECEIVE};
 
 /* These two hold the type, since another thread may free it while they wait. */
 int weft_pml_send(const weft_transfer *transfer)
@@ -125,7 +120,7 @@ void weft_pml_start_receive(weft_request *request)
 void weft_pml_cancel(weft_request *request)
 {
     /* A request with a callback is not done until that has run, although the pml has let go. */
-    bool ended = request->done || (request->callback && weft_is_deferred(&request->task));
+    bool ended = request->done || (request->callback && request->task.is_deferred);
     if (!ended)
         weft_pml.cancel(request);
 }

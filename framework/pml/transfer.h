@@ -2,6 +2,8 @@
 #ifndef WEFT_PML_TRANSFER_H
 #define WEFT_PML_TRANSFER_H
 
+#include <weft/btl.h>
+
 #include "pml/select.h"
 #include "progress/request.h"
 
@@ -46,7 +48,20 @@ static inline void weft_launch_receive(weft_request *request)
 /* As in "a message from rank 2 with tag 7 on MPI_COMM_WORLD"; `what` is the words before "rank". */
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report);
 
-bool weft_request_is_receive(const weft_request *request);
+static inline bool weft_request_is_receive(const weft_request *request)
+{
+    return request->ops->kind == WEFT_REQUEST_RECEIVE;
+}
+
+/* Whether a peer may have to wait for this started send or receive. A short message is buffered,
+   so its sender does not wait for the receive. */
+static inline bool weft_request_needs_progress(const weft_request *request)
+{
+    const weft_transfer *transfer = &request->transfer;
+    return !request->done && (weft_request_is_send(request) ||
+                              (weft_request_is_receive(request) &&
+                               transfer->count * transfer->type->size > WEFT_BTL_WHOLE));
+}
 
 struct weft_session;
 

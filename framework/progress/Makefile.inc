@@ -10,4 +10,8 @@ libweft_la_SOURCES += \
     %D%/report.h \
     %D%/request.c \
     %D%/request.h \
+    %D%/sleep.c \
+    %D%/sleep.h \
+    %D%/thread.c \
+    %D%/thread.h \
     %D%/wait.c

@@ -41,6 +41,7 @@ static void enqueue(weft_task *task, bool background)
 {
     task->next = NULL;
     task->background = background;
+    task->is_deferred = true;
     *end_of_tasks = task;
     end_of_tasks = &task->next;
 }
@@ -75,20 +76,14 @@ bool weft_run_tasks(void)
 {
     enum { MAX_PER_ROUND = 256 };
     int count = 0;
-    for (weft_task *task; count < MAX_PER_ROUND && (task = take_task()); count++)
+    for (weft_task *task; count < MAX_PER_ROUND && (task = take_task()); count++) {
+        task->is_deferred = false;
         task->run(task);
+    }
     return count > 0;
 }
 
 bool weft_progress(void)
 {
     return WEFT_LIKELY(!weft_polling) && weft_poll_sources(true);
-}
-
-bool weft_is_deferred(const weft_task *task)
-{
-    for (const weft_task *each = weft_first_task; each; each = each->next)
-        if (each == task)
-            return true;
-    return false;
 }

@@ -10,7 +10,7 @@ extern weft_source *weft_sources;
 extern weft_task *weft_first_task;
 extern bool weft_polling;
 
-/* True on the library's own thread, which must never call the user's code. */
+/* True on the progress thread, which must never call the user's code. */
 extern _Thread_local bool weft_in_background __attribute__((tls_model("initial-exec")));
 
 /* Tells whether any task ran. */
@@ -41,12 +41,8 @@ static inline bool weft_poll_sources(bool thorough)
     return weft_run_tasks() || worked;
 }
 
-/* Whether the task waits for its turn. It searches them all. */
-bool weft_is_deferred(const weft_task *task);
-
-/* As weft_wait, for the library's one background thread. It runs only background tasks, and polls
-   only while no thread of the program waits. */
-void weft_wait_in_background(const weft_condition *condition, void *subject);
+/* Whether a thread of the program is in weft_wait. */
+bool weft_has_waiter(void);
 
 /* As weft_progress, for calls that programs repeat until they succeed, such as MPI_Test: with
    nothing to do on a crowded node, it gives the processor away. */

@@ -7,6 +7,7 @@
 
 int weft_request_clear(weft_request *request)
 {
+    weft_request_end_async(request);
     int result = request->ops->destroy ? request->ops->destroy(request) : WEFT_SUCCESS;
     if (WEFT_UNLIKELY(request->failure))
         free(request->failure);
@@ -47,6 +48,8 @@ static void run_callback(weft_task *task)
     void (*callback)(weft_request *) = request->callback;
     request->callback = NULL;
     request->done = true;
+    if (task->background)
+        weft_async_end();
     callback(request);
 }
 
@@ -61,6 +64,9 @@ static void set_callback(weft_request *request, void (*callback)(weft_request *r
     request->callback = callback;
     request->task.run = run_callback;
     request->task.background = background;
+    request->task.is_deferred = false;
+    if (background)
+        weft_async_begin();
     if (request->done) {
         request->done = false;
         weft_request_defer_callback(request);

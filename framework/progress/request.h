@@ -24,6 +24,22 @@ static inline weft_request *weft_request_take(const weft_request_ops *ops, weft_
     return request;
 }
 
+/* A request of the program's counts as pending work until it is collected or freed. Its ops must
+   have a `destroy`. */
+static inline void weft_request_begin_async(weft_request *request)
+{
+    request->is_async = true;
+    weft_async_begin();
+}
+
+static inline void weft_request_end_async(weft_request *request)
+{
+    if (WEFT_UNLIKELY(request->is_async)) {
+        request->is_async = false;
+        weft_async_end();
+    }
+}
+
 /* Frees what a request holds, and gives the result of its `destroy`. */
 int weft_request_clear(weft_request *request);
 

@@ -1,6 +1,5 @@
 /* The one function that waits: poll, spin, yield, arm, check again, sleep. Of the threads that
    wait, one polls for all, and the others follow: they sleep until it wakes them. */
-#include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
@@ -10,6 +9,7 @@
 #include "progress/idle.h"
 #include "progress/lock.h"
 #include "progress/progress.h"
+#include "progress/sleep.h"
 #include "shmem/doorbell.h"
 #include "util/clock.h"
 
@@ -121,23 +121,8 @@ static bool poll_and_yield(waiter *self)
     return false;
 }
 
-typedef struct alarms {
-    struct pollfd *descriptors;
-    nfds_t count;
-    int by_threads; /* first among the descriptors, if it is one */
-    bool must_poll, busy;
-} alarms;
-
-static void add_alarm(alarms *set, int armed)
-{
-    if (armed >= 0)
-        set->descriptors[set->count++] = (struct pollfd){.fd = armed, .events = POLLIN};
-    set->must_poll |= armed == WEFT_ARM_POLL_ME;
-    set->busy |= armed == WEFT_ARM_BUSY;
-}
-
 /* The descriptor by which other threads wake the poller. */
-static int thread_alarm(void)
+static int wake_descriptor(void)
 {
     static int descriptor = -1;
     if (descriptor < 0)
@@ -145,46 +130,33 @@ static int thread_alarm(void)
     return descriptor < 0 ? WEFT_ARM_POLL_ME : descriptor;
 }
 
-static bool sleep_on(alarms *set, int milliseconds)
+static bool sleep_on(weft_sleep_set *set, int wake, int64_t nanoseconds)
 {
-    weft_leave_to_sleep(set->by_threads);
-    int ready = poll(set->descriptors, set->count, milliseconds);
+    weft_leave_to_sleep(wake);
+    weft_sleep(set, nanoseconds);
     weft_enter_from_sleep();
-    if (set->by_threads >= 0 && set->descriptors[0].revents)
-        eventfd_read(set->by_threads, &(eventfd_t){0});
-    return ready > 0;
-}
-
-static size_t count_sources(void)
-{
-    size_t count = 0;
-    for (const weft_source *source = weft_sources; source; source = source->next)
-        count++;
-    return count;
+    if (wake >= 0 && set->descriptors[0].revents)
+        eventfd_read(wake, &(eventfd_t){0});
+    return set->was_woken;
 }
 
 /* Doorbells are rung without a fence, so a store may race with our falling asleep. Hence the first
    sleep is short, and we look again before the long one. */
 static bool arm_and_sleep(waiter *self)
 {
-    struct pollfd descriptors[count_sources() + 2];
-    alarms set = {.descriptors = descriptors, .by_threads = thread_alarm()};
-    add_alarm(&set, set.by_threads);
-    add_alarm(&set, weft_doorbell_arm());
-    for (const weft_source *source = weft_sources; source; source = source->next)
-        add_alarm(&set, source->arm ? source->arm() : WEFT_ARM_DOORBELL);
-
-    bool stirred = poll_once(self) || set.busy ||
-                   sleep_on(&set, (int)(WEFT_STORES_LAND_NS / WEFT_MILLISECOND));
-    int period = weft_idle_check || weft_idle_watcher ? WEFT_IDLE_PERIOD_MS : -1;
-    if (!stirred && !set.must_poll)
-        stirred = poll_once(self) || sleep_on(&set, period);
+    struct pollfd descriptors[weft_sleep_set_size()];
+    int wake = wake_descriptor();
+    weft_sleep_set set = weft_arm_all(descriptors, wake);
+    bool has_work = poll_once(self) || set.is_busy || sleep_on(&set, wake, WEFT_STORES_LAND_NS);
+    int64_t period =
+        weft_idle_check || weft_idle_watcher ? WEFT_IDLE_PERIOD_MS * WEFT_MILLISECOND : -1;
+    if (!has_work && !set.must_poll)
+        has_work = poll_once(self) || sleep_on(&set, wake, period);
     weft_doorbell_disarm();
-    return stirred;
+    return has_work;
 }
 
-/* Sleeps until something happens. */
-static __attribute__((noinline)) void doze(waiter *self)
+static __attribute__((noinline)) void sleep_until_work(waiter *self)
 {
     for (int64_t since = weft_now(), told = since; !arm_and_sleep(self);) {
         int64_t now = weft_now();
@@ -195,19 +167,21 @@ static __attribute__((noinline)) void doze(waiter *self)
             weft_idle_check();
         if (poll_once(self))
             return;
-        if (weft_idle_watcher && !weft_in_background)
+        if (weft_idle_watcher)
             weft_idle_watcher(since, now);
     }
 }
 
-static bool is_done_or_relieved(void *subject);
+bool weft_has_waiter(void)
+{
+    return poller != NULL;
+}
 
 void weft_waiters_visit(weft_waiter_visitor *visit, void *context)
 {
     visit(&weft_current_call, poller->condition, poller->subject, context);
     for (const waiter *follower = followers; follower; follower = follower->next)
-        if (follower->condition->holds != is_done_or_relieved)
-            visit(follower->call, follower->condition, follower->subject, context);
+        visit(follower->call, follower->condition, follower->subject, context);
 }
 
 static void lead(waiter *self)
@@ -216,7 +190,7 @@ static void lead(waiter *self)
         if (spin(self) || poll_and_yield(self))
             weft_lock_offer();
         else
-            doze(self);
+            sleep_until_work(self);
     }
 }
 
@@ -259,28 +233,6 @@ void weft_wait(const weft_condition *condition, void *subject)
     poller = &self;
     lead(&self);
     hand_over();
-}
-
-typedef struct background_wait {
-    const weft_condition *condition;
-    void *subject;
-    bool done;
-} background_wait;
-
-/* A thread of the program that waits must become the poller, or nobody would run its tasks. */
-static bool is_done_or_relieved(void *subject)
-{
-    background_wait *wait = subject;
-    wait->done = wait->condition->holds(wait->subject);
-    return wait->done || (followers && poller->subject == wait);
-}
-
-void weft_wait_in_background(const weft_condition *condition, void *subject)
-{
-    static const weft_condition done_or_relieved = {.holds = is_done_or_relieved};
-    weft_in_background = true;
-    for (background_wait wait = {condition, subject, false}; !wait.done;)
-        weft_wait(&done_or_relieved, &wait);
 }
 
 /* A program that waits by calling MPI_Test never sleeps in here. */

@@ -59,6 +59,7 @@ neighbour *neighbour_at(int local_rank)
                              .packet_limit = slot_count,
                              .data_limit = ring_bytes,
                              .local_rank = local_rank,
+                             .doorbell = &weft_doorbells[local_rank],
                              .in.shared = channel_between(local_rank, weft_our_job->local_rank),
                              .proc = weft_proc_of_local_rank(local_rank)};
     return other;

@@ -58,17 +58,37 @@ static inline void claim_lines_in_burst(neighbour *to, uint32_t bytes)
 
 /* Like a doorbell, `heeded` is read with no fence: the receiver polls for a while after it has
    cleared that. */
-static inline void publish(neighbour *to, slot *next, const weft_btl_header *header, uint32_t bytes)
+static inline bool needs_notice(const neighbour *to)
 {
-    next->bytes = bytes;
-    for (int word = 0; word < 3; word++) /* one by one, for the reason at weft_status_copy */
-        next->header.words[word] = ((const volatile uint64_t *)header->words)[word];
-    atomic_store_explicit(&next->number, ++to->out.packets, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);
-    if (WEFT_UNLIKELY(!atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed)))
+    return !atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed) ||
+           atomic_load_explicit(&to->doorbell->asleep, memory_order_relaxed);
+}
+
+static __attribute__((noinline)) int notify(neighbour *to)
+{
+    if (!atomic_load(&to->out.shared->heeded))
         call_at_lobby(to);
     weft_doorbell_ring(to->local_rank);
+    return WEFT_SUCCESS;
+}
+
+/* The header comes as words, for the reason at weft_status_copy. */
+static inline int publish(neighbour *to, slot *next, uint64_t word0, uint64_t word1, uint64_t word2,
+                          uint32_t bytes)
+{
+    next->bytes = bytes;
+    next->header = (weft_btl_header){{word0, word1, word2}};
+    atomic_store_explicit(&next->number, ++to->out.packets, memory_order_release);
     claim_lines_in_burst(to, bytes);
+    return WEFT_UNLIKELY(needs_notice(to)) ? notify(to) : WEFT_SUCCESS;
+}
+
+static inline int publish_header(neighbour *to, const volatile weft_btl_header *header,
+                                 uint32_t bytes)
+{
+    return publish(to, next_slot(&to->out), header->words[0], header->words[1], header->words[2],
+                   bytes);
 }
 
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
@@ -89,8 +109,7 @@ static __attribute__((noinline)) int send_through_ring(neighbour *to, const weft
         return WEFT_AGAIN;
     weft_cursor_pack_shared(payload, ring_address(&to->out, start), bytes, &to->trials);
     to->out.data = data_end;
-    publish(to, next_slot(&to->out), header, bytes);
-    return WEFT_SUCCESS;
+    return publish_header(to, header, bytes);
 }
 
 int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
@@ -101,8 +120,27 @@ int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *pay
         return send_through_ring(to, header, payload);
     if (WEFT_UNLIKELY(to->out.packets == to->packet_limit) && !find_room(to, to->out.data))
         return WEFT_AGAIN;
+    weft_cursor_pack(payload, next_slot(&to->out)->payload, bytes);
+    return publish_header(to, header, (uint32_t)bytes);
+}
+
+static __attribute__((noinline)) int send_when_full(weft_btl_link *link, uint64_t word0,
+                                                    uint64_t word1, uint64_t word2,
+                                                    const void *payload, size_t bytes)
+{
+    weft_cursor data = weft_cursor_of_bytes(payload, (int64_t)bytes);
+    return sm_send(link, &(weft_btl_header){{word0, word1, word2}}, &data);
+}
+
+int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t word2,
+                  const void *payload, size_t bytes)
+{
+    neighbour *to = link->state;
+    if (bytes > INLINE_BYTES)
+        __builtin_unreachable();
+    if (WEFT_UNLIKELY(to->out.packets == to->packet_limit))
+        return send_when_full(link, word0, word1, word2, payload, bytes);
     slot *next = next_slot(&to->out);
-    weft_cursor_pack(payload, next->payload, bytes);
-    publish(to, next, header, (uint32_t)bytes);
-    return WEFT_SUCCESS;
+    weft_copy(next->payload, payload, (int64_t)bytes);
+    return publish(to, next, word0, word1, word2, (uint32_t)bytes);
 }

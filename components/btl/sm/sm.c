@@ -34,6 +34,7 @@ static int connect_sm(weft_btl_link *link)
                             weft_proc_label(link->peer));
     link->state = neighbour_at(local_rank);
     link->eager_limit = eager_limit < ring_bytes / 2 ? eager_limit : ring_bytes / 2;
+    link->short_limit = INLINE_BYTES;
     link->bulk_may_lose = !weft_node_is_crowded();
     return WEFT_SUCCESS;
 }
@@ -50,6 +51,7 @@ static const weft_param params[] = {
 static const weft_btl_ops ops = {.open = open_sm,
                                  .connect = connect_sm,
                                  .send = sm_send,
+                                 .send_short = sm_send_short,
                                  .poll = sm_poll,
                                  .arm = sm_arm,
                                  .offer = sm_offer,

@@ -46,6 +46,7 @@ typedef struct neighbour {
     uint32_t packet_limit, data_limit; /* how far `out` may go, as last seen */
     uint32_t heard_before_burst;       /* `in.packets` when we last sent */
     int local_rank;
+    const weft_doorbell *doorbell;
     bool wants_room;
     weft_store_trials trials;
 
@@ -100,6 +101,8 @@ neighbour *neighbour_at(int local_rank);
 /* send.c */
 
 int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
+int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t word2,
+                  const void *payload, size_t bytes);
 
 /* poll.c */
 

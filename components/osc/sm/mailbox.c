@@ -51,14 +51,16 @@ int mailboxes_open(mailbox **all)
         mailboxes = memory;
         ours = &mailboxes[weft_our_job->local_rank];
     }
-    if (users++ == 0)
-        weft_source_add(&source);
+    users++;
+    weft_source_add(&source);
+    weft_async_begin();
     *all = mailboxes;
     return WEFT_SUCCESS;
 }
 
 void mailboxes_close(void)
 {
+    weft_async_end();
     if (--users == 0)
         weft_source_remove(&source);
 }

@@ -42,8 +42,9 @@ struct peer {
     /* Sending. */
     bool is_ready; /* it is connected and alive, and no send waits ahead of a new one */
     bool is_pending, awaits_grant, is_granting;
-    int offers;     /* of ours, that it has not answered */
-    int64_t credit; /* bytes that we may still send as EAGER */
+    int64_t short_limit; /* that of its link while it is ready, and else -1 */
+    int offers;          /* of ours, that it has not answered */
+    int64_t credit;      /* bytes that we may still send as EAGER */
     /* The btl's operation, or a substitute while the peer is not connected or not alive. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
     traffic *traffic;
@@ -51,7 +52,9 @@ struct peer {
     descriptor_queue data;    /* DATA, which gives way to all other packets */
     descriptor_queue blocked; /* sends that wait for the connection, or for credit */
     LIST_ENTRY(peer) pending_link;
-    size_t mark; /* of its btl */
+    size_t mark;             /* of its btl */
+    weft_btl_ticket *ticket; /* of the RTS that is being sent, behind the mark */
+    int ticket_bytes;
 
     /* Receiving. */
     int64_t granted;            /* the credit that it has, counting grants that are in flight */

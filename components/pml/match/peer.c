@@ -84,6 +84,7 @@ static void on_added(weft_peer *entry, void *unused)
     static traffic unconnected;
     peer *added = (peer *)entry;
     added->send = connect_and_send;
+    added->short_limit = -1;
     added->traffic = &unconnected;
     TAILQ_INIT(&added->pending);
     TAILQ_INIT(&added->data);
@@ -104,7 +105,7 @@ static void on_ended(weft_peer *entry, void *unused)
     (void)unused;
     peer *ended = (peer *)entry;
     ended->send = entry->state == WEFT_PEER_LOST ? refuse_packet : discard_packet;
-    ended->is_ready = false;
+    pending_update_ready(ended);
     pending_flush(ended);
     ids_visit(ended, end_operation);
     receives_fail(ended);

@@ -21,17 +21,19 @@ static bool has_queued(const peer *to)
 void pending_update_ready(peer *to)
 {
     to->is_ready = TAILQ_EMPTY(&to->pending) && accepts_sends(to);
+    to->short_limit = to->is_ready && to->base.btl->send_short ? to->base.link.short_limit : -1;
 }
 
 void pending_add(peer *to, descriptor_queue *queue, descriptor *item)
 {
+    if (!has_queued(to))
+        weft_async_begin();
     TAILQ_INSERT_TAIL(queue, item, link);
     pending_update_ready(to);
     if (to->is_pending)
         return;
     to->is_pending = true;
-    if (LIST_EMPTY(&pending_peers))
-        weft_source_add(&source);
+    weft_source_add(&source);
     LIST_INSERT_HEAD(&pending_peers, to, pending_link);
 }
 
@@ -41,6 +43,8 @@ void pending_remove(peer *to, descriptor_queue *queue, descriptor *item)
         return;
     TAILQ_REMOVE(queue, item, link);
     item->link.tqe_prev = NULL;
+    if (!has_queued(to))
+        weft_async_end();
     pending_update_ready(to);
 }
 

@@ -1,6 +1,8 @@
 /* Sends: eager where they are short and we have credit, and else by rendezvous. */
 #include "match.h"
 
+#include <stdlib.h>
+
 static inline weft_proc destination_of(const weft_transfer *transfer)
 {
     return weft_group_proc(transfer->comm->peers, transfer->peer);
@@ -21,19 +23,39 @@ static inline void count_message(peer *to, int64_t length)
     to->traffic->bytes += length;
 }
 
-static inline __attribute__((always_inline)) int send_at_once(const weft_transfer *transfer)
+static inline int charge(peer *to, int64_t length)
 {
-    peer *to = known_peer(destination_of(transfer));
-    int64_t length = transfer->count * transfer->type->size;
-    if (WEFT_UNLIKELY(!to || !to->is_ready || length > WEFT_BTL_WHOLE || length > to->credit ||
-                      transfer->synchronous))
-        return WEFT_AGAIN;
-    weft_btl_header header = envelope_of(transfer, EAGER, length, 0);
-    weft_cursor data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
-    WEFT_TRY(send_packet(to, &header, &data));
+    to->base.packets_sent++;
     to->credit -= length;
     count_message(to, length);
     return WEFT_SUCCESS;
+}
+
+static __attribute__((noinline)) int send_one_packet(const weft_transfer *transfer, peer *to)
+{
+    int64_t length = transfer->count * transfer->type->size;
+    if (WEFT_UNLIKELY(!to->is_ready || length > WEFT_BTL_WHOLE))
+        return WEFT_AGAIN;
+    weft_btl_header header = envelope_of(transfer, EAGER, length, 0);
+    weft_cursor data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
+    WEFT_TRY(to->send(&to->base.link, &header, &data));
+    return charge(to, length);
+}
+
+static inline __attribute__((always_inline)) int send_at_once(const weft_transfer *transfer)
+{
+    peer *to = known_peer(destination_of(transfer));
+    const weft_datatype *type = transfer->type;
+    int64_t length = transfer->count * type->size;
+    if (WEFT_UNLIKELY(!to || length > to->credit || transfer->synchronous))
+        return WEFT_AGAIN;
+    if (WEFT_UNLIKELY(length > to->short_limit || !type->contiguous))
+        return send_one_packet(transfer, to);
+    weft_btl_header header = envelope_of(transfer, EAGER, length, 0);
+    const void *data = (const void *)((uintptr_t)transfer->buffer + (uintptr_t)type->true_lb);
+    WEFT_TRY(to->base.btl->send_short(&to->base.link, header.words[0], header.words[1],
+                                      header.words[2], data, (size_t)length));
+    return charge(to, length);
 }
 
 static void forget_offer(operation *op)
@@ -137,24 +159,23 @@ static void offer_done(weft_btl_bulk *bulk, int result)
     send_end(op, result);
 }
 
-/* The ticket is made only now, so that a send which waits for room need not keep one. */
+/* Only the first descriptor of a peer's queue is ever tried, so one ticket for each peer is enough.
+   It is kept while the RTS waits for room, since making one may register memory. */
 static int transmit_rts(peer *to, descriptor *item)
 {
     operation *op = operation_of(item);
     weft_btl_link *link = &to->base.link;
-    weft_btl_ticket ticket;
     op->bulk.done = offer_done;
-    if (to->base.state == WEFT_PEER_ALIVE && to->base.btl->offer &&
-        weft_cursor_left(&op->bulk.data) > link->eager_limit)
-        op->offered = to->base.btl->offer(link, &op->bulk, &ticket) == WEFT_SUCCESS;
-    to->offers += op->offered;
-    weft_cursor payload =
-        weft_cursor_of_bytes(&ticket, op->offered ? MARK_BYTES + (int64_t)ticket.bytes : 0);
-    ticket.bytes = to->mark;
-    int result = send_packet(to, &item->header, &payload);
-    if (result != WEFT_SUCCESS)
-        withdraw(op);
-    return result;
+    if (!op->offered && to->base.state == WEFT_PEER_ALIVE && to->base.btl->offer &&
+        weft_cursor_left(&op->bulk.data) > link->eager_limit &&
+        (to->ticket || (to->ticket = malloc(sizeof *to->ticket)))) {
+        op->offered = to->base.btl->offer(link, &op->bulk, to->ticket) == WEFT_SUCCESS;
+        to->offers += op->offered;
+        to->ticket_bytes = MARK_BYTES + (int)to->ticket->bytes;
+        to->ticket->bytes = to->mark;
+    }
+    weft_cursor payload = weft_cursor_of_bytes(to->ticket, op->offered ? to->ticket_bytes : 0);
+    return send_packet(to, &item->header, &payload);
 }
 
 static inline void launch(operation *op, bool eager)

@@ -222,7 +222,7 @@ static void cancel(weft_request *request)
     weft_request *inner = has_header(&request->transfer)
                               ? &((wrapped_message *)(uintptr_t)request->scratch[0])->inner
                               : NULL;
-    if (!inner || !weft_is_deferred(&inner->task))
+    if (!inner || !inner->task.is_deferred)
         next.cancel(inner ? inner : request);
 }
 

@@ -83,7 +83,7 @@ static const char *find_activity(const waiter_summary *all)
 /* Why we cannot prove that the wait will not end, or "". */
 static const char *find_doubt(const waiter_summary *all)
 {
-    bool threads_count = expects_threads || weft_lock_bias.mutex_held || all->awaits_thread;
+    bool threads_count = expects_threads || weft_lock_is_shared() || all->awaits_thread;
     if (threads_count && weft_other_threads_may_act(all->waiters))
         return "other threads are outside MPI";
     bool is_opaque = !weft_pml_get_limits()->counts_packets;

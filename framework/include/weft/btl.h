@@ -20,6 +20,7 @@ typedef struct weft_btl_link {
     weft_proc peer;
     void *state;          /* set by connect, like the rest */
     int64_t eager_limit;  /* longer messages wait for their receive */
+    int short_limit;      /* the most payload for `send_short` */
     bool finishes_offers; /* the btl tells the sender, too, when a bulk transfer is done */
     bool bulk_may_lose;   /* packets can be faster, so the layer above measures both ways */
 } weft_btl_link;
@@ -84,6 +85,11 @@ typedef struct weft_btl_ops {
     int (*fetch)(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ticket);
     /* At the sender: ends an offer, fetched or not, unless the btl has called its `done`. */
     void (*withdraw)(weft_btl_link *link, weft_btl_bulk *bulk);
+
+    /* Optional. As `send`, for a contiguous payload of at most link->short_limit bytes. All its
+       arguments fit in registers. */
+    int (*send_short)(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t word2,
+                      const void *payload, size_t bytes);
 
     /* Optional, as in weft_source. The core counts packets and fetches itself, so this is only for
        other work. */

@@ -72,6 +72,9 @@ bool weft_context_is_finalizing(uint32_t context);
 /* For a pml: what weft_request_init takes for a blocking call's request on the stack. */
 extern const weft_request_ops weft_send_ops, weft_receive_ops;
 
-bool weft_request_is_send(const weft_request *request);
+static inline bool weft_request_is_send(const weft_request *request)
+{
+    return request->ops->kind == WEFT_REQUEST_SEND;
+}
 
 #endif

@@ -51,6 +51,14 @@ static inline void weft_transfer_copy(weft_transfer *to, const weft_transfer *fr
 
 typedef struct weft_request weft_request;
 
+typedef enum weft_request_kind {
+    WEFT_REQUEST_OTHER,
+    WEFT_REQUEST_SEND,
+    WEFT_REQUEST_RECEIVE,
+    WEFT_REQUEST_PARTITIONED,
+    WEFT_REQUEST_GENERALIZED,
+} weft_request_kind;
+
 /* What differs between sorts of request. Only `describe` is required. */
 typedef struct weft_request_ops {
     /* Starts a persistent request again. On an error it stays inactive. */
@@ -62,6 +70,7 @@ typedef struct weft_request_ops {
     /* Frees what the request holds. It is finished, or was never started. */
     int (*destroy)(weft_request *request);
     void (*describe)(weft_request *request, weft_report *report);
+    weft_request_kind kind;
 } weft_request_ops;
 
 struct weft_request {
@@ -71,6 +80,7 @@ struct weft_request {
     bool done;
     bool active; /* started, and not yet collected by the program */
     bool persistent;
+    bool is_async; /* the core's: it counts as pending work for the progress thread */
     weft_status status;
     char *failure; /* the message that goes with status.error */
     void (*callback)(weft_request *request);
@@ -116,7 +126,7 @@ void weft_request_set_error(weft_request *request, int error);
    has already. `done` is false until just before that. */
 void weft_request_then(weft_request *request, void (*callback)(weft_request *request));
 
-/* The same for a callback that never calls the user's code, so that the library's thread may run
+/* The same for a callback that never calls the user's code, so that the progress thread may run
  * it. */
 void weft_request_then_background(weft_request *request, void (*callback)(weft_request *request));
 

@@ -38,16 +38,22 @@ void weft_source_remove(weft_source *source);
    it must not wait. */
 typedef struct weft_task {
     void (*run)(struct weft_task *task);
-    struct weft_task *next; /* the core's, like the next */
-    bool background;
+    struct weft_task *next; /* the core's, like the rest */
+    bool background, is_deferred;
 } weft_task;
 
 /* The task runs on a thread of the program, inside an MPI call, so it may call the user's code. */
 void weft_defer(weft_task *task);
 
-/* The same for a task that never calls the user's code. The library's thread may run it while the
+/* The same for a task that never calls the user's code. The progress thread may run it while the
    program computes, ahead of earlier tasks that wait for the program. */
 void weft_defer_background(weft_task *task);
+
+/* These go around work that a peer may be waiting for, and count. While any is pending and the
+   program stays outside MPI, the progress thread polls the sources and runs background tasks. A
+   request that has a background callback is counted already. */
+void weft_async_begin(void);
+void weft_async_end(void);
 
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);

@@ -11,6 +11,7 @@
 #include "pml/select.h"
 #include "proc/runtime.h"
 #include "progress/lock.h"
+#include "progress/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,7 @@ static void at_exit(void)
     if (getpid() != our_pid)
         return;
     is_exiting = true;
+    weft_thread_halt();
     if (weft_mpi_is_active)
         return;
     weft_enter();
@@ -101,6 +103,7 @@ int weft_instance_retain(void)
         return weft_error(WEFT_ERR_OTHER, "MPI cannot start again while the process exits");
     references++;
     weft_mpi_is_active = true;
+    weft_thread_allow();
     weft_runtime_set_active(true);
     return WEFT_SUCCESS;
 }
@@ -113,11 +116,14 @@ void weft_instance_prepare_release(weft_comm *world)
 void weft_instance_release(void)
 {
     if (references == 1) {
+        weft_thread_stop();
         weft_pml_drain();
         weft_deadlock_note_finalized();
     }
-    if (--references > 0)
+    if (--references > 0) {
+        weft_thread_allow(); /* another thread may have started a session meanwhile */
         return;
+    }
     weft_mpi_is_active = false;
     weft_runtime_set_active(false);
     if (is_exiting)

@@ -1,8 +1,6 @@
 libweft_la_SOURCES += \
     %D%/access.c \
     %D%/access.h \
-    %D%/background.c \
-    %D%/background.h \
     %D%/calls.h \
     %D%/control.c \
     %D%/file.h \

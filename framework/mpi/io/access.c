@@ -234,7 +234,6 @@ static void return_from_worker(weft_task *task)
 
 static void start(weft_io *io)
 {
-    weft_file *file = io->file;
     bool aggregates = should_aggregate(io), large = is_large(io);
     io->work = (weft_work){.run = run_on_worker, .finish.run = return_from_worker};
     io->with_worker = !aggregates && large && weft_work_submit(&io->work);
@@ -247,8 +246,6 @@ static void start(weft_io *io)
         weft_twophase_enqueue(io);
     else if (!io->with_worker)
         weft_io_finish(io);
-    if (aggregates && large)
-        weft_twophase_progress_in_background(file);
 }
 
 /* Allocates `bytes` that start with a weft_io, and its request. This comes before any pointer

@@ -5,14 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "mpi/io/background.h"
 #include "mpi/io/calls.h"
 #include "mpi/io/twophase/queue.h"
 
 static bool is_idle(void *subject)
 {
     const weft_file *file = subject;
-    return file->unfinished == 0 && !weft_io_thread_is_ending();
+    return file->unfinished == 0;
 }
 
 static void describe_accesses(void *subject, weft_report *report)

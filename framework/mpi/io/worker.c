@@ -26,14 +26,12 @@ static int outstanding; /* under the library's lock */
 /* Hands a work item back, and gives this thread's next one, or NULL if the thread is to end. */
 static weft_work *finish_and_take(weft_work *done)
 {
-    weft_work *next = NULL;
     pthread_mutex_lock(&mutex);
-    if (!done->needs_own_thread) {
-        if ((next = STAILQ_FIRST(&queued)))
-            STAILQ_REMOVE_HEAD(&queued, link);
-        else
-            workers--;
-    }
+    weft_work *next = STAILQ_FIRST(&queued);
+    if (next)
+        STAILQ_REMOVE_HEAD(&queued, link);
+    else
+        workers--;
     STAILQ_INSERT_TAIL(&finished, done, link);
     atomic_store(&has_finished, true);
     pthread_mutex_unlock(&mutex);
@@ -73,6 +71,7 @@ static bool collect(void)
     for (weft_work *work; (work = STAILQ_FIRST(&finished)); outstanding--) {
         STAILQ_REMOVE_HEAD(&finished, link);
         weft_defer_background(&work->finish);
+        weft_async_end();
     }
     atomic_store(&has_finished, false);
     pthread_mutex_unlock(&mutex);
@@ -112,9 +111,10 @@ bool weft_work_submit(weft_work *work)
 {
     if (wake_descriptor < 0)
         wake_descriptor = weft_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (wake_descriptor < 0 || !(work->needs_own_thread ? spawn(work) : hand_to_a_worker(work)))
+    if (wake_descriptor < 0 || !hand_to_a_worker(work))
         return false;
-    if (outstanding++ == 0)
-        weft_source_add(&source);
+    outstanding++;
+    weft_async_begin();
+    weft_source_add(&source);
     return true;
 }

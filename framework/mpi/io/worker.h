@@ -8,7 +8,6 @@
 typedef struct weft_work {
     void (*run)(struct weft_work *work); /* on another thread, without the lock */
     weft_task finish;                    /* then, as a deferred task */
-    bool needs_own_thread; /* it waits for other ranks, so no work may queue behind it */
     STAILQ_ENTRY(weft_work) link;
 } weft_work;
 

@@ -9,4 +9,5 @@ libweft_la_SOURCES += \
     %D%/request.c \
     %D%/requests.h \
     %D%/send.c \
-    %D%/sendrecv.c
+    %D%/sendrecv.c \
+    %D%/short.h

@@ -139,12 +139,12 @@ static int send_copy(send_buffer *buffer, const weft_transfer *original, int64_t
         message->send.status.error = WEFT_SUCCESS;
         end_copy(&message->send);
     } else {
-        weft_request_then(&message->send, end_copy);
+        weft_request_then_background(&message->send, end_copy);
     }
     return result;
 }
 
-static bool has_room(const send_buffer *buffer, int64_t bytes)
+static bool has_space(const send_buffer *buffer, int64_t bytes)
 {
     return buffer && (bytes <= buffer->bytes - buffer->charged - OVERHEAD || is_automatic(buffer));
 }
@@ -165,7 +165,7 @@ int weft_buffer_send(const weft_transfer *transfer)
         return WEFT_SUCCESS;
     int64_t bytes = transfer->count * transfer->type->size;
     send_buffer *buffer = buffer_serving(transfer->comm);
-    while (WEFT_UNLIKELY(!has_room(buffer, bytes))) {
+    while (WEFT_UNLIKELY(!has_space(buffer, bytes))) {
         bool progressed = buffer && oldest_of(buffer) && weft_progress();
         buffer = buffer_serving(transfer->comm);
         if (!progressed)

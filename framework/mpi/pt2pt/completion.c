@@ -50,13 +50,18 @@ static inline int finish(weft_request **handle, weft_status *status, manner how)
         error = examine(request, how);
     if (status)
         weft_status_copy(status, &request->status);
-    if (how == COLLECT) {
+    if (how == COLLECT && request == weft_sent_request) {
+        *handle = NULL;
+        weft_object_retract(&request->object);
+    } else if (how == COLLECT) {
         request->active = false;
         if (!request->persistent) {
             *handle = NULL;
             weft_object_retract(&request->object);
             int freed = weft_request_drop(request);
             error = error ? error : freed;
+        } else {
+            weft_request_end_async(request);
         }
     }
     if (status)

@@ -51,8 +51,11 @@ static void describe(weft_request *request, weft_report *report)
                     weft_object_label(&request->object));
 }
 
-static const weft_request_ops ops = {
-    .cancel = cancel, .query = query, .destroy = destroy, .describe = describe};
+static const weft_request_ops ops = {.cancel = cancel,
+                                     .query = query,
+                                     .destroy = destroy,
+                                     .describe = describe,
+                                     .kind = WEFT_REQUEST_GENERALIZED};
 
 int weft_grequest_start(weft_grequest_query_closure query_fn, weft_grequest_free_closure free_fn,
                         weft_grequest_cancel_closure cancel_fn, void *state, weft_request **request)
@@ -69,9 +72,10 @@ int weft_grequest_start(weft_grequest_query_closure query_fn, weft_grequest_free
 
 int weft_grequest_complete(weft_request *request)
 {
-    if (request->ops != &ops || request->done)
+    if (request->ops->kind != WEFT_REQUEST_GENERALIZED || request->done)
         return weft_error(WEFT_ERR_REQUEST, "%s is %s", weft_object_label(&request->object),
-                          request->ops != &ops ? "no generalized request" : "complete already");
+                          request->ops->kind != WEFT_REQUEST_GENERALIZED ? "no generalized request"
+                                                                         : "complete already");
     weft_object_retract(&request->object);
     request->done = true;
     bool was_freed = request->callback != NULL;

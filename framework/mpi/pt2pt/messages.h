@@ -1,4 +1,4 @@
-/* MPI's point-to-point calls. */
+/* MPI's point-to-point calls, but for those in short.h. */
 #ifndef WEFT_MPI_PT2PT_MESSAGES_H
 #define WEFT_MPI_PT2PT_MESSAGES_H
 
@@ -13,14 +13,14 @@ typedef int weft_blocking_send(const void *buffer, int64_t count, weft_datatype 
 typedef int weft_requested_send(const void *buffer, int64_t count, weft_datatype *type, int dest,
                                 int tag, weft_comm *comm, weft_request **request);
 
-weft_blocking_send weft_send, weft_ssend, weft_rsend, weft_bsend;
-weft_requested_send weft_isend, weft_issend, weft_irsend, weft_ibsend;
+weft_blocking_send weft_ssend, weft_bsend;
+weft_requested_send weft_issend, weft_ibsend;
 weft_requested_send weft_send_init, weft_ssend_init, weft_rsend_init, weft_bsend_init;
 
-int weft_recv(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
-              weft_comm *comm, weft_status *status);
-int weft_irecv(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
-               weft_comm *comm, weft_request **request);
+/* These make a request for the program, and start it. `claim` is a matched probe's, or NULL. */
+int weft_start_send(const weft_transfer *transfer, weft_request **request);
+int weft_start_receive(const weft_transfer *transfer, void *claim, weft_request **request);
+
 int weft_recv_init(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
                    weft_comm *comm, weft_request **request);
 

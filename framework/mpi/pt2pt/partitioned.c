@@ -96,7 +96,7 @@ static void start_group(partitioned *self, int index)
     message->context = self;
     weft_request_set_error(self->request, describe_group(self, index, &message->transfer));
     (self->sends ? weft_pml_start_send : weft_pml_start_receive)(message);
-    weft_request_then(message, end_group);
+    weft_request_then_background(message, end_group);
 }
 
 /* Empty partitions go by their numbers, so that they too arrive only once they are ready. */
@@ -184,7 +184,7 @@ static void start_pairing(partitioned *self, pairing *pair)
     self->pairing = self->sends ? pair : NULL;
     weft_retain(&whole->comm->object);
     (self->sends ? weft_pml_start_receive : weft_pml_start_send)(&pair->message);
-    weft_request_then(&pair->message, end_pairing);
+    weft_request_then_background(&pair->message, end_pairing);
 }
 
 static int destroy(weft_request *request)
@@ -205,7 +205,8 @@ static void describe(weft_request *request, weft_report *report)
                            report);
 }
 
-static const weft_request_ops ops = {.start = start, .destroy = destroy, .describe = describe};
+static const weft_request_ops ops = {
+    .start = start, .destroy = destroy, .describe = describe, .kind = WEFT_REQUEST_PARTITIONED};
 
 /* The tags come from the request's index, which no other live request has. */
 static int make_plan(partitioned *self)
@@ -273,7 +274,7 @@ int weft_precv_init(void *buffer, int partitions, int64_t count, weft_datatype *
 static int check_partition(const weft_request *request, bool sends, int partition)
 {
     const partitioned *self = request->context;
-    if (request->ops != &ops || self->sends != sends)
+    if (request->ops->kind != WEFT_REQUEST_PARTITIONED || self->sends != sends)
         return weft_error(WEFT_ERR_REQUEST, "%s is not from %s",
                           weft_object_label(&request->object),
                           sends ? "MPI_Psend_init" : "MPI_Precv_init");

@@ -4,36 +4,20 @@
 #include "pml/transfer.h"
 #include "progress/progress.h"
 
-int weft_recv(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
-              weft_comm *comm, weft_status *status)
+int weft_start_receive(const weft_transfer *transfer, void *claim, weft_request **started)
 {
-    weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
-    if (WEFT_UNLIKELY(source == WEFT_PROC_NULL || !weft_object_is_predefined(&type->object)))
-        return weft_pml_receive(&transfer, status);
-    return weft_pml.receive(&transfer, status);
-}
-
-static inline weft_request *new_receive(weft_transfer transfer)
-{
-    weft_request *request =
-        weft_request_take(&weft_receive_ops, transfer.comm ? &transfer.comm->object : NULL);
-    if (WEFT_UNLIKELY(!request))
-        return NULL;
-    weft_transfer_copy(&request->transfer, &transfer);
-    if (WEFT_UNLIKELY(!weft_object_is_predefined(&transfer.type->object))) {
-        request->ops = &weft_held_receive_ops;
-        weft_retain(&transfer.type->object);
-    }
-    return request;
-}
-
-int weft_irecv(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
-               weft_comm *comm, weft_request **request)
-{
-    *request = new_receive(weft_transfer_of(buffer, count, type, source, tag, comm));
-    if (WEFT_UNLIKELY(!*request))
+    weft_request *request = *started =
+        weft_request_take(&weft_held_receive_ops, transfer->comm ? &transfer->comm->object : NULL);
+    if (!request)
         return WEFT_ERR_NO_MEM;
-    weft_launch_receive(*request);
+    weft_transfer_copy(&request->transfer, transfer);
+    weft_retain(&transfer->type->object);
+    if (claim)
+        weft_pml.start_claimed(request, claim);
+    else
+        weft_launch_receive(request);
+    if (weft_request_needs_progress(request))
+        weft_request_begin_async(request);
     return WEFT_SUCCESS;
 }
 
@@ -149,14 +133,9 @@ int weft_imrecv(void *buffer, int64_t count, weft_datatype *type, struct weft_me
                 weft_request **request)
 {
     struct weft_message *taken = *message;
-    *request =
-        new_receive(weft_transfer_of(buffer, count, type, taken->source, taken->tag, taken->comm));
-    if (!*request)
-        return WEFT_ERR_NO_MEM;
-    if (taken == &no_proc)
-        weft_launch_receive(*request);
-    else
-        weft_pml.start_claimed(*request, taken->claim);
+    weft_transfer transfer =
+        weft_transfer_of(buffer, count, type, taken->source, taken->tag, taken->comm);
+    WEFT_TRY(weft_start_receive(&transfer, taken->claim, request));
     weft_object_retract(&taken->object);
     weft_release(&taken->object);
     *message = NULL;

@@ -18,8 +18,11 @@ static inline int start(weft_request *request)
                                  request->persistent ? "still active" : "not persistent"));
     weft_request_init(request, request->ops);
     int result = request->ops->start(request);
-    if (WEFT_LIKELY(result == WEFT_SUCCESS))
+    if (WEFT_LIKELY(result == WEFT_SUCCESS)) {
+        if (weft_request_needs_progress(request))
+            weft_request_begin_async(request);
         return result;
+    }
     request->active = false;
     request->done = true;
     return blamed(request, result);
@@ -57,7 +60,7 @@ int weft_request_free(weft_request **handle)
     }
     *handle = NULL;
     weft_object_retract(&request->object);
-    return is_pending ? WEFT_SUCCESS : weft_request_drop(request);
+    return is_pending || request == weft_sent_request ? WEFT_SUCCESS : weft_request_drop(request);
 }
 
 int weft_test_cancelled(const weft_status *status, bool *cancelled)

@@ -6,6 +6,10 @@
 
 #include "object/arguments.h"
 
+/* The one request of all sends that MPI_Isend has finished at once. It is always done and active,
+   is never freed, and holds no reference for its handles. */
+extern weft_request *weft_sent_request;
+
 int weft_start(weft_request **request);
 int weft_startall(int count, weft_request **requests);
 int weft_cancel(weft_request *request);

@@ -1,41 +1,31 @@
 /* The four modes of sending, each blocking, nonblocking and persistent. */
 #include "mpi/pt2pt/buffer.h"
 #include "mpi/pt2pt/messages.h"
+#include "mpi/pt2pt/requests.h"
 #include "pml/transfer.h"
 
 #define SEND_PARAMETERS                                                                            \
     const void *buffer, int64_t count, weft_datatype *type, int dest, int tag, weft_comm *comm
 #define TRANSFER weft_transfer_of(buffer, count, type, dest, tag, comm)
 
-static inline int send_now(SEND_PARAMETERS, bool synchronous)
-{
-    weft_transfer transfer = TRANSFER;
-    transfer.synchronous = synchronous;
-    if (WEFT_LIKELY(dest != WEFT_PROC_NULL && weft_object_is_predefined(&type->object)))
-        return weft_pml.send(&transfer);
-    return weft_pml_send(&transfer);
-}
+weft_request *weft_sent_request;
 
-int weft_send(SEND_PARAMETERS)
+static inline weft_transfer synchronous(weft_transfer transfer)
 {
-    return send_now(buffer, count, type, dest, tag, comm, false);
+    transfer.synchronous = true;
+    return transfer;
 }
 
 int weft_ssend(SEND_PARAMETERS)
 {
-    return send_now(buffer, count, type, dest, tag, comm, true);
+    weft_transfer transfer = synchronous(TRANSFER);
+    return weft_pml_send(&transfer);
 }
 
 int weft_bsend(SEND_PARAMETERS)
 {
     weft_transfer transfer = TRANSFER;
     return weft_buffer_send(&transfer);
-}
-
-static inline weft_transfer synchronous(weft_transfer transfer)
-{
-    transfer.synchronous = true;
-    return transfer;
 }
 
 /* The receiver may never learn of it, so a program that first waits for an answer would hang. */
@@ -46,29 +36,30 @@ static __attribute__((cold)) int fail_at_once(weft_request *request)
     return result;
 }
 
-static inline int start(weft_transfer transfer, weft_request **started)
+int weft_start_send(const weft_transfer *transfer, weft_request **started)
 {
-    weft_request *request = *started = weft_request_take(&weft_send_ops, &transfer.comm->object);
+    static const weft_request_ops sent_ops = {0};
+    if (WEFT_UNLIKELY(!weft_sent_request) &&
+        (weft_sent_request = weft_request_new(&sent_ops, NULL)))
+        weft_sent_request->done = true;
+    weft_request *request = *started =
+        weft_request_take(&weft_held_send_ops, &transfer->comm->object);
     if (WEFT_UNLIKELY(!request))
         return WEFT_ERR_NO_MEM;
-    weft_transfer_copy(&request->transfer, &transfer);
-    if (WEFT_UNLIKELY(!weft_object_is_predefined(&transfer.type->object))) {
-        request->ops = &weft_held_send_ops;
-        weft_retain(&transfer.type->object);
-    }
+    weft_transfer_copy(&request->transfer, transfer);
+    weft_retain(&transfer->type->object);
     weft_launch_send(request);
-    return WEFT_UNLIKELY(request->status.error) && request->done ? fail_at_once(request)
-                                                                 : WEFT_SUCCESS;
-}
-
-int weft_isend(SEND_PARAMETERS, weft_request **request)
-{
-    return start(TRANSFER, request);
+    if (!request->done)
+        weft_request_begin_async(request);
+    else if (WEFT_UNLIKELY(request->status.error))
+        return fail_at_once(request);
+    return WEFT_SUCCESS;
 }
 
 int weft_issend(SEND_PARAMETERS, weft_request **request)
 {
-    return start(synchronous(TRANSFER), request);
+    weft_transfer transfer = synchronous(TRANSFER);
+    return weft_start_send(&transfer, request);
 }
 
 int weft_ibsend(SEND_PARAMETERS, weft_request **request)
@@ -124,6 +115,4 @@ int weft_bsend_init(SEND_PARAMETERS, weft_request **request)
 }
 
 /* That the receive is ready saves us nothing. */
-weft_blocking_send weft_rsend __attribute__((alias("weft_send")));
-weft_requested_send weft_irsend __attribute__((alias("weft_isend")));
 weft_requested_send weft_rsend_init __attribute__((alias("weft_send_init")));

@@ -118,8 +118,8 @@ static void start_halves(pair *both, weft_request *request)
     weft_pml_start_send(&both->send);
     weft_pml_start_receive(&both->receive);
     /* Only now, since other threads may run during a start. */
-    weft_request_then(&both->send, end_half);
-    weft_request_then(&both->receive, end_half);
+    weft_request_then_background(&both->send, end_half);
+    weft_request_then_background(&both->receive, end_half);
 }
 
 static int start_pair(weft_transfer out, weft_transfer in, bool replace, weft_request **request)

@@ -62,7 +62,7 @@ int weft_t_check_initialized(void)
 
 bool weft_t_is_multithreaded(void)
 {
-    return thread_level == WEFT_THREAD_MULTIPLE && weft_lock_bias.mutex_held;
+    return thread_level == WEFT_THREAD_MULTIPLE && weft_lock_is_shared();
 }
 
 void *weft_t_handle_new(weft_t_handles *list, size_t bytes)

@@ -4,7 +4,6 @@
 
 #include <weft/table.h>
 
-#include "mpi/io/background.h"
 #include "mpi/io/twophase/cycle.h"
 #include "progress/progress.h"
 #include "progress/request.h"
@@ -13,7 +12,6 @@ typedef struct weft_twophase {
     weft_cycle cycle;
     weft_file *file;
     STAILQ_HEAD(, weft_io) queue;
-    bool holds_thread;      /* it has called weft_io_thread_retain */
     weft_table_entry entry; /* in `waiting` */
 } weft_twophase;
 
@@ -119,10 +117,6 @@ static bool advance(weft_twophase *twophase)
     weft_io *io = cycle->io;
     cycle->io = NULL;
     STAILQ_REMOVE_HEAD(&twophase->queue, link);
-    if (STAILQ_EMPTY(&twophase->queue) && twophase->holds_thread) {
-        twophase->holds_thread = false;
-        weft_io_thread_release();
-    }
     weft_io_finish(io);
     return true;
 }
@@ -155,13 +149,4 @@ void weft_twophase_enqueue(weft_io *io)
 {
     STAILQ_INSERT_TAIL(&io->file->twophase->queue, io, link);
     weft_twophase_resume(io->file);
-}
-
-void weft_twophase_progress_in_background(weft_file *file)
-{
-    weft_twophase *twophase = file->twophase;
-    if (twophase->holds_thread || STAILQ_EMPTY(&twophase->queue))
-        return;
-    twophase->holds_thread = true;
-    weft_io_thread_retain();
 }

@@ -21,7 +21,4 @@ void weft_twophase_enqueue(weft_io *io);
 /* Starts the first queued access, if it is ready and has not started. */
 void weft_twophase_resume(weft_file *file);
 
-/* Has a thread make progress until the queue is empty. */
-void weft_twophase_progress_in_background(weft_file *file);
-
 #endif
