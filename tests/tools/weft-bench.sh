@@ -21,13 +21,39 @@ END
 }
 
 test_one_job_runs_every_benchmark() {
-    succeeds mpiexec -n 3 weft-bench --time 1 --sizes 1k --csv all.csv
+    succeeds mpiexec -n 3 weft-bench --time 1 --sizes 4k:64k --csv all.csv
     expect_contains "$err" "job: latency" "job: write-ordered"
     expect_contains "$out" "alltoall: MPI_Alltoall (us)"
     expect_equal "$(fields all.csv 1)" \
-        "$(weft-bench --help | sed -n '/^The family/,$s/^  \([^ ]*\).*/\1/p' | paste -sd' ')"
-    expect_equal "$(awk -F, 'NR > 1 && !($4 > 0)' all.csv)" ""
+        "$(weft-bench --help | sed -n '/^The family/,$s/^  \([^ ]*\).*/\1/p' | grep -vx start-up |
+            paste -sd' ')"
+    # shellcheck disable=SC2016
+    expect_no_output awk -F, 'NR > 1 && !($5 == "%" ? $4 >= 0 : $4 > 0)' all.csv
     expect_equal "$(ls)" all.csv
+}
+
+test_start_up_is_timed_from_outside() {
+    succeeds weft-bench --quiet --csv out.csv start-up memory
+    expect_equal "$(fields out.csv 1,2,5)" "memory,default,MiB start-up,default,us"
+    succeeds weft-bench --csv slow.csv --column 'slow=sleep 0.1; mpiexec -n 2 weft-bench' start-up
+    (($(fields slow.csv 4 | xargs printf %.0f) >= 100000))
+    expect_status 2 mpiexec -n 2 weft-bench start-up
+    expect_contains "$err" "start-up is timed from outside"
+}
+
+# The fixture replaces the clock, so that the figures are exact.
+test_overlap_is_the_share_of_a_transfer_that_runs_in_the_background() {
+    local share
+    mpicc -shared -fPIC -o mock.so "$SOURCE_TREE/tests/tools/fixtures/slow_transfers.c"
+    for share in 0 75 100; do
+        succeeds mpiexec -n 2 env LD_PRELOAD="$PWD/mock.so" BACKGROUND_PERCENT=$share \
+            ASAN_OPTIONS=verify_asan_link_order=0 weft-bench --sizes 64k --csv out.csv \
+            --svg out.svg overlap-send overlap-receive overlap-allreduce
+        # shellcheck disable=SC2016
+        succeeds awk -F, 'NR > 1 { printf "%.0f%s ", $4, $5 }' out.csv
+        expect_equal "$out" "$share% $share% $share% "
+        expect_no_match -iwE 'nan|inf' out.svg
+    done
 }
 
 test_components_stand_side_by_side() {
@@ -61,7 +87,7 @@ test_figures_become_units_and_labels_stay_text() {
     make_launcher
     label=$'<a "x">, & \xff'
     FIGURES='figure latency 1 2e-6\nfigure bandwidth 1024 4e-6\nfigure rate 8 1e-7\n' \
-        succeeds weft-bench --column "$label=./launch" --csv out.csv --svg out.svg
+        succeeds weft-bench --column "$label=./launch" --csv out.csv --svg out.svg messages
     expect_equal "$(sed 's/,".*",/ /' out.csv)" "benchmark,column,bytes,value,unit
 latency 1,2,us
 bandwidth 1024,256,MB/s

@@ -24,16 +24,18 @@ typedef struct column {
 static column *columns;
 static int column_count;
 
-/* A component of `framework` is put in charge by the settings `before` NAME `after`. A coll may
+/* A component of `framework` is selected by the settings `before` NAME `after`. A coll may
    decline any call, so it is only ranked first. */
 static const struct choice {
-    const char *framework, *family, *before, *after;
+    const char *framework;
+    family family, other_family; /* that it serves */
+    const char *before, *after;
 } choices[] = {
-    {"btl", "messages", "WEFT_MCA_pml=match WEFT_MCA_btl=self,", ""},
-    {"pml", "messages", "WEFT_MCA_pml=", ""},
-    {"coll", "collectives", "WEFT_MCA_coll_", "_priority=1000"},
-    {"osc", "windows", "WEFT_MCA_osc=", ""},
-    {"sharedfp", "files", "WEFT_MCA_sharedfp=", ""},
+    {"btl", MESSAGES, OVERLAP, "WEFT_MCA_pml=match WEFT_MCA_btl=self,", ""},
+    {"pml", MESSAGES, OVERLAP, "WEFT_MCA_pml=", ""},
+    {"coll", COLLECTIVES, COLLECTIVES, "WEFT_MCA_coll_", "_priority=1000"},
+    {"osc", WINDOWS, WINDOWS, "WEFT_MCA_osc=", ""},
+    {"sharedfp", FILES, FILES, "WEFT_MCA_sharedfp=", ""},
 };
 enum { CHOICES = sizeof choices / sizeof *choices };
 
@@ -43,9 +45,9 @@ void print_raw_start(void)
     fflush(stdout);
 }
 
-void print_raw_figure(const benchmark *of, int bytes, double seconds)
+void print_raw_figure(const benchmark *of, int bytes, double value)
 {
-    printf("figure %s %d %.6g\n", of->name, bytes, seconds);
+    printf("figure %s %d %.6g\n", of->name, bytes, value);
     fflush(stdout);
 }
 
@@ -53,13 +55,14 @@ static bool take_raw_figure(const char *line)
 {
     char name[32];
     int bytes;
-    double seconds;
+    double value;
     const char *start = strstr(line, "figure "); /* a launcher may put a tag in front */
-    if (!start || sscanf(start, "figure %31s %10d %lf", name, &bytes, &seconds) != 3)
+    if (!start || sscanf(start, "figure %31s %10d %lf", name, &bytes, &value) != 3)
         return false;
     for (const benchmark *each = benchmarks; each->name; each++)
-        if (strcmp(name, each->name) == 0 && bytes >= 0 && isnormal(seconds) && seconds > 0) {
-            add_figure(each, bytes, seconds);
+        if (strcmp(name, each->name) == 0 && bytes >= 0 &&
+            (isnormal(value) ? value > 0 : value == 0 && each->unit == PERCENT)) {
+            add_figure(each, bytes, value);
             return true;
         }
     return false;
@@ -84,36 +87,38 @@ static void add_launch(column *job, const options *given)
 
 static void add_component(const struct choice *way, const char *name, const options *given)
 {
-    column *job = add_column(benchmarks_named(way->family));
+    column *job = add_column(benchmarks_named(family_names[way->family]) |
+                             benchmarks_named(family_names[way->other_family]));
     job->optional = !given->components;
     extend_text(&job->label, "%s/%s", way->framework, name);
     extend_text(&job->command, "export %s%s%s; ", way->before, name, way->after);
     add_launch(job, given);
 }
 
-static void add_default(const options *given)
+static void add_default(benchmark_set serves, const options *given)
 {
-    column *job = add_column(given->chosen);
+    column *job = add_column(serves);
     extend_text(&job->label, "default");
     add_launch(job, given);
 }
 
-/* Each component has a parameter FRAMEWORK_NAME_priority. Gives NAME in `room`, or NULL. */
-static const char *component_of(int variable, const char *framework, char room[static NAME_MAX])
+/* Each component has a parameter FRAMEWORK_NAME_priority. Gives NAME in `buffer`, or NULL. */
+static const char *component_of(int variable, const char *framework, char buffer[static NAME_MAX])
 {
     static const char suffix[] = "_priority", letters[] = "abcdefghijklmnopqrstuvwxyz0123456789_";
     int length = NAME_MAX, none = 0, verbosity, bind, scope;
     MPI_Datatype type;
     MPI_T_enum values;
-    if (MPI_T_cvar_get_info(variable, room, &length, &verbosity, &type, &values, NULL, &none, &bind,
-                            &scope) != MPI_SUCCESS)
+    if (MPI_T_cvar_get_info(variable, buffer, &length, &verbosity, &type, &values, NULL, &none,
+                            &bind, &scope) != MPI_SUCCESS)
         return NULL;
-    size_t start = strlen(framework) + 1, all = strlen(room), end = all - strlen(suffix);
-    if (all <= start + strlen(suffix) || strncmp(room, framework, start - 1) != 0 ||
-        room[start - 1] != '_' || strcmp(room + end, suffix) != 0 || room[strspn(room, letters)])
+    size_t start = strlen(framework) + 1, all = strlen(buffer), end = all - strlen(suffix);
+    if (all <= start + strlen(suffix) || strncmp(buffer, framework, start - 1) != 0 ||
+        buffer[start - 1] != '_' || strcmp(buffer + end, suffix) != 0 ||
+        buffer[strspn(buffer, letters)])
         return NULL;
-    room[end] = '\0';
-    return room + start;
+    buffer[end] = '\0';
+    return buffer + start;
 }
 
 /* Adds the component with that label, or without one all that can carry a job's data alone. */
@@ -124,8 +129,8 @@ static void add_components(const char *wanted, const options *given)
     MPI_T_cvar_get_num(&variables);
     for (const struct choice *way = choices; way < choices + CHOICES; way++)
         for (int variable = 0; variable < variables; variable++) {
-            char room[NAME_MAX], label[2 * NAME_MAX];
-            const char *name = component_of(variable, way->framework, room);
+            char buffer[NAME_MAX], label[2 * NAME_MAX];
+            const char *name = component_of(variable, way->framework, buffer);
             snprintf(label, sizeof label, "%s/%s", way->framework, name ? name : "");
             if (name &&
                 (wanted ? strcmp(label, wanted) == 0
@@ -150,7 +155,7 @@ static int add_listed(const options *given)
     for (const char *label = strtok(list, ", "); label; label = strtok(NULL, ", ")) {
         int before = column_count;
         if (strcmp(label, "default") == 0)
-            add_default(given);
+            add_default(given->chosen, given);
         else if (runs_on_weft())
             add_components(label, given);
         if (column_count == before) {
@@ -166,12 +171,14 @@ static int add_listed(const options *given)
 int plan_columns(const options *given)
 {
     int status = GO_ON;
-    if (given->components)
+    if (given->components) {
         status = add_listed(given);
-    else if (!given->command_count && runs_on_weft())
+    } else if (!given->command_count && runs_on_weft()) {
+        add_default(benchmarks_named(family_names[JOB]), given);
         add_components(NULL, given);
-    else if (!given->command_count)
-        add_default(given);
+    } else if (!given->command_count) {
+        add_default(given->chosen, given);
+    }
     for (int each = 0; each < given->command_count; each++) {
         const char *text = given->commands[each], *sign = strchr(text, '=');
         column *job = add_column(given->chosen);
@@ -203,12 +210,12 @@ static pid_t start_shell(char *command, char **environment, FILE **output)
     return *output ? shell : -1;
 }
 
-/* Tells whether the job started. */
+/* Returns whether the job started. */
 static bool read_figures(FILE *output)
 {
     char *line = NULL;
     bool started = false;
-    for (size_t room = 0; getline(&line, &room, output) >= 0;)
+    for (size_t capacity = 0; getline(&line, &capacity, output) >= 0;)
         if (strstr(line, STARTED))
             started = true;
         else if (!take_raw_figure(line))
@@ -218,27 +225,55 @@ static bool read_figures(FILE *output)
     return started;
 }
 
-static bool run_column(column *job, const options *given, char **environment)
+typedef enum outcome { SUCCEEDED, NOT_STARTED, FAILED } outcome;
+
+static outcome run_job(const column *job, benchmark_set chosen, const options *given,
+                       char **environment)
 {
-    char *arguments = job_arguments(given, job->serves & given->chosen);
-    extend_text(&job->command, " %s", arguments);
-    free(arguments);
+    char *command = NULL, *arguments = job_arguments(given, chosen);
+    extend_text(&command, "%s %s", job->command, arguments);
     FILE *output;
-    pid_t shell = start_shell(job->command, environment, &output);
-    if (shell < 0) {
+    pid_t shell = start_shell(command, environment, &output);
+    if (shell < 0)
         complain("cannot start the job of %s: %s", job->label, strerror(errno));
-        return false;
-    }
-    start_column(job->label, !given->quiet);
+    free(arguments);
+    free(command);
+    if (shell < 0)
+        return FAILED;
     bool started = read_figures(output);
-    end_progress();
     int status = -1;
     waitpid(shell, &status, 0);
-    if (started && status == 0)
-        return true;
-    complain(started ? "the job of %s failed" : "%s is left out, since its job did not start",
-             job->label);
-    return job->optional && !started;
+    return !started ? NOT_STARTED : status == 0 ? SUCCEEDED : FAILED;
+}
+
+static outcome time_start_up(const column *job, const options *given, char **environment)
+{
+    enum { JOBS = 5 };
+    double seconds[JOBS];
+    for (int each = 0; each < JOBS; each++) {
+        double begun = monotonic_seconds();
+        outcome result = run_job(job, only(start_up), given, environment);
+        if (result != SUCCEEDED)
+            return result;
+        seconds[each] = monotonic_seconds() - begun;
+    }
+    add_figure(start_up, 0, median(seconds, JOBS));
+    return SUCCEEDED;
+}
+
+static bool run_column(const column *job, const options *given, char **environment)
+{
+    benchmark_set chosen = job->serves & given->chosen, inside = chosen & ~only(start_up);
+    start_column(job->label, !given->quiet);
+    outcome result = inside ? run_job(job, inside, given, environment) : SUCCEEDED;
+    if (result == SUCCEEDED && chosen != inside)
+        result = time_start_up(job, given, environment);
+    end_progress();
+    if (result != SUCCEEDED)
+        complain(result == FAILED ? "the job of %s failed"
+                                  : "%s is left out, since its job did not start",
+                 job->label);
+    return result == SUCCEEDED || (job->optional && result == NOT_STARTED);
 }
 
 int run_columns(const options *given, char **environment)

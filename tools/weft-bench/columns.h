@@ -6,7 +6,7 @@
 
 /* A job's side: the line that says it has started, and one line for each figure. */
 void print_raw_start(void);
-void print_raw_figure(const benchmark *of, int bytes, double seconds);
+void print_raw_figure(const benchmark *of, int bytes, double value);
 
 /* Lists the columns that the options ask for. Gives GO_ON or an exit status. */
 int plan_columns(const options *given);

@@ -32,6 +32,8 @@ static int check_use(const options *given, int size)
                 "mpiexec in front";
     else if (given->ranks && given->launcher)
         fault = "--launcher has its own number of ranks, so it goes without --ranks";
+    else if (size > 1 && !given->raw && given->chosen == only(start_up))
+        fault = "start-up is timed from outside, so it goes without mpiexec in front";
     else if (given->raw && size == 1)
         fault = "a job needs at least 2 ranks";
     else if (given->raw && (given->csv || given->svg))
@@ -70,7 +72,7 @@ static int run(const options *given, int rank, int size, char **environment)
     return given->raw || rank != 0 ? EXIT_SUCCESS : publish(given, EXIT_SUCCESS);
 }
 
-/* Some libraries mark it in MPI_Init, and their launchers then refuse to start. */
+/* Some libraries add variables to it in MPI_Init, and their launchers then refuse to start. */
 static char **copy_environment(void)
 {
     size_t count = 1;
@@ -83,6 +85,7 @@ int main(int argc, char **argv)
 {
     char **environment = copy_environment();
     int rank, size;
+    benchmarks_init();
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

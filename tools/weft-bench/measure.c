@@ -1,18 +1,16 @@
-/* Each figure is the median of a few batches, each timed on its slowest rank. */
+/* The figure of a loop is the median of a few batches, each timed on its slowest rank. */
 #include "measure.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BATCHES = 5, WARM_UP_ROUNDS = 4, WARM_UP_BARRIERS = 100, PAGE = 4096 };
 
-static double time_batch(const benchmark *what, const stage *on, long rounds, long *operations)
+static double time_batch(const benchmark *what, const context *on, long rounds, long *operations)
 {
-    if (what->family == FILES)
-        MPI_File_seek_shared(on->file, 0, MPI_SEEK_SET);
+    if (what->fixture && what->fixture->before_batch)
+        what->fixture->before_batch(on);
     MPI_Barrier(MPI_COMM_WORLD);
     double begun = MPI_Wtime();
     *operations = what->run(on, rounds);
@@ -21,16 +19,10 @@ static double time_batch(const benchmark *what, const stage *on, long rounds, lo
     return seconds;
 }
 
-static int by_value(const void *one, const void *other)
-{
-    return (*(const double *)one > *(const double *)other) -
-           (*(const double *)one < *(const double *)other);
-}
-
 /* The faster of two tries decides a batch's length, so that one pause does not cut it short. */
-static double time_operation(const benchmark *what, const stage *on, int milliseconds)
+static double time_operation(const benchmark *what, const context *on)
 {
-    double wanted = milliseconds * 1e-3 / BATCHES, seconds[BATCHES];
+    double wanted = on->seconds / BATCHES, seconds[BATCHES];
     long rounds = 1, operations;
     time_batch(what, on, WARM_UP_ROUNDS, &operations);
     /* NOLINTNEXTLINE(misc-redundant-expression): one batch may have been interrupted */
@@ -39,35 +31,12 @@ static double time_operation(const benchmark *what, const stage *on, int millise
         rounds *= 2;
     for (int batch = 0; batch < BATCHES; batch++)
         seconds[batch] = time_batch(what, on, rounds, &operations);
-    qsort(seconds, BATCHES, sizeof *seconds, by_value);
-    return seconds[BATCHES / 2] / (double)operations;
+    return median(seconds, BATCHES) / (double)operations;
 }
 
 static char *on_a_page(char *memory)
 {
     return memory + (PAGE - (size_t)memory % PAGE);
-}
-
-static void open_file(stage *on)
-{
-    char name[64];
-    snprintf(name, sizeof name, "weft-bench.%d.data", (int)getpid());
-    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
-    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
-    MPI_File_open(MPI_COMM_WORLD, name,
-                  MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
-                  MPI_INFO_NULL, &on->file);
-}
-
-static void open_window(stage *on, int bytes)
-{
-    char *exposed;
-    MPI_Win_allocate(on->rank == on->last ? bytes : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed,
-                     &on->window);
-    MPI_Win_lock_all(0, on->window);
-    if (on->rank == on->last)
-        memset(exposed, 0, (size_t)bytes);
-    MPI_Win_sync(on->window);
 }
 
 /* The size after `bytes`. Between two powers of two, the steps are even. */
@@ -84,59 +53,67 @@ static long next_size(long bytes, int steps)
     return next;
 }
 
-static void sweep(const benchmark *what, stage *on, const options *given, int least, int most,
-                  figure_taker *take)
+static void measure_size(const benchmark *what, context *on, figure_handler *take)
+{
+    if (what->fixture && !what->fixture->open(on))
+        return;
+    double figure = what->run ? time_operation(what, on) : what->measure(on);
+    if (what->fixture)
+        what->fixture->close(on);
+    if (on->rank == 0)
+        take(what, on->bytes, figure);
+}
+
+static void sweep(const benchmark *what, context *on, const options *given, int min, int max,
+                  figure_handler *take)
 {
     on->bytes = -1;
-    for (long size = least;; size = lround(fmin((double)next_size(size, given->steps), most))) {
-        int bytes = (int)(size ? size - size % what->least : 0);
+    for (long size = min;; size = lround(fmin((double)next_size(size, given->steps), max))) {
+        int bytes = (int)(size ? size - size % what->min : 0);
         if (bytes > on->bytes) {
             on->bytes = bytes;
-            double seconds = time_operation(what, on, given->milliseconds);
-            if (on->rank == 0)
-                take(what, bytes, seconds);
+            measure_size(what, on, take);
         }
-        if (size == most)
+        if (size == max)
             return;
     }
 }
 
-static void measure(const benchmark *what, stage *on, const options *given, figure_taker *take)
+/* Returns the memory to free. */
+static char *allocate_buffers(context *on, int bytes)
 {
-    bool fixed = what->least == what->most;
-    int blocks = what->block_for_each_rank ? on->size : 1;
-    int least = fixed || given->least < what->least ? what->least : given->least;
-    int most = fixed || given->most > what->most / blocks ? what->most / blocks : given->most;
-    if (least > most)
-        return;
-    size_t room = (size_t)(most * blocks > LEAST_BUFFER ? most * blocks : LEAST_BUFFER) + PAGE;
+    size_t capacity = (size_t)(bytes > MIN_BUFFER ? bytes : MIN_BUFFER) + PAGE;
     /* Not zeroes, for which the compiler would leave the pages untouched and all the same. */
-    char *memory = memset(resize(NULL, 2 * room), 0x3c, 2 * room);
+    char *memory = memset(resize(NULL, 2 * capacity), 0x3c, 2 * capacity);
     on->outgoing = on_a_page(memory);
-    on->incoming = on_a_page(memory + room);
-    if (what->family == WINDOWS)
-        open_window(on, most);
-    if (what->family == FILES)
-        open_file(on);
-    sweep(what, on, given, least, most, take);
-    if (what->family == FILES)
-        MPI_File_close(&on->file);
-    if (what->family == WINDOWS) {
-        MPI_Win_unlock_all(on->window);
-        MPI_Win_free(&on->window);
-    }
+    on->incoming = on_a_page(memory + capacity);
+    return memory;
+}
+
+static void measure(const benchmark *what, context *on, const options *given, figure_handler *take)
+{
+    bool fixed = what->min == what->max;
+    int blocks = what->blocks == BLOCK_FOR_EACH_RANK ? on->size : what->blocks ? what->blocks : 1;
+    int min = fixed || given->min < what->min ? what->min : given->min;
+    int max = fixed || given->max > what->max / blocks ? what->max / blocks : given->max;
+    if (min > max)
+        return;
+    char *memory = what->family == JOB ? NULL : allocate_buffers(on, max * blocks);
+    sweep(what, on, given, min, max, take);
     free(memory);
 }
 
-void measure_all(const options *given, figure_taker *take)
+void measure_all(const options *given, figure_handler *take)
 {
-    stage on = {0};
+    context on = {.seconds = given->milliseconds * 1e-3};
     MPI_Comm_rank(MPI_COMM_WORLD, &on.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &on.size);
     on.last = on.size - 1;
-    for (int each = 0; each < WARM_UP_BARRIERS; each++)
+    MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    benchmark_set chosen = given->chosen & ~only(start_up);
+    for (int each = 0; chosen && each < WARM_UP_BARRIERS; each++)
         MPI_Barrier(MPI_COMM_WORLD);
     for (const benchmark *each = benchmarks; each->name; each++)
-        if (given->chosen & only(each))
+        if (chosen & only(each))
             measure(each, &on, given, take);
 }

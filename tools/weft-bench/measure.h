@@ -4,10 +4,10 @@
 
 #include "options.h"
 
-/* Called on rank 0, with the time of one operation. */
-typedef void figure_taker(const benchmark *of, int bytes, double seconds);
+/* Called on rank 0, with a figure as `unit` describes it. */
+typedef void figure_handler(const benchmark *of, int bytes, double figure);
 
 /* Collective over MPI_COMM_WORLD. */
-void measure_all(const options *given, figure_taker *take);
+void measure_all(const options *given, figure_handler *take);
 
 #endif

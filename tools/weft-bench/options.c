@@ -38,14 +38,14 @@ static int print_help(void)
 }
 
 /* Each of these gives NULL, or what the option takes. */
-static const char *take_number(const char *text, int least, int most, int *number)
+static const char *take_number(const char *text, int min, int max, int *number)
 {
     static char wanted[64];
     char *end;
     long value = strtol(text, &end, 10);
     *number = (int)value;
-    snprintf(wanted, sizeof wanted, "a whole number from %d to %d", least, most);
-    return end != text && !*end && value >= least && value <= most ? NULL : wanted;
+    snprintf(wanted, sizeof wanted, "a whole number from %d to %d", min, max);
+    return end != text && !*end && value >= min && value <= max ? NULL : wanted;
 }
 
 static int read_size(const char **text)
@@ -61,19 +61,19 @@ static int read_size(const char **text)
 
 static const char *take_sizes(const char *text, options *parsed)
 {
-    parsed->least = parsed->most = read_size(&text);
+    parsed->min = parsed->max = read_size(&text);
     if (*text == ':') {
         text++;
-        parsed->most = read_size(&text);
+        parsed->max = read_size(&text);
     }
-    bool valid = !*text && parsed->least && parsed->least <= parsed->most;
+    bool valid = !*text && parsed->min && parsed->min <= parsed->max;
     return valid ? NULL : "one size or MIN:MAX, from 1 to 1g, as in 8:64k";
 }
 
 static const char *take_command(const char *text, options *parsed)
 {
     const char *sign = strchr(text, '=');
-    if (!sign || sign == text || !sign[1] || parsed->command_count == MOST_COMMANDS)
+    if (!sign || sign == text || !sign[1] || parsed->command_count == MAX_COMMANDS)
         return "LABEL=COMMAND, up to 16 times";
     parsed->commands[parsed->command_count++] = text;
     return NULL;
@@ -129,12 +129,12 @@ static const char *name_of(int option)
     return each->name;
 }
 
-static int choose(char **names, bool speaks, options *parsed)
+static int choose(char **names, bool prints, options *parsed)
 {
     parsed->chosen = *names ? 0 : ~(benchmark_set)0;
     for (; *names; names++) {
         benchmark_set named = benchmarks_named(*names);
-        if (!named && speaks)
+        if (!named && prints)
             complain("\"%s\" is no benchmark or family; --help lists them", *names);
         if (!named)
             return EXIT_USAGE;
@@ -143,28 +143,28 @@ static int choose(char **names, bool speaks, options *parsed)
     return GO_ON;
 }
 
-int parse_options(int argc, char **argv, bool speaks, options *parsed)
+int parse_options(int argc, char **argv, bool prints, options *parsed)
 {
-    *parsed = (options){.least = 1, .most = 4 * MIB, .milliseconds = 20};
-    opterr = speaks;
+    *parsed = (options){.min = 1, .max = 4 * MIB, .milliseconds = 20};
+    opterr = prints;
     for (int option; (option = getopt_long(argc, argv, "hn:", known, NULL)) != -1;) {
         if (option == 'h')
-            return speaks ? print_help() : EXIT_SUCCESS;
+            return prints ? print_help() : EXIT_SUCCESS;
         if (option == '?')
             return EXIT_USAGE;
         const char *wanted = take(option, optarg, parsed);
-        if (wanted && speaks)
+        if (wanted && prints)
             complain("--%s takes %s, and not \"%s\"", name_of(option), wanted, optarg);
         if (wanted)
             return EXIT_USAGE;
     }
-    return choose(argv + optind, speaks, parsed);
+    return choose(argv + optind, prints, parsed);
 }
 
 char *job_arguments(const options *given, benchmark_set chosen)
 {
     char *line = NULL;
-    extend_text(&line, "--raw --sizes %d:%d --time %d", given->least, given->most,
+    extend_text(&line, "--raw --sizes %d:%d --time %d", given->min, given->max,
                 given->milliseconds);
     if (given->steps)
         extend_text(&line, " --steps %d", given->steps);

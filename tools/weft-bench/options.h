@@ -4,22 +4,22 @@
 
 #include "benchmarks.h"
 
-enum { GO_ON = -1, EXIT_USAGE = 2, MOST_COMMANDS = 16 };
+enum { GO_ON = -1, EXIT_USAGE = 2, MAX_COMMANDS = 16 };
 
 typedef struct options {
     benchmark_set chosen;
-    int least, most; /* bytes */
-    int steps;       /* sizes for each doubling; with 0, every other power of two */
+    int min, max; /* bytes */
+    int steps;    /* sizes for each doubling; with 0, every other power of two */
     int milliseconds;
     int ranks;
     const char *launcher, *components, *csv, *svg;
-    const char *commands[MOST_COMMANDS]; /* each is LABEL=COMMAND */
+    const char *commands[MAX_COMMANDS]; /* each is LABEL=COMMAND */
     int command_count;
     bool quiet, raw;
 } options;
 
-/* Gives GO_ON or an exit status. Only a rank that `speaks` prints anything. */
-int parse_options(int argc, char **argv, bool speaks, options *parsed);
+/* Gives GO_ON or an exit status. Only a rank that `prints` prints anything. */
+int parse_options(int argc, char **argv, bool prints, options *parsed);
 
 /* The arguments that make a job measure these benchmarks alike, and print raw results. */
 char *job_arguments(const options *given, benchmark_set chosen);

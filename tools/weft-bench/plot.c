@@ -1,4 +1,4 @@
-/* The figures as SVG: a panel for each benchmark, with both axes logarithmic. */
+/* The figures as SVG: a panel for each benchmark, with logarithmic axes except for percentages. */
 #include "results.h"
 
 #include <limits.h>
@@ -8,10 +8,11 @@
 #include <string.h>
 
 enum { WIDTH = 520, HEIGHT = 300, LEFT = 58, RIGHT = 400, TOP = 34, BOTTOM = 256, ACROSS = 2 };
+enum { PERCENT_STEP = 20 };
 
-/* The ends of the axes: powers of two across, and powers of ten upwards. */
+/* The ends of the axes: powers of two across, and steps of the grid upwards. */
 typedef struct frame {
-    int least_size, most_size, least_value, most_value;
+    int min_size, max_size, min_value, max_value;
 } frame;
 
 static double size_power(point figure)
@@ -19,49 +20,58 @@ static double size_power(point figure)
     return log2(figure.bytes ? figure.bytes : 1);
 }
 
+/* A figure's height, in steps of the grid. */
+static double level_of(const benchmark *of, point figure)
+{
+    return of->unit == PERCENT ? in_unit(of, figure) / PERCENT_STEP : log10(in_unit(of, figure));
+}
+
 static frame frame_of(const benchmark *of)
 {
-    double least_size = INT_MAX, most_size = 0, least = INT_MAX, most = INT_MIN;
+    double min_size = INT_MAX, max_size = 0, min = INT_MAX, max = INT_MIN;
     for (const series *line = NULL; (line = next_series(of, line));)
         for (const point *each = line->points; each < line->points + line->count; each++) {
-            least_size = fmin(least_size, size_power(*each));
-            most_size = fmax(most_size, size_power(*each));
-            least = fmin(least, log10(in_unit(of, *each)));
-            most = fmax(most, log10(in_unit(of, *each)));
+            min_size = fmin(min_size, size_power(*each));
+            max_size = fmax(max_size, size_power(*each));
+            min = fmin(min, level_of(of, *each));
+            max = fmax(max, level_of(of, *each));
         }
-    return (frame){(int)floor(least_size), (int)ceil(most_size), (int)floor(least),
-                   (int)floor(most) + 1};
+    if (of->unit == PERCENT)
+        return (frame){(int)floor(min_size), (int)ceil(max_size), 0,
+                       (int)fmax(ceil(max), 100.0 / PERCENT_STEP)};
+    return (frame){(int)floor(min_size), (int)ceil(max_size), (int)floor(min), (int)floor(max) + 1};
 }
 
 static double across(const frame *in, double power)
 {
-    int span = in->most_size - in->least_size;
-    return LEFT + (RIGHT - LEFT) * (span ? (power - in->least_size) / span : 0.5);
+    int span = in->max_size - in->min_size;
+    return LEFT + (RIGHT - LEFT) * (span ? (power - in->min_size) / span : 0.5);
 }
 
 static double down(const frame *in, double power)
 {
-    return BOTTOM - (BOTTOM - TOP) * (power - in->least_value) / (in->most_value - in->least_value);
+    return BOTTOM - (BOTTOM - TOP) * (power - in->min_value) / (in->max_value - in->min_value);
 }
 
 static void draw_axes(FILE *to, const benchmark *of, const frame *in)
 {
-    for (int power = in->least_value; power <= in->most_value; power++) {
+    for (int power = in->min_value; power <= in->max_value; power++) {
         double y = down(in, power);
         fprintf(to,
                 "<path d='M%d %.1fH%d' stroke='#ddd'/>"
                 "<text x='%d' y='%.1f' text-anchor='end'>%g</text>\n",
-                LEFT, y, RIGHT, LEFT - 6, y + 4, pow(10, power));
+                LEFT, y, RIGHT, LEFT - 6, y + 4,
+                of->unit == PERCENT ? power * PERCENT_STEP : pow(10, power));
     }
-    int stride = in->most_size - in->least_size > 10 ? 2 + 2 * (in->most_size > 22) : 1;
-    for (int power = in->least_size; of->most && power <= in->most_size; power += stride) {
+    int stride = in->max_size - in->min_size > 10 ? 2 + 2 * (in->max_size > 22) : 1;
+    for (int power = in->min_size; of->max && power <= in->max_size; power += stride) {
         double x = across(in, power);
         fprintf(to,
                 "<path d='M%.1f %dV%d' stroke='#ddd'/>"
                 "<text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n",
                 x, TOP, BOTTOM, x, BOTTOM + 15, name_size(1 << power).text);
     }
-    if (of->most)
+    if (of->max)
         fprintf(to, "<text x='%d' y='%d' text-anchor='middle'>bytes</text>\n", (LEFT + RIGHT) / 2,
                 BOTTOM + 31);
     fprintf(to, "<text x='%d' y='%d' font-size='13' font-weight='bold'>%s: %s (%s)</text>\n", LEFT,
@@ -95,11 +105,11 @@ static void draw_series(FILE *to, const frame *in, const series *line, int numbe
             colour, colour, number < COLOURS ? "" : " stroke-dasharray='4 2'", RIGHT + 8, y);
     for (const point *each = line->points; each < line->points + line->count; each++)
         fprintf(to, " %c%.1f %.1f", each == line->points ? 'M' : 'L', across(in, size_power(*each)),
-                down(in, log10(in_unit(line->of, *each))));
+                down(in, level_of(line->of, *each)));
     fputs("'/>\n", to);
     for (const point *each = line->points; each < line->points + line->count; each++)
         fprintf(to, "<circle cx='%.1f' cy='%.1f' r='%d'/>", across(in, size_power(*each)),
-                down(in, log10(in_unit(line->of, *each))), line->count > 1 ? 1 : 4);
+                down(in, level_of(line->of, *each)), line->count > 1 ? 1 : 4);
     fprintf(to, "\n</g>\n<text x='%d' y='%d'>", RIGHT + 26, y + 4);
     print_text(to, line->label);
     fputs("</text>\n", to);

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static series *first, **end = &first, *current;
+static STAILQ_HEAD(, series) all = STAILQ_HEAD_INITIALIZER(all);
+static series *current;
 static const char *column;
 static bool progress_is_wanted, line_is_open;
 
@@ -34,42 +35,44 @@ static void show_progress(int bytes)
     }
 }
 
-void add_figure(const benchmark *of, int bytes, double seconds)
+void add_figure(const benchmark *of, int bytes, double value)
 {
     if (!current || current->of != of) {
-        *end = current = resize(NULL, sizeof *current);
+        current = resize(NULL, sizeof *current);
         *current = (series){.of = of};
-        end = &current->next;
+        STAILQ_INSERT_TAIL(&all, current, link);
         extend_text(&current->label, "%s", column);
     }
     current->points = resize(current->points, (size_t)(current->count + 1) * sizeof(point));
-    current->points[current->count++] = (point){bytes, seconds};
+    current->points[current->count++] = (point){bytes, value};
     if (progress_is_wanted)
         show_progress(bytes);
 }
 
 const series *next_series(const benchmark *of, const series *after)
 {
-    const series *each = after ? after->next : first;
+    const series *each = after ? STAILQ_NEXT(after, link) : STAILQ_FIRST(&all);
     while (each && each->of != of)
-        each = each->next;
+        each = STAILQ_NEXT(each, link);
     return each;
 }
 
 bool has_figures(void)
 {
-    return first != NULL;
+    return !STAILQ_EMPTY(&all);
 }
 
 const char *unit_name(const benchmark *of)
 {
-    static const char *const names[] = {"us", "MB/s", "million/s"};
+    static const char *const names[] = {"us", "MB/s", "million/s", "%", "MiB"};
     return names[of->unit];
 }
 
 double in_unit(const benchmark *of, point figure)
 {
-    double microseconds = figure.seconds * 1e6;
+    if (of->unit >= PERCENT)
+        return figure.value;
+    double microseconds = figure.value * 1e6;
     if (of->unit == MICROSECONDS)
         return microseconds;
     return (of->unit == MEGABYTES_A_SECOND ? figure.bytes : 1) / microseconds;
@@ -86,18 +89,18 @@ static const point *point_above(const series *line, int bytes)
 
 static int size_above(const benchmark *of, int bytes)
 {
-    int least = INT_MAX;
+    int min = INT_MAX;
     for (const series *each = NULL; (each = next_series(of, each));) {
         const point *found = point_above(each, bytes);
-        least = found && found->bytes < least ? found->bytes : least;
+        min = found && found->bytes < min ? found->bytes : min;
     }
-    return least;
+    return min;
 }
 
 static int width_of(const series *line)
 {
-    enum { LEAST = 10 };
-    return strlen(line->label) > LEAST ? (int)strlen(line->label) : LEAST;
+    enum { MIN_WIDTH = 10 };
+    return strlen(line->label) > MIN_WIDTH ? (int)strlen(line->label) : MIN_WIDTH;
 }
 
 static void print_row(FILE *to, const benchmark *of, int bytes)
@@ -105,8 +108,8 @@ static void print_row(FILE *to, const benchmark *of, int bytes)
     fprintf(to, "%10s", name_size(bytes).text);
     for (const series *each = NULL; (each = next_series(of, each));) {
         const point *found = point_above(each, bytes - 1);
-        double value = found && found->bytes == bytes ? in_unit(of, *found) : 0;
-        if (value > 0)
+        double value = found && found->bytes == bytes ? in_unit(of, *found) : -1;
+        if (value >= 0)
             fprintf(to, "  %*.*f", width_of(each), (value < 1000) + (value < 100) + (value < 10),
                     value);
         else
@@ -143,7 +146,7 @@ static void print_field(FILE *to, const char *text)
 void print_csv(FILE *to)
 {
     fputs("benchmark,column,bytes,value,unit\n", to);
-    for (const series *line = first; line; line = line->next)
+    for (const series *line = STAILQ_FIRST(&all); line; line = STAILQ_NEXT(line, link))
         for (const point *each = line->points; each < line->points + line->count; each++) {
             fprintf(to, "%s,", line->of->name);
             print_field(to, line->label);

@@ -5,10 +5,11 @@
 #include "benchmarks.h"
 
 #include <stdio.h>
+#include <sys/queue.h>
 
 typedef struct point {
     int bytes;
-    double seconds; /* of one operation */
+    double value; /* see `unit` */
 } point;
 
 /* One benchmark in one job, by rising size. */
@@ -17,12 +18,12 @@ typedef struct series {
     char *label;
     point *points;
     int count;
-    struct series *next;
+    STAILQ_ENTRY(series) link;
 } series;
 
 /* Later figures belong to a new job with this label, which must last until the next call. */
 void start_column(const char *label, bool shows_progress);
-void add_figure(const benchmark *of, int bytes, double seconds);
+void add_figure(const benchmark *of, int bytes, double value);
 void end_progress(void);
 
 /* The first series of a benchmark, or the next after one of them. */

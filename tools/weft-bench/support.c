@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 void complain(const char *format, ...)
 {
@@ -54,4 +55,23 @@ size_text name_size(int bytes)
     size_text name;
     snprintf(name.text, sizeof name.text, "%d%s", bytes, suffixes[power]);
     return name;
+}
+
+double monotonic_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static int by_value(const void *one, const void *other)
+{
+    return (*(const double *)one > *(const double *)other) -
+           (*(const double *)one < *(const double *)other);
+}
+
+double median(double *values, int count)
+{
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return values[count / 2];
 }

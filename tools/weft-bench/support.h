@@ -19,6 +19,12 @@ PRINTF_LIKE(1) void complain(const char *format, ...);
 void *resize(void *memory, size_t bytes);
 PRINTF_LIKE(2) void extend_text(char **text, const char *format, ...); /* which may be NULL */
 
+/* Unlike MPI_Wtime, this surely makes no progress. */
+double monotonic_seconds(void);
+
+/* Sorts the values. */
+double median(double *values, int count);
+
 /* As 512, 4k or 64m. */
 typedef struct size_text {
     char text[16];
