@@ -94,6 +94,20 @@ test_broken_files_are_skipped_with_the_true_reason() {
     expect_contains "$err" 'WEFT_MCA_boot names "needy", but' "cannot be used: liblacking.so"
 }
 
+# Version 0.1.0 had ABI 1, and its descriptor started with that number, as every later one must.
+test_a_binary_of_an_older_abi_is_skipped_with_advice_to_rebuild_it() {
+    use_pi
+    mkdir old
+    cc -shared -fPIC -o old/btl_sm.so -x c - <<<'const unsigned weft_this_component[16] = {1, 64};'
+    cp old/btl_sm.so old/btl_mine.so
+    export WEFT_MCA_component_path=old
+    finds_pi mpiexec -n 2 --profile ./pi
+    expect_contains "$err" "skipping $HOME/old/btl_mine.so: it was built for component ABI 1," \
+        "skipping $HOME/old/btl_sm.so" ": rebuild it" "transports: btl/sm"
+    WEFT_MCA_btl=self,mine fails ./pi
+    expect_contains "$err" "btl_mine.so cannot be used: it was built for component ABI 1," "rebuild it"
+}
+
 test_the_path_comes_before_the_installation() {
     build_fake mine/boot_singleton.so -DNAME=singleton
     WEFT_MCA_component_path=absent::mine succeeds weft-info boot/singleton
