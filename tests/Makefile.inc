@@ -71,8 +71,14 @@ clean-local:
 check-prepare: $(check_LTLIBRARIES)
 
 # The slow, large and privileged tests: the scripts in LONG_TESTS, and the long parts of the others.
+# They run in parallel. The slowest start first, so that none runs alone at the end, and the soak
+# has a job slot of its own, since its time is fixed.
+SLOWEST_TESTS = tests/mpi/endurance/soak tests/sanitizers/faults/faults.sh \
+    tests/sanitizers/races.sh tests/fuzz/fuzz.sh tests/tools/builds/compilers.sh \
+    tests/tools/builds/release.sh tests/tools/check-everything.sh
+TESTS_WITH_LONG_PARTS = $(patsubst %.c,%,$(shell cd $(srcdir) && \
+    grep -lsE '^// long: |^long_test_|"LONG"|[{$$]LONG\>' $(patsubst %.sh.c,%.sh,$(TESTS:=.c))))
 .PHONY: check-long
 check-long:
-	tests=$$(cd $(srcdir) && grep -lsE '^// long: |^long_test_|\<LONG\>' \
-	    $(patsubst %.sh.c,%.sh,$(TESTS:=.c)) | sed 's/\.c$$//' | tr '\n' ' '); \
-	$(MAKE) check LONG=1 TEST_SUITE_LOG=test-suite-long.log TESTS="$$tests $(LONG_TESTS)"
+	$(MAKE) -j $$(($$(nproc) + 1)) check LONG=1 TEST_SUITE_LOG=test-suite-long.log \
+	    TESTS='$(SLOWEST_TESTS) $(filter-out $(SLOWEST_TESTS),$(LONG_TESTS) $(TESTS_WITH_LONG_PARTS))'

@@ -16,8 +16,10 @@ make_variant() {
     succeeds env -u LONG make -C "$variant" -j "$(nproc)" WERROR=-Werror "$@"
 }
 
-# Runs these tests of the variant, of which none may be skipped.
+# Builds and runs only these tests of the variant, of which none may be skipped.
 check_variant() {
-    make_variant check TESTS="$*"
+    make_variant
+    make_variant check-prepare "$@"
+    make_variant check-TESTS check_PROGRAMS= TESTS="$*"
     expect_contains "$out" "# PASS:  $#" "# SKIP:  0"
 }

@@ -9,7 +9,7 @@ export TSAN_OPTIONS=halt_on_error=1 TEST_SECONDS=600
 # The sanitizer ignores fences, and gcc warns of that. Ignoring one can only add a report.
 build_with_sanitizer() {
     configure_variant races CC='gcc -fsanitize=thread -Wno-tsan' --without-{libfabric,ucx,pmix} \
-        --disable-{fortran,compat}
+        --disable-{fortran,compat} CFLAGS='-O1 -g1'
     make_variant install
     PATH=$variant/prefix/bin:$PATH
 }

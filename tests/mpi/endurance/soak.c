@@ -1,7 +1,7 @@
 /* Mixed random traffic for as many seconds as the argument says: messages, collectives, windows and
    files, on communicators that come and go. The data must be right, and memory must stay flat. */
 // run: -n 4 -- 1
-// long: -n 16 --timeout 900 -- 600
+// long: -n 16 --timeout 900 nice -n 15 -- 600
 #include <malloc.h>
 #include <unistd.h>
 

@@ -8,13 +8,13 @@ sample=(tests/mpi/messages/modes tests/mpi/collectives/random tests/mpi/datatype
 
 test_clang() {
     need clang
-    configure_variant clang CC=clang
+    configure_variant clang CC=clang CFLAGS=-O2
     check_variant "${sample[@]}"
 }
 
 test_no_optional_library() {
     configure_variant bare --without-{hwloc,libfabric,ucx,pmix,libdw,check} \
-        --disable-{fortran,compat}
+        --disable-{fortran,compat} CFLAGS=-O1
     check_variant "${sample[@]}"
 }
 

@@ -5,6 +5,7 @@ source "$SOURCE_TREE/tests/harness/common.sh"
 
 PATH=${PATH#"$STAGE_BIN":}
 unset PKG_CONFIG_PATH
+export CFLAGS=-O0 # this tests the packaging, and so need not wait for the optimizer
 
 test_tarball() {
     succeeds make -C "$BUILD_TREE" dist-gzip
