@@ -24,16 +24,16 @@ components_btl_tcp_la_LIBADD = libweft.la
 
 if HAVE_LIBFABRIC
 component_LTLIBRARIES += components/btl_ofi.la
-components_btl_ofi_la_SOURCES = %D%/ofi/fabric.c %D%/ofi/fabric.h %D%/ofi/ofi.c
+components_btl_ofi_la_SOURCES = %D%/ofi/ofi.c %D%/ofi/ofi.h
 components_btl_ofi_la_CFLAGS = $(HIDDEN_CFLAGS) $(LIBFABRIC_CFLAGS)
-components_btl_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(LIBFABRIC_LIBS))
-components_btl_ofi_la_LIBADD = components/libsupport.la libweft.la
+components_btl_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_btl_ofi_la_LIBADD = components/libweft_ofi.la components/libweft_net.la libweft.la
 endif
 
 if HAVE_UCX
 component_LTLIBRARIES += components/btl_ucx.la
-components_btl_ucx_la_SOURCES = %D%/ucx/ucx.c components/support/ucx.c components/support/ucx.h
+components_btl_ucx_la_SOURCES = %D%/ucx/ucx.c %D%/ucx/ucx.h
 components_btl_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
-components_btl_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(UCX_LIBS))
-components_btl_ucx_la_LIBADD = components/libsupport.la libweft.la
+components_btl_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_btl_ucx_la_LIBADD = components/libweft_ucx.la components/libweft_net.la libweft.la
 endif

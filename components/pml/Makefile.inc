@@ -18,9 +18,9 @@ components_pml_match_la_LIBADD = libweft.la
 
 if HAVE_UCX
 component_LTLIBRARIES += components/pml_ucx.la
-components_pml_ucx_la_SOURCES = %D%/ucx/control.c %D%/ucx/datatype.c %D%/ucx/receive.c \
-    %D%/ucx/send.c %D%/ucx/ucx.c %D%/ucx/ucx.h components/support/ucx.c components/support/ucx.h
+components_pml_ucx_la_SOURCES = %D%/ucx/datatype.c %D%/ucx/receive.c \
+    %D%/ucx/send.c %D%/ucx/ucx.c %D%/ucx/ucx.h
 components_pml_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
-components_pml_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(UCX_LIBS))
-components_pml_ucx_la_LIBADD = components/libsupport.la libweft.la
+components_pml_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_pml_ucx_la_LIBADD = components/libweft_ucx.la components/libweft_net.la libweft.la
 endif

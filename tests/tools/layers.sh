@@ -108,6 +108,7 @@ test_a_component_includes_only_its_own_common_and_installed_headers() {
 
 test_a_component_calls_only_what_installed_headers_declare() {
     grep -ohE '\<weft_\w+' "$(mpicc --showme:incdirs)"/weft/*.h | sort -u >declared
+    nm -DP --defined-only "$STAGE_LIB"/weft/lib*.so | cut -d' ' -f1 | sort -u -o declared declared -
     nm -DuP "$STAGE_LIB"/weft/*.so | grep -oE '^weft_\w+' | sort -u >needed
     [[ -s needed ]]
     expect_no_output comm -13 declared needed

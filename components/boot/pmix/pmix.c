@@ -1,8 +1,8 @@
 /* PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun. The library is loaded only under those.
    Its macros for values became functions in version 5, so none of them is used here. */
+#include <common/net/library.h>
 #include <pmix.h>
 #include <stdatomic.h>
-#include <support/library.h>
 #include <weft/boot.h>
 #include <weft/table.h>
 #include <weft/util.h>
@@ -68,7 +68,7 @@ static int open_launcher(weft_boot_place *place)
     static const char *const names[] = {PMIX_FUNCTIONS(LIBRARY_NAME) NULL};
     if (!getenv("PMIX_NAMESPACE") || !getenv("PMIX_RANK"))
         return weft_decline("PMIX_NAMESPACE and PMIX_RANK are not set");
-    if (library_load("libpmix.so.2", names, &pmix) != WEFT_SUCCESS)
+    if (weft_library_load("libpmix.so.2", names, &pmix) != WEFT_SUCCESS)
         return WEFT_ERR_OTHER;
     pmix_status_t status = pmix.PMIx_Init(&us, NULL, 0);
     if (status != PMIX_SUCCESS)

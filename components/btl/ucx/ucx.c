@@ -1,134 +1,90 @@
 /* The transport over UCX: packets are active messages, and the receiver gets bulk data by RMA. */
-#include <stdlib.h>
-#include <support/hardware.h>
-#include <support/ucx.h>
+#include "ucx.h"
 
-enum { MOST_UNDER_WAY = 16 }; /* packets to one peer */
+#include <common/net/hardware.h>
 
-typedef struct packet {
-    struct packet *next_spare;
-    contact *to;
-    envelope head;
-} packet;
-
-/* A bulk's scratch. */
-typedef struct transfer {
+/* A bulk transfer's scratch. */
+typedef struct bulk_state {
     ucp_mem_h memory; /* at the sender */
     ucp_rkey_h key;   /* at the receiver, like the next */
-    contact *from;
-} __attribute__((may_alias)) transfer;
+    net_endpoint *from;
+} __attribute__((may_alias)) bulk_state;
 
-static int64_t eager_limit, packet_size;
-static packet *spares;
+ucx_transport transport = {.card_name = "ucx", .features = UCP_FEATURE_RMA};
+
+static int64_t eager_limit;
+
+static bool poll_ucx(void)
+{
+    return ucx_poll(&transport);
+}
+
+static int arm(void)
+{
+    return weft_ucx_arm(&transport);
+}
 
 static int open_ucx(const weft_btl_user *user)
 {
     if (!weft_component_requested(&weft_this_component))
-        WEFT_TRY(rdma_hardware_check(VERBS_RDMA));
-    envelopes_user = user;
-    WEFT_TRY(ucx_open(UCP_FEATURE_RMA, 0));
-    return rdma_hardware_claim();
+        WEFT_TRY(weft_rdma_hardware_check(VERBS_RDMA));
+    transport.net.deliver = user->deliver;
+    transport.net.poll = poll_ucx;
+    WEFT_TRY(weft_ucx_open(&transport));
+    return weft_rdma_hardware_claim();
+}
+
+static bool is_flushed(void)
+{
+    return weft_net_flush(&transport.net);
 }
 
 static void close_ucx(void)
 {
-    contacts_close();
-    ucx_close();
+    weft_net_close(&transport.net);
+    weft_ucx_close(&transport);
 }
 
 static int connect_link(weft_btl_link *link)
 {
-    if (link->peer == weft_our_job->rank)
-        return weft_decline("it does not connect a process to itself");
-    link->state = contact_of(weft_peer_find(link->peer));
-    link->eager_limit = eager_limit;
-    return contact_reach(link->state);
-}
-
-static void end_packet(packet *sent, ucs_status_t status)
-{
-    sent->to->packets--;
-    sent->next_spare = spares;
-    spares = sent;
-    if (status != UCS_OK) {
-        (void)ucx_explain(contact_proc(sent->to), status);
-        contact_fail(sent->to);
-    }
-}
-
-static void on_sent(void *request, ucs_status_t status, void *sent)
-{
-    ucx.ucp_request_free(request);
-    end_packet(sent, status);
+    return weft_datagram_connect(&transport.net, link, eager_limit);
 }
 
 static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
 {
-    ucx_peer *peer = link->state;
-    contact *to = &peer->base.contact;
-    int result = contact_prepare(to);
-    if (WEFT_UNLIKELY(result == WEFT_DECLINED))
-        payload->position = payload->end;
-    if (WEFT_UNLIKELY(result))
-        return result == WEFT_DECLINED ? WEFT_SUCCESS : result;
-    /* Behind a notice that waits for the connection, a packet would wait for our next MPI call. */
-    if (to->notices > 0 || to->packets >= MOST_UNDER_WAY)
-        return WEFT_AGAIN;
-    packet *made = spares;
-    if (made)
-        spares = made->next_spare;
-    else if (!(made = malloc(sizeof *made + (size_t)packet_size)))
-        return weft_out_of_memory();
-    envelope_fill(&made->head, &peer->base, header, payload, packet_size);
-    made->to = to;
-    to->packets++;
-    peer->base.sent++;
-    ucp_request_param_t param;
-    param.op_attr_mask =
-        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
-    param.flags = UCP_AM_SEND_FLAG_EAGER;
-    param.cb.send = on_sent;
-    param.user_data = made;
-    void *request = ucx.ucp_am_send_nbx(peer->endpoint, UCX_ENVELOPES, NULL, 0, &made->head,
-                                        sizeof made->head + made->head.bytes, &param);
-    if (!UCS_PTR_IS_PTR(request))
-        end_packet(made, UCS_PTR_STATUS(request));
-    return WEFT_SUCCESS;
+    return net_send_packet(link->state, header, payload);
 }
 
-static transfer *transfer_of(weft_btl_bulk *bulk)
+static bulk_state *state_of(weft_btl_bulk *bulk)
 {
-    return (transfer *)bulk->scratch;
+    return (bulk_state *)bulk->scratch;
 }
 
 static void withdraw(weft_btl_link *link, weft_btl_bulk *bulk)
 {
     (void)link;
-    ucx.ucp_mem_unmap(ucx_context, transfer_of(bulk)->memory);
+    weft_ucx.ucp_mem_unmap(transport.context, state_of(bulk)->memory);
 }
 
 /* A ticket is the address, then the packed key. */
 static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 {
-    ucp_mem_map_params_t params = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                      UCP_MEM_MAP_PARAM_FIELD_PROT,
-        .address = weft_cursor_address(&bulk->data),
-        .length = (size_t)weft_cursor_left(&bulk->data),
-        .prot = UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_REMOTE_READ};
-    ucp_mem_h *memory = &transfer_of(bulk)->memory;
-    if (bulk->data.type || ucx.ucp_mem_map(ucx_context, &params, memory) != UCS_OK)
+    ucp_mem_h *memory = &state_of(bulk)->memory;
+    if (bulk->data.type ||
+        weft_ucx_register(
+            &transport, weft_cursor_address(&bulk->data), (size_t)weft_cursor_left(&bulk->data),
+            UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_REMOTE_READ, memory) != UCS_OK)
         return WEFT_DECLINED;
     void *key;
     size_t key_bytes;
     ticket->bytes = 0;
-    if (ucx.ucp_rkey_pack(ucx_context, *memory, &key, &key_bytes) == UCS_OK) {
+    if (weft_ucx.ucp_rkey_pack(transport.context, *memory, &key, &key_bytes) == UCS_OK) {
         if (key_bytes <= sizeof ticket->words - sizeof ticket->words[0]) {
-            ticket->words[0] = (uintptr_t)params.address;
+            ticket->words[0] = (uintptr_t)weft_cursor_address(&bulk->data);
             memcpy(&ticket->words[1], key, key_bytes);
             ticket->bytes = sizeof ticket->words[0] + key_bytes;
         }
-        ucx.ucp_rkey_buffer_release(key);
+        weft_ucx.ucp_rkey_buffer_release(key);
     }
     if (ticket->bytes > 0)
         return WEFT_SUCCESS;
@@ -136,53 +92,50 @@ static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *tick
     return WEFT_DECLINED;
 }
 
-static void end_fetch(weft_btl_bulk *bulk, ucs_status_t status)
+static void on_fetched(void *request, ucs_status_t status, void *subject)
 {
-    contact *from = transfer_of(bulk)->from;
-    ucx.ucp_rkey_destroy(transfer_of(bulk)->key);
-    bulk->done(bulk, status == UCS_OK ? WEFT_SUCCESS : ucx_explain(contact_proc(from), status));
-}
-
-static void on_fetched(void *request, ucs_status_t status, void *bulk)
-{
-    ucx.ucp_request_free(request);
-    end_fetch(bulk, status);
+    weft_btl_bulk *bulk = subject;
+    if (request)
+        weft_ucx.ucp_request_free(request);
+    weft_ucx.ucp_rkey_destroy(state_of(bulk)->key);
+    bulk->done(bulk,
+               status == UCS_OK ? WEFT_SUCCESS : weft_ucx_explain(state_of(bulk)->from, status));
 }
 
 static int fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ticket)
 {
-    ucx_peer *peer = link->state;
-    transfer *ours = transfer_of(bulk);
-    if (bulk->data.type || peer->base.contact.heard == GOODBYE ||
-        ucx.ucp_ep_rkey_unpack(peer->endpoint, &ticket->words[1], &ours->key) != UCS_OK)
+    ucx_endpoint *from = link->state;
+    bulk_state *state = state_of(bulk);
+    if (bulk->data.type || from->net.received == NET_CLOSED ||
+        weft_ucx.ucp_ep_rkey_unpack(from->handle, &ticket->words[1], &state->key) != UCS_OK)
         return WEFT_DECLINED;
-    ours->from = &peer->base.contact;
+    state->from = &from->net;
     ucp_request_param_t param = {.op_attr_mask =
                                      UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
                                  .cb.send = on_fetched,
                                  .user_data = bulk};
-    void *request =
-        ucx.ucp_get_nbx(peer->endpoint, weft_cursor_address(&bulk->data),
-                        (size_t)weft_cursor_left(&bulk->data), ticket->words[0], ours->key, &param);
+    void *request = weft_ucx.ucp_get_nbx(from->handle, weft_cursor_address(&bulk->data),
+                                         (size_t)weft_cursor_left(&bulk->data), ticket->words[0],
+                                         state->key, &param);
     if (!UCS_PTR_IS_PTR(request))
-        end_fetch(bulk, UCS_PTR_STATUS(request));
+        on_fetched(NULL, UCS_PTR_STATUS(request), bulk);
     return WEFT_SUCCESS;
 }
 
 static const weft_param params[] = {
     {"eager_limit", WEFT_PARAM_SIZE, "32k", &eager_limit,
      "Longer messages wait for their receive, which gets them by RMA", .least = WEFT_BTL_WHOLE},
-    {"packet_size", WEFT_PARAM_SIZE, "8000", &packet_size, "The most payload in one active message",
-     .least = WEFT_BTL_WHOLE, .most = 1 << 20},
+    {"packet_size", WEFT_PARAM_SIZE, "8000", &transport.packet_size,
+     "The most payload in one active message", .least = WEFT_BTL_WHOLE, .most = 1 << 20},
     {0}};
 
 static const weft_btl_ops ops = {.open = open_ucx,
                                  .close = close_ucx,
                                  .connect = connect_link,
                                  .send = send_packet,
-                                 .poll = ucx_poll,
-                                 .arm = ucx_arm,
-                                 .flushed = contacts_flush,
+                                 .poll = poll_ucx,
+                                 .arm = arm,
+                                 .flushed = is_flushed,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

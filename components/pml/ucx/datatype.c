@@ -20,7 +20,7 @@ static size_t packed_bytes(void *cursor)
 }
 
 /* UCX would copy nothing of a message that is too long, so it is told that any fits. */
-static size_t boundless(void *cursor)
+static size_t unlimited_bytes(void *cursor)
 {
     (void)cursor;
     return INT64_MAX;
@@ -34,10 +34,10 @@ static int64_t seek(weft_cursor *cursor, size_t offset, size_t bytes)
     return left < 0 ? 0 : (size_t)left < bytes ? left : (int64_t)bytes;
 }
 
-static size_t pack(void *data, size_t offset, void *packed, size_t room)
+static size_t pack(void *data, size_t offset, void *packed, size_t capacity)
 {
     weft_cursor cursor = *(weft_cursor *)data;
-    int64_t bytes = seek(&cursor, offset, room);
+    int64_t bytes = seek(&cursor, offset, capacity);
     if (bytes > 0)
         weft_cursor_pack(&cursor, packed, bytes);
     return (size_t)bytes;
@@ -61,10 +61,10 @@ int datatypes_open(void)
 {
     static const ucp_generic_dt_ops_t packing = {start_packing, start_unpacking, packed_bytes,
                                                  pack,          unpack,          finish_packing};
-    static const ucp_generic_dt_ops_t unpacking = {start_packing, start_unpacking, boundless,
+    static const ucp_generic_dt_ops_t unpacking = {start_packing, start_unpacking, unlimited_bytes,
                                                    pack,          unpack,          finish_packing};
-    if (ucx.ucp_dt_create_generic(&packing, NULL, &packed_type) != UCS_OK ||
-        ucx.ucp_dt_create_generic(&unpacking, NULL, &unpacked_type) != UCS_OK)
+    if (weft_ucx.ucp_dt_create_generic(&packing, NULL, &packed_type) != UCS_OK ||
+        weft_ucx.ucp_dt_create_generic(&unpacking, NULL, &unpacked_type) != UCS_OK)
         return weft_out_of_memory();
     return WEFT_SUCCESS;
 }

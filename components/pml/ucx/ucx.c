@@ -1,48 +1,43 @@
 /* Messages matched by UCX itself. */
 #include "ucx.h"
 
-static weft_source source = {.poll = ucx_poll, .arm = ucx_arm, .settled = control_is_settled};
-
-static void cancel(weft_request *request)
+static bool poll_ucx(void)
 {
-    operation *op = operation_in(request);
-    if (op->is_receive)
-        ucx.ucp_request_cancel(ucx_worker, op->ucx_request);
-    else
-        cancel_send(op);
+    return ucx_poll(&transport);
 }
 
-static void forget(uint32_t context)
+static int arm(void)
 {
-    discard_messages(tag_of(context, 0, 0, 0), UINT64_MAX << CONTEXT_SHIFT);
+    return weft_ucx_arm(&transport);
 }
 
-static void on_ended(weft_peer *peer, void *unused)
-{
-    (void)unused;
-    fail_sends(peer);
-    if (peer->state == WEFT_PEER_LOST)
-        fail_receives();
-}
+ucx_transport transport = {.net = {.deliver = weft_tagged_deliver, .poll = poll_ucx},
+                           .card_name = "ucx tagged",
+                           .features = UCP_FEATURE_TAG,
+                           .packet_size = WEFT_BTL_WHOLE};
 
-static void on_watch(weft_peer *peer, void *unused)
+static weft_source source = {.poll = poll_ucx, .arm = arm, .settled = weft_tagged_settled};
+static bool has_abandoned_sends;
+
+/* UCX calls nobody back for a request that has been freed. */
+static void abandon(tagged_op *send)
 {
-    (void)unused;
-    contact_of(peer)->is_watched = contacts_need_attention = true;
+    weft_ucx.ucp_request_free(send->handle);
+    has_abandoned_sends = true;
 }
 
 static int open_ucx(weft_pml_limits *limits)
 {
-    static weft_peer_listener listener = {.ended = on_ended, .watch = on_watch};
-    *limits = (weft_pml_limits){.contexts = 1 << CONTEXT_BITS,
-                                .ranks = 1 << RANK_BITS,
-                                .largest_tag = (int)TAG_MASK,
-                                .wire_version = 2,
-                                .counts_packets = true};
-    WEFT_TRY(ucx_open(UCP_FEATURE_TAG, ~TAG_MASK));
+    static const tagged_ops ops = {.launch = launch_send,
+                                   .abandon = abandon,
+                                   .cancel_receive = cancel_receive,
+                                   .is_unexpected = is_unexpected,
+                                   .discard = discard};
+    transport.tag_sender_mask = ~tag_mask(&format);
+    WEFT_TRY(weft_ucx_open(&transport));
     WEFT_TRY(datatypes_open());
-    WEFT_TRY(control_open());
-    weft_peers_listen(&listener);
+    weft_tagged_open(&transport.net, &ops, format, limits);
+    limits->wire_version = 3;
     weft_source_add(&source);
     return WEFT_SUCCESS;
 }
@@ -50,13 +45,16 @@ static int open_ucx(weft_pml_limits *limits)
 static void close_ucx(void)
 {
     weft_source_remove(&source);
-    contacts_close();
+    weft_net_close(&transport.net);
     /* Destroying the worker prints a warning for each request or message that it still holds. */
     if (has_abandoned_sends)
         return;
-    cancel_receives();
-    discard_messages(0, 0);
-    ucx_close();
+    for (tagged_op *op = TAILQ_FIRST(&weft_tagged.receives), *next; op; op = next) {
+        next = TAILQ_NEXT(op, link);
+        cancel_receive(op);
+    }
+    discard(0, UINT64_MAX);
+    weft_ucx_close(&transport);
 }
 
 static const weft_pml_ops ops = {.open = open_ucx,
@@ -67,9 +65,9 @@ static const weft_pml_ops ops = {.open = open_ucx,
                                  .start_receive = start_receive,
                                  .probe = probe,
                                  .start_claimed = start_claimed,
-                                 .cancel = cancel,
-                                 .forget = forget,
-                                 .flushed = sends_are_flushed};
+                                 .cancel = weft_tagged_cancel,
+                                 .forget = weft_tagged_forget,
+                                 .flushed = weft_tagged_flushed};
 
 WEFT_COMPONENT(pml, ucx, .summary = "Matching by UCX, over its own transports", .priority = 10,
                .ops = &ops);

@@ -17,21 +17,23 @@ static bool is_active(const char *state_file)
     return active;
 }
 
-/* A device that software emulates has no driver, and is no faster than TCP. */
+/* A device that software emulates has no driver link. */
 static rdma_hardware kind_of(const char *state_file)
 {
     char link[512], target[512] = "";
     int device_length = (int)(strstr(state_file, "/ports/") - state_file);
     snprintf(link, sizeof link, "%.*s/device/driver", device_length, state_file);
-    if (!is_active(state_file) || readlink(link, target, sizeof target - 1) < 0)
+    if (!is_active(state_file))
         return NO_RDMA;
+    if (readlink(link, target, sizeof target - 1) < 0)
+        return SOFTWARE_RDMA;
     const char *driver = basename(target);
     return strcmp(driver, "efa") == 0 || strcmp(driver, "hfi1") == 0 || strcmp(driver, "enic") == 0
                ? FABRIC_RDMA
                : VERBS_RDMA;
 }
 
-rdma_hardware rdma_hardware_find(void)
+rdma_hardware weft_rdma_hardware_find(void)
 {
     if (access("/sys/class/cxi/cxi0", F_OK) == 0)
         return FABRIC_RDMA;
@@ -46,19 +48,19 @@ rdma_hardware rdma_hardware_find(void)
     return found;
 }
 
-int rdma_hardware_check(rdma_hardware most)
+int weft_rdma_hardware_check(rdma_hardware max)
 {
     if (weft_our_job->node_count == 1)
         return weft_decline("it was not asked for, and the job has one node");
-    rdma_hardware found = rdma_hardware_find();
-    if (found == NO_RDMA || found > most)
+    rdma_hardware found = weft_rdma_hardware_find();
+    if (found < VERBS_RDMA || found > max)
         return weft_decline("it was not asked for, and there is no RDMA hardware for it");
     if (weft_card_address(weft_our_job->rank, "rdma", NULL))
         return weft_decline("it was not asked for, and another transport has the RDMA hardware");
     return WEFT_SUCCESS;
 }
 
-int rdma_hardware_claim(void)
+int weft_rdma_hardware_claim(void)
 {
     return weft_card_add("rdma", "", 1);
 }

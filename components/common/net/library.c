@@ -1,7 +1,6 @@
 /* Loads a large library only once a component knows that it is wanted. */
 #include "library.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,22 +9,19 @@
 
 /* A library opens descriptors at any time, also from its own threads. So a closed 0, 1 or 2 gets a
    placeholder, on which reads and writes fail just as they did. */
-static void occupy_standard_descriptors(void)
+void weft_library_reserve_stdio(void)
 {
     for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
         if (fcntl(standard, F_GETFD) < 0)
             open("/", O_PATH | O_CLOEXEC);
 }
 
-int library_load(const char *file, const char *const *names, void *pointers)
+int weft_library_bind(void *handle, const char *file, const char *const *names, void *pointers)
 {
-    occupy_standard_descriptors();
-    /* Their own plugins expect to find them in the global scope. */
-    void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
-    for (size_t i = 0; library; i++) {
+    for (size_t i = 0; handle; i++) {
         if (!names[i])
             return WEFT_SUCCESS;
-        void *function = dlsym(library, names[i]);
+        void *function = dlsym(handle, names[i]);
         if (!function)
             break;
         memcpy((char *)pointers + i * sizeof function, &function, sizeof function);
@@ -33,7 +29,7 @@ int library_load(const char *file, const char *const *names, void *pointers)
     return weft_decline("cannot load %s: %s", file, dlerror());
 }
 
-void signal_actions_save(signal_actions *saved)
+void weft_library_save_signals(signal_actions *saved)
 {
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, NULL, &saved->of[number]);
@@ -42,7 +38,7 @@ void signal_actions_save(signal_actions *saved)
     prctl(PR_SET_NAME, WEFT_THREAD_NAME);
 }
 
-void signal_actions_restore(const signal_actions *saved)
+void weft_library_restore_signals(const signal_actions *saved)
 {
     for (int number = 1; number <= SIGSYS; number++) {
         struct sigaction now;
