@@ -12,6 +12,15 @@
 
 typedef uintptr_t abi_handle;
 
+/* Each ABI defines this one. */
+static inline weft_object *abi_slot(weft_kind kind, abi_handle handle);
+
+static inline void *abi_object(weft_kind kind, abi_handle handle)
+{
+    weft_object *object = abi_slot(kind, handle);
+    return WEFT_LIKELY(object && object->live == kind) ? object : NULL;
+}
+
 #define TO_CORE(family, value) family##_to_core(value)
 #define FROM_CORE(family, value) family##_from_core(value)
 #define ARRAY_TO_CORE(family, address_of_array, length)                                            \

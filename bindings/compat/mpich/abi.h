@@ -33,12 +33,6 @@ static inline weft_object *abi_slot(weft_kind kind, abi_handle handle)
     return WEFT_LIKELY(index <= INDEX_MASK) ? weft_pooled_object_at(kind, (int)index) : NULL;
 }
 
-static inline void *abi_object(weft_kind kind, abi_handle handle)
-{
-    weft_object *object = abi_slot(kind, handle);
-    return WEFT_LIKELY(object && object->live == kind) ? object : NULL;
-}
-
 static inline abi_handle abi_handle_of(weft_kind kind, const void *any)
 {
     const weft_object *object = any;

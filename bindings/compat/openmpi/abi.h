@@ -26,12 +26,6 @@ static inline weft_object *abi_slot(weft_kind kind, abi_handle handle)
     return object;
 }
 
-static inline void *abi_object(weft_kind kind, abi_handle handle)
-{
-    weft_object *object = abi_slot(kind, handle);
-    return WEFT_LIKELY(object && object->live == kind) ? object : NULL;
-}
-
 static inline abi_handle abi_handle_of(weft_kind kind, const void *any)
 {
     const weft_object *object = any;
