@@ -1,4 +1,4 @@
-component_LTLIBRARIES += components/osc_sm.la components/osc_p2p.la
+component_LTLIBRARIES += components/osc_sm.la components/osc_p2p.la components/osc_rdma.la
 
 components_osc_sm_la_SOURCES = \
     %D%/sm/copy.c \
@@ -21,3 +21,12 @@ components_osc_p2p_la_SOURCES = \
     %D%/p2p/wire.h
 components_osc_p2p_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_osc_p2p_la_LIBADD = libweft.la
+
+components_osc_rdma_la_SOURCES = \
+    %D%/rdma/atomic.c \
+    %D%/rdma/keys.c \
+    %D%/rdma/operation.c \
+    %D%/rdma/rdma.c \
+    %D%/rdma/rdma.h
+components_osc_rdma_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+components_osc_rdma_la_LIBADD = libweft.la

@@ -119,3 +119,16 @@ int weft_peer_connect(weft_peer *peer)
         weft_peer_lose(peer->link.peer);
     return result;
 }
+
+unsigned weft_btl_find_rma(const weft_btl_ops **ops, const char **name)
+{
+    for (const btl *each = btls; each < btls + btl_count; each++) {
+        unsigned features = each->ops && each->ops->rma_features ? each->ops->rma_features() : 0;
+        if (features) {
+            *ops = each->ops;
+            *name = each->candidate->component->name;
+            return features;
+        }
+    }
+    return 0;
+}

@@ -35,7 +35,8 @@ static int open_one(weft_win *win, const weft_candidate *candidate, weft_osc **o
                           .on_one_node = win->on_one_node,
                           .win = win,
                           .candidate = candidate,
-                          .own_part = &win->own_part};
+                          .own_part = &win->own_part,
+                          .accumulate_granularity = win->accumulate_granularity};
         int ours = osc->ops->open(osc);
         result = weft_agree(ours, win->comm);
         if (result == WEFT_SUCCESS) {

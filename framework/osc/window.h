@@ -28,6 +28,7 @@ struct weft_win {
     weft_comm *comm;
     int flavor;
     bool on_one_node;
+    int64_t accumulate_granularity;
     weft_win_part own_part;
     /* By rank. It may be NULL where the window spans nodes and all ranks have our size and unit. */
     weft_win_part *parts;
@@ -44,7 +45,8 @@ typedef struct weft_win_args {
     int flavor;
     void *base; /* for WEFT_WIN_FLAVOR_CREATE */
     int64_t bytes, unit;
-    int64_t alignment;  /* of allocated memory: 0, or a power of two */
+    int64_t alignment; /* of allocated memory: 0, or a power of two */
+    int64_t accumulate_granularity;
     bool noncontiguous; /* the parts of a shared window need not be adjacent */
 } weft_win_args;
 

@@ -15,6 +15,12 @@ CONTRACT_RULES = %D%/rules.c %D%/rules.h
 %C%_boot_LDADD = libweft.la
 %C%_btl_SOURCES = %D%/btl.c $(CONTRACT_RULES)
 %C%_btl_LDADD = libweft.la
+# This one needs a network library, so a script runs it.
+btl_contractdir = $(contractdir)
+btl_contract_PROGRAMS = %D%/btl_rma
+%C%_btl_rma_SOURCES = %D%/btl_rma.c $(CONTRACT_RULES)
+%C%_btl_rma_LDFLAGS = $(CONTRACT_FLAGS)
+%C%_btl_rma_LDADD = libmpi_abi.la libweft.la
 %C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c $(CONTRACT_RULES)
 %C%_osc_LDADD = libmpi_abi.la
 %C%_pml_SOURCES = %D%/pml.c $(CONTRACT_RULES)

@@ -60,9 +60,9 @@ test_components_stand_side_by_side() {
     succeeds weft-bench "${quick[@]}" --quiet --csv out.csv allreduce fetch-add write-shared
     expect_equal "$err" ""
     expect_equal "$(fields out.csv 1,2 | tr ' ' '\n' | sort | paste -sd' ')" \
-        "$(echo allreduce,coll/{p2p,sm} fetch-add,osc/{p2p,sm} \
+        "$(echo allreduce,coll/{p2p,sm} fetch-add,osc/{p2p,rdma,sm} \
             write-shared,sharedfp/{lockedfile,p2p,sm,window})"
-    grep -qE '^ +bytes( +osc/(sm|p2p)){2}$' <<<"$out"
+    grep -qE '^ +bytes( +osc/(sm|p2p|rdma)){3}$' <<<"$out"
 }
 
 test_each_job_gets_its_component() {

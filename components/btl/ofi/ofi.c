@@ -5,6 +5,8 @@
 #include <rdma/fi_rma.h>
 #include <stdlib.h>
 
+#include "rma.h"
+
 typedef struct bulk_read {
     ofi_operation operation;
     ofi_endpoint *from;
@@ -13,11 +15,14 @@ typedef struct bulk_read {
     uint64_t address, key;
 } bulk_read;
 
-static const uint64_t capabilities[] = {
-    FI_MSG | FI_RMA | FI_READ | FI_REMOTE_READ | FI_SEND | FI_RECV, FI_MSG, 0};
+static const uint64_t capabilities[] = {FI_MSG | FI_RMA | FI_READ | FI_REMOTE_READ | FI_WRITE |
+                                            FI_REMOTE_WRITE | FI_SEND | FI_RECV,
+                                        FI_MSG, 0};
 
-ofi_transport ofi = {
-    .component = &weft_this_component, .capabilities = capabilities, .can_register_buffers = true};
+ofi_transport ofi = {.component = &weft_this_component,
+                     .capabilities = capabilities,
+                     .extra_capabilities = rma_extra_capabilities,
+                     .can_register_buffers = true};
 
 static int64_t eager_limit;
 
@@ -154,7 +159,15 @@ static const weft_btl_ops ops = {.open = open_ofi,
                                  .flushed = is_flushed,
                                  .offer = offer,
                                  .fetch = fetch,
-                                 .withdraw = withdraw};
+                                 .withdraw = withdraw,
+                                 .rma_features = rma_features,
+                                 .register_memory = rma_register,
+                                 .deregister_memory = rma_deregister,
+                                 .unpack_key = rma_unpack_key,
+                                 .release_key = free,
+                                 .put = rma_put,
+                                 .get = rma_get,
+                                 .atomic = rma_atomic};
 
 WEFT_COMPONENT(btl, ofi, .summary = "libfabric's reliable datagrams and RMA", .priority = 20,
                .params = params, .ops = &ops);

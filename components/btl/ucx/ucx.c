@@ -3,6 +3,8 @@
 
 #include <common/net/hardware.h>
 
+#include "rma.h"
+
 /* A bulk transfer's scratch. */
 typedef struct bulk_state {
     ucp_mem_h memory; /* at the sender */
@@ -10,7 +12,7 @@ typedef struct bulk_state {
     net_endpoint *from;
 } __attribute__((may_alias)) bulk_state;
 
-ucx_transport transport = {.card_name = "ucx", .features = UCP_FEATURE_RMA};
+ucx_transport transport = {.card_name = "ucx", .features = UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
 
 static int64_t eager_limit;
 
@@ -66,7 +68,6 @@ static void withdraw(weft_btl_link *link, weft_btl_bulk *bulk)
     weft_ucx.ucp_mem_unmap(transport.context, state_of(bulk)->memory);
 }
 
-/* A ticket is the address, then the packed key. */
 static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *ticket)
 {
     ucp_mem_h *memory = &state_of(bulk)->memory;
@@ -75,18 +76,7 @@ static int offer(weft_btl_link *link, weft_btl_bulk *bulk, weft_btl_ticket *tick
             &transport, weft_cursor_address(&bulk->data), (size_t)weft_cursor_left(&bulk->data),
             UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_REMOTE_READ, memory) != UCS_OK)
         return WEFT_DECLINED;
-    void *key;
-    size_t key_bytes;
-    ticket->bytes = 0;
-    if (weft_ucx.ucp_rkey_pack(transport.context, *memory, &key, &key_bytes) == UCS_OK) {
-        if (key_bytes <= sizeof ticket->words - sizeof ticket->words[0]) {
-            ticket->words[0] = (uintptr_t)weft_cursor_address(&bulk->data);
-            memcpy(&ticket->words[1], key, key_bytes);
-            ticket->bytes = sizeof ticket->words[0] + key_bytes;
-        }
-        weft_ucx.ucp_rkey_buffer_release(key);
-    }
-    if (ticket->bytes > 0)
+    if (rma_pack_key(*memory, weft_cursor_address(&bulk->data), ticket) == WEFT_SUCCESS)
         return WEFT_SUCCESS;
     withdraw(link, bulk);
     return WEFT_DECLINED;
@@ -138,7 +128,16 @@ static const weft_btl_ops ops = {.open = open_ucx,
                                  .flushed = is_flushed,
                                  .offer = offer,
                                  .fetch = fetch,
-                                 .withdraw = withdraw};
+                                 .withdraw = withdraw,
+                                 .rma_features = rma_features,
+                                 .register_memory = rma_register,
+                                 .deregister_memory = rma_deregister,
+                                 .unpack_key = rma_unpack_key,
+                                 .release_key = rma_release_key,
+                                 .put = rma_put,
+                                 .get = rma_get,
+                                 .atomic = rma_atomic,
+                                 .flush = rma_flush};
 
 WEFT_COMPONENT(btl, ucx, .aliases = "uct", .summary = "UCX's active messages and RMA",
                .priority = 30, .params = params, .ops = &ops);

@@ -41,9 +41,11 @@ struct ofi_transport {
     bool needs_hardware;
     bool can_register_buffers;                          /* as FI_MR_LOCAL demands */
     const char *(*refusal)(const struct fi_info *info); /* optional: why a provider is unfit */
+    /* Optional: more to ask of the chosen provider, without a say in the choice. */
+    uint64_t (*extra_capabilities)(const struct fi_info *info);
 
     struct fi_info *info;
-    uint64_t granted; /* one of `capabilities` */
+    uint64_t granted; /* one of `capabilities`, and perhaps the extra ones */
     struct fid_fabric *fabric;
     struct fid_domain *domain;
     struct fid_av *addresses;
@@ -99,6 +101,11 @@ int weft_ofi_explain(const ofi_endpoint *peer, int error);
 
 /* Whether one of the providers in a name such as "tcp;ofi_rxm" is in a list such as "tcp,net". */
 bool weft_ofi_provider_is(const struct fi_info *info, const char *names);
+
+static inline bool ofi_is_software(const struct fi_info *info)
+{
+    return weft_ofi_provider_is(info, "tcp,net,udp,sockets,shm,sm2");
+}
 
 static inline bool ofi_runs_over_tcp(const struct fi_info *info)
 {

@@ -19,16 +19,11 @@ bool weft_ofi_provider_is(const struct fi_info *info, const char *names)
     return false;
 }
 
-static bool is_software(const struct fi_info *info)
-{
-    return weft_ofi_provider_is(info, "tcp,net,udp,sockets,shm,sm2");
-}
-
 /* A machine that has one of these fabrics was built around it, and its verbs adapter, which
    libfabric may list first, is for storage. */
 static int provider_rank(const struct fi_info *info)
 {
-    if (!is_software(info))
+    if (!ofi_is_software(info))
         return weft_ofi_provider_is(info, "cxi,efa,opx,psm2") ? 5 : 4;
     bool stays_on_node =
         strcmp(info->domain_attr->name, "lo") == 0 || info->addr_format == FI_ADDR_STR;
@@ -73,7 +68,7 @@ static int64_t compare(const struct fi_info *later, const struct fi_info *earlie
 {
     if (provider_rank(later) != provider_rank(earlier))
         return provider_rank(later) - provider_rank(earlier);
-    if (is_software(later) || strcmp(provider_of(later), provider_of(earlier)) != 0)
+    if (ofi_is_software(later) || strcmp(provider_of(later), provider_of(earlier)) != 0)
         return -1;
     if (link_speed(later) != link_speed(earlier))
         return link_speed(later) - link_speed(earlier);
@@ -92,7 +87,7 @@ typedef struct selection {
 static void consider(const ofi_transport *self, selection *best, struct fi_info *info)
 {
     const char *domain = info->domain_attr->name;
-    if ((self->needs_hardware && is_software(info)) ||
+    if ((self->needs_hardware && ofi_is_software(info)) ||
         (*self->domain_name && strcmp(domain, self->domain_name) != 0))
         return;
     const char *refusal = self->refusal ? self->refusal(info) : NULL;
@@ -135,13 +130,33 @@ static int choose_among(ofi_transport *self, uint64_t capabilities, selection *b
     return best->count && !self->info ? weft_out_of_memory() : WEFT_SUCCESS;
 }
 
+/* Keeps the first choice unless the same provider and adapter also grant the extra capabilities. */
+static int add_extra_capabilities(ofi_transport *self)
+{
+    struct fi_info *plain = self->info;
+    uint64_t granted = self->granted;
+    uint64_t extra = self->extra_capabilities ? self->extra_capabilities(plain) : 0;
+    if (!extra)
+        return WEFT_SUCCESS;
+    self->info = NULL;
+    int result = choose_among(self, granted | extra, &(selection){0});
+    bool is_same = self->info && strcmp(provider_of(self->info), provider_of(plain)) == 0 &&
+                   strcmp(self->info->domain_attr->name, plain->domain_attr->name) == 0;
+    libfabric.fi_freeinfo(is_same ? plain : self->info);
+    if (!is_same) {
+        self->info = plain;
+        self->granted = granted;
+    }
+    return result;
+}
+
 int choose_provider(ofi_transport *self)
 {
     selection best = {0};
     for (const uint64_t *wanted = self->capabilities; *wanted && !self->info; wanted++)
         WEFT_TRY(choose_among(self, *wanted, &best));
     if (self->info)
-        return WEFT_SUCCESS;
+        return add_extra_capabilities(self);
     const char *named = getenv("FI_PROVIDER");
     return weft_decline("libfabric has no %sprovider of reliable datagrams for FI_PROVIDER \"%s\" "
                         "and %s_ofi_domain \"%s\"%s",

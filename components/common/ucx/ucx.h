@@ -16,6 +16,7 @@
     X(ucp_worker_set_am_recv_handler) X(ucp_ep_create) X(ucp_ep_flush_nbx) X(ucp_am_send_nbx) \
     X(ucp_request_free) X(ucp_request_cancel) X(ucp_mem_map) X(ucp_mem_unmap) X(ucp_rkey_pack) \
     X(ucp_rkey_buffer_release) X(ucp_ep_rkey_unpack) X(ucp_rkey_destroy) X(ucp_get_nbx) \
+    X(ucp_put_nbx) X(ucp_atomic_op_nbx) \
     X(ucp_tag_send_nbx) X(ucp_tag_send_sync_nbx) X(ucp_tag_recv_nbx) X(ucp_tag_probe_nb) \
     X(ucp_tag_msg_recv_nbx) X(ucp_dt_create_generic) X(ucs_status_string) X(ucs_log_push_handler)
 /* clang-format on */

@@ -47,7 +47,7 @@ static void unpack_reply(batch *self, const failure *failed)
         next += 1 + bytes;
         if (piece->result.type)
             weft_release((weft_object *)&piece->result.type->object);
-        request_end_part(piece->request);
+        weft_access_end_piece(piece->request);
     }
 }
 
@@ -76,7 +76,7 @@ static void retire(batch *self)
     if (self->has_bulk) {
         if (self->bulk_request && failed.class != WEFT_SUCCESS)
             weft_request_set_error(self->bulk_request, failed.class);
-        request_end_part(self->bulk_request);
+        weft_access_end_piece(self->bulk_request);
         weft_release(&self->bulk.transfer.type->object);
     }
     self->channel->batches--;
@@ -222,7 +222,7 @@ void batch_fetch_into(channel *to, weft_cursor result, int64_t bytes, weft_reque
     result.end = result.position + bytes;
     if (result.type)
         weft_retain((weft_object *)&result.type->object);
-    request_add_part(request);
+    weft_access_add_piece(request);
     self->fetches[self->fetch_count++] = (fetch){result, request};
     self->reply_bytes += 1 + (size_t)bytes;
 }
@@ -232,7 +232,7 @@ void batch_send_with_bulk(channel *to, bool puts, const weft_items *data, weft_r
     batch *self = to->open;
     self->has_bulk = true;
     self->bulk_request = request;
-    request_add_part(request);
+    weft_access_add_piece(request);
     self->bulk.transfer = transfer_with(to->window->osc, to->rank,
                                         self->first_tag + (puts ? TAG_BULK_PUT : TAG_BULK_GET),
                                         data->buffer, (size_t)data->count);

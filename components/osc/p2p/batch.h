@@ -62,17 +62,4 @@ int batch_open_for_lock(channel *to, bool exclusive);
 /* Waits for the batches so far to a rank, or to WEFT_OSC_ALL. */
 void batches_await(window *win, int rank, flush_level until);
 
-/* A request completes when the last batch that refers to it has ended. */
-static inline void request_add_part(weft_request *request)
-{
-    if (request)
-        request->scratch[0]++;
-}
-
-static inline void request_end_part(weft_request *request)
-{
-    if (request && --request->scratch[0] == 0)
-        weft_request_complete(request);
-}
-
 #endif

@@ -40,6 +40,30 @@ typedef struct weft_btl_ticket {
     uint64_t words[32];
 } weft_btl_ticket;
 
+/* What a btl's one-sided operations can do on the network that it has opened. */
+enum {
+    WEFT_BTL_RMA = 1,          /* put and get */
+    WEFT_BTL_RMA_ATOMICS = 2,  /* atomic */
+    WEFT_BTL_RMA_HARDWARE = 4, /* they are not emulated by the target's processor */
+};
+
+enum { WEFT_BTL_MAX_RMA = 64 << 20 }; /* bytes in one put or get */
+
+/* One one-sided operation. The layer above owns it, and keeps it and its buffer until `done`. */
+typedef struct weft_btl_rma {
+    void *remote;   /* from unpack_key */
+    int64_t offset; /* in the registered memory; the caller has checked the range */
+    void *buffer;   /* need not be registered; an atomic stores the earlier value here */
+    size_t bytes;   /* at least 1; 8 in an atomic, whose remote address is a multiple of 8 */
+    /* An atomic adds `operand`. Given `compares`, it stores it instead, if it finds `expected`. */
+    bool compares;
+    uint64_t operand, expected;
+    /* The btl calls this once, inside poll or inside the call that starts the operation. The
+       message is set if `result` is an error. */
+    void (*done)(struct weft_btl_rma *rma, int result);
+    uint64_t scratch[16]; /* the btl's */
+} weft_btl_rma;
+
 /* A packet has arrived; its memory is the btl's again on return. WEFT_AGAIN means that memory ran
    out: offer the same packet in a later poll. */
 typedef int weft_btl_deliver(weft_proc from, const weft_btl_header *header, const void *payload,
@@ -94,6 +118,29 @@ typedef struct weft_btl_ops {
     /* Optional, as in weft_source. The core counts packets and fetches itself, so this is only for
        other work. */
     bool (*settled)(void);
+
+    /* One-sided operations are optional. A btl that has them has all but `atomic` and `flush`. They
+       are not ordered with each other or with packets, and may need the target to poll. */
+
+    /* Gives WEFT_BTL_RMA and its companions, or 0 if the rest must not be called. */
+    unsigned (*rma_features)(void);
+    /* Lets peers read and write memory that is not empty, and writes the key; or declines. The key
+       is valid until deregister_memory, and the layer above carries it to the peers. */
+    int (*register_memory)(void *memory, size_t bytes, void **region, weft_btl_ticket *key);
+    void (*deregister_memory)(void *region);
+    /* Prepares to use the key of a peer whose card has been fetched; or declines. The peer may be
+       this process, or one that another btl connects. */
+    int (*unpack_key)(weft_proc peer, const weft_btl_ticket *key, void **remote);
+    void (*release_key)(void *remote);
+    /* These four start an operation, or queue it. On any result but success, `done` is not called.
+     * A put or get declines a buffer that it cannot register. */
+    int (*put)(weft_btl_rma *rma);
+    int (*get)(weft_btl_rma *rma);
+    /* It is atomic with every process's `atomic` on that word, but not with a processor's. */
+    int (*atomic)(weft_btl_rma *rma);
+    /* Ends when the earlier puts to rma->remote have taken effect. If it is NULL, a put has taken
+       effect when it ends. Otherwise only its buffer is free by then. */
+    int (*flush)(weft_btl_rma *rma);
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };
@@ -101,5 +148,8 @@ enum { WEFT_BTL_WHOLE = 512 };
 /* For a pml that is built on btls, in its `open`: the core opens every selected btl, and from then
    on polls, flushes and closes them. weft_peer_connect in <weft/peer.h> picks one for a peer. */
 int weft_btls_open(weft_btl_deliver *deliver);
+
+/* Finds the best open btl that has one-sided operations, and gives its rma_features; or 0. */
+unsigned weft_btl_find_rma(const weft_btl_ops **ops, const char **name);
 
 #endif

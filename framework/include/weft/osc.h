@@ -39,6 +39,7 @@ typedef struct weft_osc {
     weft_win *win;
     const struct weft_candidate *candidate;
     const weft_win_part *own_part;
+    int64_t accumulate_granularity; /* the hint of that name when the window was made, or 0 */
 } weft_osc;
 
 /* Data in this process. Where `bytes` is 0 the rest means nothing. */
@@ -152,6 +153,26 @@ static inline void weft_copy_to_window(void *to, const void *from, int64_t bytes
         memcpy(to, from, 2 * sizeof(uint64_t));
     else
         weft_copy(to, from, bytes);
+}
+
+/* For an access that is done in pieces: its request, which may be NULL, completes when all pieces
+   have ended. The call that starts them counts as the first. */
+static inline void weft_access_begin_pieces(weft_request *request)
+{
+    if (request)
+        request->scratch[0] = 1;
+}
+
+static inline void weft_access_add_piece(weft_request *request)
+{
+    if (request)
+        request->scratch[0]++;
+}
+
+static inline void weft_access_end_piece(weft_request *request)
+{
+    if (request && --request->scratch[0] == 0)
+        weft_request_complete(request);
 }
 
 /* The remaining work of an access. */

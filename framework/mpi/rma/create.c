@@ -35,6 +35,7 @@ static int make(weft_win_args args, const weft_info *info, weft_comm *comm, void
         args.alignment = weft_alignment_hint(info);
     if (args.flavor == WEFT_WIN_FLAVOR_SHARED)
         weft_info_flag(info, "alloc_shared_noncontig", &args.noncontiguous);
+    weft_info_number(info, "mpi_accumulate_granularity", &args.accumulate_granularity);
     weft_win *win;
     WEFT_TRY(weft_win_new(&args, comm, &win));
     int result = weft_agree(init_metadata(win, &args, info, comm), comm);

@@ -45,6 +45,7 @@ static int prepare(const weft_win_args *args, int size, weft_win **made)
         return WEFT_ERR_NO_MEM;
     win->size = size;
     win->flavor = args->flavor;
+    win->accumulate_granularity = args->accumulate_granularity;
     win->shares_memory = args->flavor == WEFT_WIN_FLAVOR_SHARED;
     weft_table_reset(&win->target_table);
     return WEFT_SUCCESS;
