@@ -12,4 +12,5 @@ include components/pml/Makefile.inc
 include components/btl/Makefile.inc
 include components/coll/Makefile.inc
 include components/osc/Makefile.inc
+include components/fs/Makefile.inc
 include components/sharedfp/Makefile.inc

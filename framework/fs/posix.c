@@ -1,8 +1,9 @@
-/* What shared pointers and file I/O both need of POSIX files: locks, fresh data and errors. */
+/* Helpers for POSIX files: errors, opens, locks and cache invalidation. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -60,19 +61,33 @@ int weft_posix_error(const char *action, const char *path)
     return weft_error(class_of(errno), "cannot %s %s: %m", action, weft_path_label(path));
 }
 
+bool weft_posix_open(weft_fs_file *file, int flags)
+{
+    file->descriptor =
+        weft_descriptor((int)TEMP_FAILURE_RETRY(open(file->path, flags, file->permissions)));
+    return file->descriptor >= 0;
+}
+
+int weft_posix_reopen(int descriptor, int flags)
+{
+    char path[40];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return weft_descriptor((int)TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC)));
+}
+
 bool weft_posix_lock(int descriptor, int type, int64_t first, int64_t bytes)
 {
     struct flock range = {.l_type = (short)type, .l_start = first, .l_len = bytes};
     return TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &range)) == 0;
 }
 
-/* The lock for the test lies on a byte that no file reaches. Each test has its own, since another
-   open's lock could go before our ranks look for it. */
+/* The test locks a byte that no file reaches. Each test picks its own, since another open could
+ * release a common one before our ranks look for the lock. */
 static int test_lock(int descriptor, const char *path, uint32_t byte, int command, short *type)
 {
     struct flock range = {.l_type = *type, .l_start = INT64_MAX - 1 - byte, .l_len = 1};
     weft_unlock();
-    /* To be refused by another's lock shows as much as to get one. */
+    /* A conflict with another's lock also shows that locks work. */
     bool works = fcntl(descriptor, command, &range) == 0 || errno == EAGAIN;
     int result = works ? WEFT_SUCCESS : weft_decline("cannot lock %s: %m", weft_path_label(path));
     weft_lock();
@@ -106,12 +121,9 @@ int weft_posix_check_locks(int descriptor, const char *path, weft_comm *comm)
     return result;
 }
 
-bool weft_posix_may_be_stale(int descriptor)
+bool weft_posix_type_may_be_stale(uint32_t type)
 {
-    struct statfs system;
-    if (fstatfs(descriptor, &system) != 0)
-        return true;
-    switch ((uint32_t)system.f_type) {
+    switch (type) {
     case AFS_FS_MAGIC:
     case AFS_SUPER_MAGIC:
     case CIFS_SUPER_MAGIC:
@@ -123,6 +135,13 @@ bool weft_posix_may_be_stale(int descriptor)
     default:
         return false;
     }
+}
+
+bool weft_posix_may_be_stale(int descriptor)
+{
+    struct statfs system;
+    return fstatfs(descriptor, &system) != 0 ||
+           weft_posix_type_may_be_stale((uint32_t)system.f_type);
 }
 
 /* If the file cannot be reached, the access that follows will say so. */

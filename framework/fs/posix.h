@@ -4,6 +4,8 @@
 
 #include <weft/fs.h>
 
+bool weft_posix_type_may_be_stale(uint32_t type);
+
 /* The part of weft_posix_refresh that concerns the size. */
 void weft_posix_refresh_size(int descriptor);
 

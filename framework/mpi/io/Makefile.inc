@@ -11,6 +11,7 @@ libweft_la_SOURCES += \
     %D%/open.c \
     %D%/ordered.c \
     %D%/position.c \
+    %D%/twophase/aggregator.c \
     %D%/twophase/cycle.c \
     %D%/twophase/cycle.h \
     %D%/twophase/queue.c \

@@ -140,8 +140,8 @@ static sample sample_of(weft_cursor region)
     size_t count = weft_cursor_segments(&region, runs, SAMPLE, INT64_MAX);
     if (count == 0)
         return (sample){0};
-    int64_t end = weft_segment_offset(&runs[count - 1]) + (int64_t)runs[count - 1].iov_len;
-    return (sample){(int64_t)count, region.position - from, end - weft_segment_offset(runs)};
+    int64_t end = weft_run_offset(&runs[count - 1]) + (int64_t)runs[count - 1].iov_len;
+    return (sample){(int64_t)count, region.position - from, end - weft_run_offset(runs)};
 }
 
 /* Each rank decides for itself; one that does its own I/O is still an aggregator for the rest. */
@@ -149,13 +149,16 @@ static bool should_aggregate(const weft_io *io)
 {
     const weft_file *file = io->file;
     if (!io->collective || !file->hints.aggregates || file->atomic || file->comm->size == 1 ||
-        (!io->region.type && file->on_one_node) || !weft_view_ascends(&file->view, &io->region))
+        (!io->region.type && file->on_one_node && !file->hints.stripe_bytes) ||
+        !weft_view_ascends(&file->view, &io->region))
         return false;
     sample first = sample_of(io->region);
     /* If half of the span is ours, data sieving costs less than the messages would. */
     if (!io->writing && file->on_one_node && first.span / 2 <= first.bytes)
         return false;
-    return first.bytes < first.pieces * LARGE_PIECE;
+    /* Writers of pieces smaller than a stripe would contend for the stripes' locks. */
+    int64_t stripe_bytes = io->writing ? file->hints.stripe_bytes : 0;
+    return first.bytes < first.pieces * weft_max(LARGE_PIECE, stripe_bytes);
 }
 
 static bool is_large(const weft_io *io)
@@ -198,7 +201,7 @@ static int access_blocking(const weft_file_call *call)
 static void describe(weft_request *request, weft_report *report)
 {
     const weft_file *file = WEFT_CONTAINER(request->owner, weft_file, object);
-    weft_report_add(report, -1, "a nonblocking access to %s", weft_path_label(file->path));
+    weft_report_add(report, -1, "a nonblocking access to %s", weft_path_label(file->fs.path));
 }
 
 static const weft_request_ops request_ops = {.describe = describe};
@@ -357,7 +360,7 @@ int weft_file_split_begin(weft_file_call *call, int (*access)(const weft_file_ca
     weft_file *file = call->file;
     if (file->split)
         return weft_error(WEFT_ERR_IO, "a split collective access to %s has begun and not ended",
-                          weft_path_label(file->path));
+                          weft_path_label(file->fs.path));
     call->request = &file->split;
     file->split_form = call->form;
     return access(call);
@@ -368,7 +371,7 @@ int weft_file_split_end(weft_file *file, unsigned form, weft_status *status)
     weft_request *request = file->split;
     if (!request || file->split_form != form)
         return weft_error(WEFT_ERR_IO, "no split collective access of this sort to %s has begun",
-                          weft_path_label(file->path));
+                          weft_path_label(file->fs.path));
     file->split = NULL;
     int result = weft_request_wait(request);
     status->bytes = request->status.bytes;

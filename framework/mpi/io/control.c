@@ -1,9 +1,5 @@
 /* A file as a whole: its mode, its size, and the consistency of what the ranks see of it. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "mpi/io/calls.h"
 #include "mpi/io/twophase/queue.h"
@@ -17,7 +13,7 @@ static bool is_idle(void *subject)
 static void describe_accesses(void *subject, weft_report *report)
 {
     const weft_file *file = subject;
-    weft_report_add(report, -1, "earlier accesses to %s", weft_path_label(file->path));
+    weft_report_add(report, -1, "earlier accesses to %s", weft_path_label(file->fs.path));
 }
 
 void weft_file_wait_idle(weft_file *file)
@@ -31,7 +27,7 @@ int weft_file_check_seekable(const weft_file *file, const char *what)
     if (file->mode & WEFT_MODE_SEQUENTIAL)
         return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION,
                           "%s is open with MPI_MODE_SEQUENTIAL, which rules out %s",
-                          weft_path_label(file->path), what);
+                          weft_path_label(file->fs.path), what);
     return WEFT_SUCCESS;
 }
 
@@ -39,10 +35,10 @@ int weft_file_check_permits(const weft_file *file, bool writing)
 {
     if (writing && file->mode & WEFT_MODE_RDONLY)
         return weft_error(WEFT_ERR_READ_ONLY, "cannot change %s: it is open with MPI_MODE_RDONLY",
-                          weft_path_label(file->path));
+                          weft_path_label(file->fs.path));
     if (!writing && file->mode & WEFT_MODE_WRONLY)
         return weft_error(WEFT_ERR_ACCESS, "cannot read %s: it is open with MPI_MODE_WRONLY",
-                          weft_path_label(file->path));
+                          weft_path_label(file->fs.path));
     return WEFT_SUCCESS;
 }
 
@@ -71,47 +67,29 @@ int weft_file_get_group(weft_file *file, weft_group **group)
     return WEFT_SUCCESS;
 }
 
-/* Unlike fstat, lseek also gives the size of a block device. No access uses the file offset. */
 int weft_file_get_size(weft_file *file, int64_t *size)
 {
     weft_unlock();
-    if (file->may_be_stale)
-        weft_posix_refresh_size(file->descriptor);
-    *size = lseek(file->descriptor, 0, SEEK_END);
-    int result = *size < 0 ? weft_posix_error("find the size of", file->path) : WEFT_SUCCESS;
+    int result = weft_fs_size(&file->fs, size);
     weft_lock();
     return result;
 }
 
-static int truncate_to(const weft_file *file, int64_t size)
-{
-    return TEMP_FAILURE_RETRY(ftruncate(file->descriptor, size)) == 0
-               ? WEFT_SUCCESS
-               : weft_posix_error("set the size of", file->path);
-}
-
-static int allocate_to(const weft_file *file, int64_t size)
-{
-    do
-        errno = size ? posix_fallocate(file->descriptor, 0, size) : 0;
-    while (errno == EINTR);
-    return errno ? weft_posix_error("allocate space for", file->path) : WEFT_SUCCESS;
-}
-
-static int resize(weft_file *file, int64_t size, int (*change)(const weft_file *file, int64_t size))
+static int resize(weft_file *file, int64_t size,
+                  int (*change)(const weft_fs_file *file, int64_t size))
 {
     WEFT_TRY(weft_file_check_seekable(file, "a change of size"));
     WEFT_TRY(weft_file_check_permits(file, true));
     weft_file_wait_idle(file);
     /* Otherwise a node could write its cached data back after the change. */
-    int result = file->may_be_stale ? weft_file_flush(file) : WEFT_SUCCESS;
+    int result = file->fs.may_be_stale ? weft_file_flush(file) : WEFT_SUCCESS;
     if (size < 0)
         result = weft_error(WEFT_ERR_ARG, "size is %" PRId64 ", but must not be negative", size);
     WEFT_TRY(weft_agree(result, file->comm));
     WEFT_TRY(weft_check_same(size, "size", file->comm));
     if (file->comm->rank == 0) {
         weft_unlock();
-        result = change(file, size);
+        result = change(&file->fs, size);
         weft_lock();
         file->changed = true;
     }
@@ -120,12 +98,12 @@ static int resize(weft_file *file, int64_t size, int (*change)(const weft_file *
 
 int weft_file_set_size(weft_file *file, int64_t size)
 {
-    return resize(file, size, truncate_to);
+    return resize(file, size, weft_fs_truncate);
 }
 
 int weft_file_preallocate(weft_file *file, int64_t size)
 {
-    return resize(file, size, allocate_to);
+    return resize(file, size, weft_fs_allocate);
 }
 
 int weft_file_flush(weft_file *file)
@@ -134,9 +112,7 @@ int weft_file_flush(weft_file *file)
         return WEFT_SUCCESS;
     file->changed = false;
     weft_unlock();
-    /* A device that keeps nothing, such as /dev/null, gives EINVAL. */
-    bool stored = TEMP_FAILURE_RETRY(fdatasync(file->descriptor)) == 0 || errno == EINVAL;
-    int result = stored ? WEFT_SUCCESS : weft_posix_error("store the data of", file->path);
+    int result = weft_fs_sync(&file->fs);
     weft_lock();
     return result;
 }
@@ -145,7 +121,7 @@ void weft_file_refresh(weft_file *file)
 {
     file->needs_refresh = false;
     weft_unlock();
-    weft_posix_refresh(file->descriptor);
+    weft_posix_refresh(file->fs.descriptor);
     weft_lock();
 }
 
@@ -153,7 +129,7 @@ int weft_file_sync(weft_file *file)
 {
     weft_file_wait_idle(file);
     WEFT_TRY(weft_agree(weft_file_flush(file), file->comm));
-    if (file->may_be_stale)
+    if (file->fs.may_be_stale)
         weft_file_refresh(file);
     return WEFT_SUCCESS;
 }
@@ -168,7 +144,8 @@ int weft_file_set_atomicity(weft_file *file, bool atomic)
 {
     weft_file_wait_idle(file);
     WEFT_TRY(weft_check_same(atomic, "flag", file->comm));
-    if (atomic && weft_posix_check_locks(file->descriptor, file->path, file->comm) != WEFT_SUCCESS)
+    if (atomic &&
+        weft_posix_check_locks(file->fs.descriptor, file->fs.path, file->comm) != WEFT_SUCCESS)
         return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION, "atomic mode needs file locks: %s",
                           weft_message());
     file->atomic = atomic;

@@ -4,30 +4,30 @@
 
 #include <pthread.h>
 
-#include "fs/posix.h"
+#include "fs/file.h"
 #include "mpi/comm/metadata.h"
 #include "mpi/io/view/view.h"
 #include "sharedfp/pointer.h"
 
 /* Equal on all ranks. */
 typedef struct weft_file_hints {
-    int64_t buffer_bytes; /* cb_buffer_size */
-    int64_t aggregators;  /* cb_nodes */
-    int64_t permissions;  /* file_perm */
-    bool aggregates;      /* collective_buffering */
+    int64_t buffer_bytes;               /* cb_buffer_size */
+    int64_t aggregators;                /* cb_nodes */
+    int64_t permissions;                /* file_perm */
+    int64_t stripe_bytes, stripe_count; /* the file's, or 0 */
+    bool has_aggregator_hint;
+    bool aggregates; /* collective_buffering */
 } weft_file_hints;
 
 typedef struct weft_file {
     weft_object object;
     weft_comm *comm; /* private */
     char *name;      /* as the program gave it */
-    const char *path;
-    int descriptor;
+    weft_fs_file fs;
     int folder; /* on the rank that deletes the file at its close, else -1 */
     int mode;
     bool on_one_node;
-    bool may_be_stale;  /* see weft_posix_may_be_stale */
-    bool caches_differ; /* and the ranks do not all see it through one cache */
+    bool caches_differ; /* the ranks see the file through several caches that may be stale */
     bool changed;       /* by this rank, since its last sync */
     bool needs_refresh; /* our cache may lack what another rank has written for us */
     bool atomic;
@@ -79,6 +79,9 @@ int weft_file_seek_target(weft_file *file, int64_t current, int64_t offset, int 
                           int64_t *target);
 
 void weft_file_default_hints(weft_file *file);
+
+/* Adopts the stripes that rank 0's fs component found, and its striping_factor. */
+void weft_file_set_stripes(weft_file *file, int64_t bytes, int64_t count, int64_t wanted_count);
 
 /* Collective. Rank 0's hints count. */
 int weft_file_apply_hints(weft_file *file, const weft_info *info);

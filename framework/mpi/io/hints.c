@@ -29,6 +29,15 @@ void weft_file_default_hints(weft_file *file)
         .aggregates = true};
 }
 
+void weft_file_set_stripes(weft_file *file, int64_t bytes, int64_t count, int64_t wanted_count)
+{
+    weft_file_hints *hints = &file->hints;
+    hints->stripe_bytes = weft_min(bytes, MAX_BUFFER);
+    hints->stripe_count = count;
+    if (bytes && wanted_count && !hints->has_aggregator_hint)
+        hints->aggregators = weft_min(wanted_count, file->comm->size);
+}
+
 static void read_hint(const weft_info *info, const char *key, weft_param_type type, void *value)
 {
     const char *text = weft_info_find(info, key);
@@ -57,8 +66,12 @@ int weft_file_apply_hints(weft_file *file, const weft_info *info)
         read_hint(info, "cb_buffer_size", WEFT_PARAM_SIZE, &hints->buffer_bytes);
         read_hint(info, "cb_nodes", WEFT_PARAM_INT, &hints->aggregators);
         read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, &hints->aggregates);
-        if (file->descriptor < 0)
+        hints->has_aggregator_hint |= weft_info_find(info, "cb_nodes") != NULL;
+        if (file->fs.descriptor < 0) {
             read_permissions(info, &hints->permissions);
+            read_hint(info, "striping_unit", WEFT_PARAM_SIZE, &file->fs.wanted_stripe_bytes);
+            read_hint(info, "striping_factor", WEFT_PARAM_INT, &file->fs.wanted_stripe_count);
+        }
         hints->buffer_bytes = weft_max(weft_min(hints->buffer_bytes, MAX_BUFFER), MIN_BUFFER);
         hints->aggregators = weft_min(hints->aggregators, file->comm->size);
     }
@@ -91,9 +104,14 @@ static int fill(const weft_file *file, weft_info *info)
     WEFT_TRY(weft_info_set(info, "collective_buffering", hints->aggregates ? "true" : "false"));
     if (file->mode & WEFT_MODE_CREATE)
         WEFT_TRY(weft_info_setf(info, "file_perm", "%04" PRIo64, hints->permissions));
+    if (hints->stripe_bytes)
+        WEFT_TRY(weft_info_setf(info, "striping_unit", "%" PRId64, hints->stripe_bytes));
+    if (hints->stripe_count)
+        WEFT_TRY(weft_info_setf(info, "striping_factor", "%" PRId64, hints->stripe_count));
     if (strlen(file->name) < WEFT_MAX_INFO_VAL)
         WEFT_TRY(weft_info_set(info, "filename", file->name));
     WEFT_TRY(weft_describe_memory_kinds(weft_session_of(&file->object), info));
+    WEFT_TRY(weft_info_set(info, "weft_fs", file->fs.component->name));
     return weft_info_set(info, "weft_sharedfp", sharedfp ? sharedfp->name : "none");
 }
 

@@ -1,10 +1,8 @@
-/* Moves data between a stream and a region in a file. A write touches the bytes of its region and
-   no others; a read may take small holes along, to save system calls. */
+/* Independent I/O. A write touches the bytes of its region and no others; a read uses data sieving
+ * over small holes, to save system calls. */
 #include "mpi/io/io.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 enum {
     STEP_BYTES = 1 << 20, /* of data that must be packed or converted */
@@ -22,52 +20,34 @@ bool weft_io_record(weft_io *io, int result)
     return result == WEFT_SUCCESS;
 }
 
-int weft_write_fully(const weft_file *file, const char *data, int64_t bytes, int64_t offset)
+static int write_batches(const weft_file *file, weft_cursor *region, const char *data,
+                         int64_t bytes, struct iovec *runs, size_t capacity)
 {
-    for (int64_t done = 0; done < bytes;) {
-        ssize_t put = TEMP_FAILURE_RETRY(
-            pwrite(file->descriptor, data + done, (size_t)(bytes - done), offset + done));
-        if (put == 0)
-            errno = ENOSPC;
-        if (put <= 0)
-            return weft_posix_error("write to", file->path);
-        done += put;
+    for (int64_t done = 0, start = region->position; done < bytes;
+         done = region->position - start) {
+        size_t count = weft_cursor_segments(region, runs, capacity, bytes - done);
+        WEFT_TRY(weft_fs_write_runs(&file->fs, data + done, runs, count));
     }
     return WEFT_SUCCESS;
 }
 
-int weft_read_fully(const weft_file *file, char *data, int64_t bytes, int64_t offset, int64_t *got)
-{
-    for (*got = 0; *got < bytes;) {
-        ssize_t more = TEMP_FAILURE_RETRY(
-            pread(file->descriptor, data + *got, (size_t)(bytes - *got), offset + *got));
-        if (more < 0)
-            return weft_posix_error("read", file->path);
-        if (more == 0)
-            break;
-        *got += more;
-    }
-    return WEFT_SUCCESS;
-}
-
+/* A contiguous write allocates nothing. Without memory, a strided one goes run by run. */
 static int write_region(const weft_file *file, weft_cursor *region, const char *data, int64_t bytes)
 {
-    struct iovec runs[BATCH];
-    for (const char *end = data + bytes; data < end;) {
-        size_t count = weft_cursor_segments(region, runs, BATCH, end - data);
-        for (const struct iovec *run = runs; run < runs + count; data += run++->iov_len)
-            WEFT_TRY(weft_write_fully(file, data, (int64_t)run->iov_len, weft_segment_offset(run)));
-    }
-    return WEFT_SUCCESS;
+    struct iovec run, *runs = region->type ? malloc(WEFT_FS_RUN_BATCH * sizeof *runs) : NULL;
+    int result =
+        write_batches(file, region, data, bytes, runs ? runs : &run, runs ? WEFT_FS_RUN_BATCH : 1);
+    free(runs);
+    return result;
 }
 
 /* How many of the runs lie so close together that one read should fetch them. */
 static size_t count_close_runs(const struct iovec *runs, size_t count, int64_t *span)
 {
-    int64_t first = weft_segment_offset(runs), end = first + (int64_t)runs->iov_len;
+    int64_t first = weft_run_offset(runs), end = first + (int64_t)runs->iov_len;
     size_t close = 1;
     for (; close < count; close++) {
-        int64_t offset = weft_segment_offset(&runs[close]);
+        int64_t offset = weft_run_offset(&runs[close]);
         int64_t next_end = offset + (int64_t)runs[close].iov_len;
         if (offset < end || offset - end > MAX_HOLE || next_end - first > SIEVE_BYTES)
             break;
@@ -80,17 +60,17 @@ static size_t count_close_runs(const struct iovec *runs, size_t count, int64_t *
 typedef struct reading {
     const weft_file *file;
     char *data; /* where the next byte goes */
-    bool ended; /* the file has */
+    bool ended; /* the end of the file was reached */
     weft_io_buffer sieve;
 } reading;
 
 static int read_close_runs(reading *state, const struct iovec *runs, size_t count, int64_t span)
 {
-    int64_t first = weft_segment_offset(runs), got;
+    int64_t first = weft_run_offset(runs), got;
     if (count > 1)
         WEFT_TRY(weft_io_buffer_reserve(&state->sieve, span));
     char *landing = count > 1 ? state->sieve.memory : state->data;
-    WEFT_TRY(weft_read_fully(state->file, landing, span, first, &got));
+    WEFT_TRY(weft_fs_read(&state->file->fs, landing, span, first, &got));
     state->ended = got < span;
     if (count == 1) {
         state->data += got;
@@ -98,7 +78,7 @@ static int read_close_runs(reading *state, const struct iovec *runs, size_t coun
     }
     char *data = state->data;
     for (const struct iovec *run = runs; run < runs + count; run++) {
-        int64_t from = weft_segment_offset(run) - first;
+        int64_t from = weft_run_offset(run) - first;
         int64_t bytes = weft_min((int64_t)run->iov_len, got - from);
         if (bytes <= 0)
             break;
@@ -154,12 +134,10 @@ static int move_all(weft_io *io)
 static int move_fresh(weft_io *io)
 {
     const weft_file *file = io->file;
-    if (file->may_be_stale)
-        weft_posix_refresh(file->descriptor);
+    if (file->fs.may_be_stale)
+        weft_posix_refresh(file->fs.descriptor);
     WEFT_TRY(move_all(io));
-    if (file->may_be_stale && io->writing && fdatasync(file->descriptor) != 0)
-        return weft_posix_error("write to", file->path);
-    return WEFT_SUCCESS;
+    return file->fs.may_be_stale && io->writing ? weft_fs_sync(&file->fs) : WEFT_SUCCESS;
 }
 
 static int move_under_lock(weft_io *io)
@@ -172,12 +150,9 @@ static int move_under_lock(weft_io *io)
         first = weft_view_offset_at(region, region->position);
         bytes = weft_view_offset_at(region, region->end - 1) + 1 - first;
     }
-    if (!weft_posix_lock(file->descriptor, io->writing ? F_WRLCK : F_RDLCK, first, bytes))
-        return weft_posix_error("lock", file->path);
-    int result = move_fresh(io);
-    if (!weft_posix_lock(file->descriptor, F_UNLCK, first, bytes) && result == WEFT_SUCCESS)
-        return weft_posix_error("unlock", file->path);
-    return result;
+    WEFT_TRY(weft_fs_lock(&file->fs, io->writing ? F_WRLCK : F_RDLCK, first, bytes));
+    weft_io_record(io, move_fresh(io));
+    return weft_fs_lock(&file->fs, F_UNLCK, first, bytes);
 }
 
 void weft_io_run_independent(weft_io *io)

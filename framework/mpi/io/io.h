@@ -27,14 +27,7 @@ bool weft_io_record(weft_io *io, int result);
 /* Ends a nonblocking access: completes its request, and frees it. */
 void weft_io_finish(weft_io *io);
 
-/* These three block, and are called without the library's lock. */
-
-/* Does all that is left of the access. */
+/* Does all that is left of the access. It blocks, and is called without the library's lock. */
 void weft_io_run_independent(weft_io *io);
-
-int weft_write_fully(const weft_file *file, const char *data, int64_t bytes, int64_t offset);
-
-/* `got` falls short only at the end of the file. */
-int weft_read_fully(const weft_file *file, char *data, int64_t bytes, int64_t offset, int64_t *got);
 
 #endif

@@ -1,10 +1,8 @@
 /* Opens, closes and deletes files. */
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <weft/descriptor.h>
 
 #include "mpi/comm/construct.h"
 #include "mpi/errors/errhandler.h"
@@ -20,16 +18,6 @@ static void destroy(weft_object *object)
 
 static weft_pool pool = {
     .kind = WEFT_KIND_FILE, .object_bytes = sizeof(weft_file), .destroy = destroy};
-
-static bool has_prefix(const char *name, const char *prefix)
-{
-    return strncasecmp(name, prefix, strlen(prefix)) == 0;
-}
-
-static const char *path_of(const char *name)
-{
-    return has_prefix(name, "ufs:") || has_prefix(name, "nfs:") ? name + strlen("ufs:") : name;
-}
 
 static int check_mode(int mode, const char *name)
 {
@@ -69,7 +57,7 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     file->name = strdup(name);
     if (!file->name)
         return weft_out_of_memory();
-    file->path = path_of(file->name);
+    file->fs = weft_fs_file_named(file->name);
     file->on_one_node = is_on_one_node(comm->group);
     weft_file_default_hints(file);
     WEFT_TRY(weft_object_set_session(&file->object, weft_session_of(&comm->object)));
@@ -79,43 +67,36 @@ static int set_up(weft_file *file, const char *name, weft_comm *comm)
     return weft_twophase_new(file);
 }
 
-static int flags_of(int mode, bool makes)
+static int flags_of(int mode, bool creates)
 {
     int flags = mode & WEFT_MODE_RDONLY ? O_RDONLY : mode & WEFT_MODE_WRONLY ? O_WRONLY : O_RDWR;
-    if (makes && mode & WEFT_MODE_CREATE)
+    if (creates && mode & WEFT_MODE_CREATE)
         flags |= O_CREAT | (mode & WEFT_MODE_EXCL ? O_EXCL : 0);
     return flags | O_CLOEXEC | O_NOCTTY;
 }
 
-static int open_path(const weft_file *file, int flags)
+static int inspect(weft_file *file, struct stat *facts)
 {
-    return weft_descriptor(
-        (int)TEMP_FAILURE_RETRY(open(file->path, flags, (mode_t)file->hints.permissions)));
-}
-
-static int open_descriptor(weft_file *file, struct stat *facts)
-{
-    bool leads = file->comm->rank == 0;
-    /* Opening a FIFO would block until its other end is opened. */
-    if (stat(file->path, facts) == 0 && (S_ISDIR(facts->st_mode) || S_ISFIFO(facts->st_mode))) {
-        errno = S_ISDIR(facts->st_mode) ? EISDIR : ESPIPE;
-        return weft_posix_error("open", file->path);
-    }
-    file->descriptor = open_path(file, flags_of(file->mode, leads));
-    if (file->descriptor < 0 || fstat(file->descriptor, facts) != 0)
-        return weft_posix_error("open", file->path);
-    file->may_be_stale =
-        has_prefix(file->name, "nfs:") || weft_posix_may_be_stale(file->descriptor);
-    if (leads && file->mode & WEFT_MODE_DELETE_ON_CLOSE &&
-        (file->folder = weft_posix_open_folder(file->path)) < 0)
-        return weft_posix_error("open the folder of", file->path);
+    const weft_fs_file *fs = &file->fs;
+    if (fstat(fs->descriptor, facts) != 0)
+        return weft_posix_error("open", fs->path);
+    if (fs->is_first && file->mode & WEFT_MODE_DELETE_ON_CLOSE &&
+        (file->folder = weft_posix_open_folder(fs->path)) < 0)
+        return weft_posix_error("open the folder of", fs->path);
     return WEFT_SUCCESS;
 }
 
 static int open_here(weft_file *file, struct stat *facts)
 {
+    weft_fs_file *fs = &file->fs;
+    fs->is_first = file->comm->rank == 0;
+    fs->flags = flags_of(file->mode, fs->is_first);
+    fs->permissions = (mode_t)file->hints.permissions;
+    fs->was_created = !fs->is_first && file->mode & WEFT_MODE_CREATE;
+    fs->is_unique = file->on_one_node && file->mode & WEFT_MODE_UNIQUE_OPEN;
+    WEFT_TRY(weft_fs_open(fs));
     weft_unlock();
-    int result = open_descriptor(file, facts);
+    int result = inspect(file, facts);
     weft_lock();
     return result;
 }
@@ -123,7 +104,7 @@ static int open_here(weft_file *file, struct stat *facts)
 /* What rank 0 found. */
 typedef struct root_info {
     uint64_t id, device, inode;
-    int64_t size;
+    int64_t size, stripe_bytes, stripe_count, wanted_stripe_count;
 } root_info;
 
 static int open_on_root(weft_file *file, root_info *found)
@@ -134,6 +115,9 @@ static int open_on_root(weft_file *file, root_info *found)
     WEFT_TRY(open_here(file, &facts));
     found->device = facts.st_dev;
     found->inode = facts.st_ino;
+    found->stripe_bytes = file->fs.stripe_bytes;
+    found->stripe_count = file->fs.stripe_count;
+    found->wanted_stripe_count = file->fs.wanted_stripe_count;
     return file->mode & WEFT_MODE_APPEND ? weft_file_get_size(file, &found->size) : WEFT_SUCCESS;
 }
 
@@ -144,23 +128,30 @@ static int open_on_others(weft_file *file, const root_info *found)
     WEFT_TRY(open_here(file, &facts));
     if (file->on_one_node && facts.st_dev == found->device && facts.st_ino != found->inode)
         return weft_error(WEFT_ERR_NOT_SAME, "%s is not the file that rank 0 has opened",
-                          weft_path_label(file->path));
+                          weft_path_label(file->fs.path));
     file->caches_differ =
-        file->may_be_stale && (!file->on_one_node || facts.st_dev != found->device);
+        file->fs.may_be_stale && (!file->on_one_node || facts.st_dev != found->device);
     return WEFT_SUCCESS;
+}
+
+static int close_here(weft_file *file)
+{
+    weft_unlock();
+    int result = weft_fs_close(&file->fs);
+    weft_lock();
+    return result;
 }
 
 /* A cache would write back whole pages, with old copies of other ranks' bytes in them, and would
    hide from a rank what an aggregator has written for it. No fcntl sets O_DSYNC. */
 static int write_through(weft_file *file)
 {
-    weft_unlock();
-    int descriptor = open_path(file, flags_of(file->mode, false) | O_DSYNC);
-    int result = descriptor < 0 ? weft_posix_error("open", file->path) : WEFT_SUCCESS;
-    close(file->descriptor);
-    file->descriptor = descriptor;
-    weft_lock();
-    return result;
+    weft_fs_file *fs = &file->fs;
+    if (!fs->may_be_stale || fs->flags & O_DSYNC)
+        return WEFT_SUCCESS;
+    WEFT_TRY(close_here(file));
+    fs->flags = flags_of(file->mode, false) | O_DSYNC;
+    return weft_fs_open(fs);
 }
 
 static int check_caches(weft_file *file)
@@ -182,17 +173,18 @@ static int open_collectively(weft_file *file, const weft_info *info)
     WEFT_TRY(weft_bcast(&found, sizeof found, WEFT_TYPE(BYTE), 0, comm, NULL));
     WEFT_TRY(weft_agree(comm->rank == 0 ? WEFT_SUCCESS : open_on_others(file, &found), comm));
     WEFT_TRY(check_caches(file));
+    weft_file_set_stripes(file, found.stripe_bytes, found.stripe_count, found.wanted_stripe_count);
     file->position = file->shared.origin = found.size;
     file->shared.open = (weft_sharedfp){
-        .comm = comm, .path = file->path, .descriptor = file->descriptor, .id = found.id};
+        .comm = comm, .path = file->fs.path, .descriptor = file->fs.descriptor, .id = found.id};
     return weft_pointer_attach(&file->shared);
 }
 
 /* The object itself lasts while a request refers to it. */
 static void free_resources(weft_file *file)
 {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    if (file->fs.descriptor >= 0)
+        close_here(file);
     if (file->folder >= 0)
         close(file->folder);
     weft_view_clear(&file->view);
@@ -203,7 +195,7 @@ static void free_resources(weft_file *file)
 }
 
 /* The program need not have closed its files, nor have kept the requests of their accesses. */
-static void finish_transfers_of(const weft_session *session)
+static void finish_accesses_of(const weft_session *session)
 {
     weft_object *object;
     for (int index = WEFT_FIRST_INDEX; (object = weft_object_at(WEFT_KIND_FILE, index)); index++)
@@ -234,13 +226,13 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     }
     file->comm = clone;
     file->mode = mode;
-    file->descriptor = file->folder = -1;
+    file->fs.descriptor = file->folder = -1;
     pthread_mutex_init(&file->atomic_mutex, NULL);
     result = weft_agree(set_up(file, name, comm), clone);
     if (result == WEFT_SUCCESS)
         result = open_collectively(file, info);
     if (result == WEFT_SUCCESS) {
-        weft_finish_files_hook = finish_transfers_of;
+        weft_finish_files_hook = finish_accesses_of;
         *opened = file;
     } else {
         free_resources(file);
@@ -249,21 +241,13 @@ int weft_file_open(weft_comm *comm, const char *name, int mode, weft_info *info,
     return result;
 }
 
-/* A network file system may report a failed write only now. */
-static int close_descriptor(weft_file *file)
+/* Through the folder's descriptor, since the program may have changed its directory. */
+static int delete_on_close(const weft_file *file)
 {
-    int descriptor = file->descriptor;
-    file->descriptor = -1;
+    const char *path = file->fs.path;
     weft_unlock();
-    int result = close(descriptor) == 0 ? WEFT_SUCCESS : weft_posix_error("close", file->path);
-    weft_lock();
-    return result;
-}
-
-static int remove_from(int folder, const char *name, const char *path)
-{
-    weft_unlock();
-    int result = unlinkat(folder, name, 0) == 0 ? WEFT_SUCCESS : weft_posix_error("delete", path);
+    int result = unlinkat(file->folder, basename(path), 0) == 0 ? WEFT_SUCCESS
+                                                                : weft_posix_error("delete", path);
     weft_lock();
     return result;
 }
@@ -284,11 +268,11 @@ static int close_collectively(weft_file *file)
     weft_io outcome = {0};
     weft_io_record(&outcome, weft_agree(finish_accesses(file), file->comm));
     weft_io_record(&outcome, weft_pointer_detach(&file->shared));
-    weft_io_record(&outcome, close_descriptor(file));
+    weft_io_record(&outcome, close_here(file));
     if (file->mode & WEFT_MODE_DELETE_ON_CLOSE)
         weft_io_record(&outcome, weft_barrier(file->comm, NULL));
     if (file->folder >= 0)
-        weft_io_record(&outcome, remove_from(file->folder, basename(file->path), file->path));
+        weft_io_record(&outcome, delete_on_close(file));
     if (outcome.failure)
         weft_set_message("%s", outcome.failure);
     free(outcome.failure);
@@ -311,5 +295,6 @@ int weft_file_close(weft_file **handle)
 int weft_file_delete(const char *name, weft_info *info)
 {
     (void)info;
-    return remove_from(AT_FDCWD, path_of(name), path_of(name));
+    weft_fs_file file = weft_fs_file_named(name);
+    return weft_fs_remove(&file);
 }

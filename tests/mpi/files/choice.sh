@@ -28,7 +28,9 @@ test_file() {
     echo abc >data
     succeeds "${job[@]}" --explain "$program" read data
     expect_equal "$out" "a sm worked"
-    expect_contains "$err" "sharedfp: for a file, chose sm"
+    expect_contains "$err" "sharedfp: for a file, chose sm" "fs: for a file, chose"
+    fails "${job[@]}" --mca fs ^posix,nfs "$program" read data
+    expect_contains "$err" "no fs component can serve a file" "not on Lustre or GPFS"
     succeeds "${job[@]}" --mca sharedfp ^sm "$program" read data
     expect_equal "$out" "a p2p worked"
     succeeds "${job[@]}" --mca sharedfp ^sm,p2p,window,lockedfile,racy "$program" read data

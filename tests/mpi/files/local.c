@@ -1,5 +1,4 @@
-/* Nonblocking calls on the shared pointer are local. The ranks signal each other through files, so
-   that they stay outside MPI. */
+/* Nonblocking calls on the shared pointer are local, and finish while the ranks compute. */
 // run: -n 2 --mca btl self,tcp --mca sharedfp ^sm
 // run: -n 2 --mca sharedfp p2p
 // run: -n 2 --mca btl self,tcp --mca osc p2p --mca sharedfp window
@@ -49,12 +48,33 @@ static void test_while_root_is_stopped(MPI_File file, bool writing)
     publish(file);
 }
 
+static off_t size_without_mpi(void)
+{
+    struct stat status;
+    EXPECT(stat("data", &status) == 0);
+    return status.st_size;
+}
+
+/* Neither rank calls MPI until rank 1's writes are in the file. */
+static void test_while_both_compute(MPI_File file)
+{
+    OK(MPI_File_set_size(file, 0));
+    OK(MPI_File_seek_shared(file, 0, MPI_SEEK_SET));
+    if (rank == 1)
+        start_all(file, true);
+    while (size_without_mpi() < (off_t)sizeof words)
+        usleep(1000);
+    if (rank == 1)
+        OK(MPI_Waitall(CALLS, requests, MPI_STATUSES_IGNORE));
+}
+
 int main(void)
 {
     start_in_new_folder(MPI_THREAD_SINGLE);
     MPI_File file = open_file("data", SCRATCH);
     test_while_root_is_stopped(file, true);
     test_while_root_is_stopped(file, false);
+    test_while_both_compute(file);
     OK(MPI_File_close(&file));
     return finish_in_folder();
 }

@@ -33,7 +33,8 @@ test_read_only_disk() {
 # As on NFS, an open sees the file's present size.
 on_two_mounts() {
     # shellcheck disable=SC2016
-    succeeds unshare -m sh -c 'for each in one other; do bindfs -o attr_timeout=0 real $each || exit; done
+    succeeds unshare -m sh -c 'for each in one other; do
+        bindfs -o attr_timeout=0,entry_timeout=0,negative_timeout=${NEGATIVE_SECONDS:-0} real $each || exit; done
         "$@"; status=$?; umount one other; exit $status' - "$MPIEXEC" --timeout 120 \
         -n 2 --wdir one "$@" : -n 1 --wdir other "$@"
 }
@@ -43,6 +44,7 @@ long_test_incoherent_caches() {
     [[ $EUID == 0 && -c /dev/fuse ]] || skip "FUSE needs root and /dev/fuse"
     mkdir real one other
     FILES_LACK_LOCKS=1 on_two_mounts "$BUILD_TREE/tests/mpi/files/views" 40
+    NEGATIVE_SECONDS=30 on_two_mounts "$BUILD_TREE/tests/mpi/files/caches" names
     echo abc >real/old
     WEFT_MCA_sharedfp=lockedfile on_two_mounts "$program" read old
     expect_equal "$out" "a none failed"

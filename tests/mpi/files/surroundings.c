@@ -21,8 +21,14 @@ static void fill(const char *path)
     NO_SPACE(MPI_File_preallocate(file, sizeof words));
     interleave(file, 2, MPI_INT, "native");
     NO_SPACE(MPI_File_write_all(file, words, WORDS, MPI_INT, MPI_STATUS_IGNORE));
+    NO_SPACE(MPI_File_write_at(file, 0, words, WORDS, MPI_INT, MPI_STATUS_IGNORE));
     OK(MPI_File_write_all_begin(file, words, WORDS, MPI_INT));
     NO_SPACE(MPI_File_write_all_end(file, words, MPI_STATUS_IGNORE));
+
+    /* In a sparse file, it is the stores through a mapping that find the disk full. */
+    OK(MPI_File_set_size(file, 0));
+    OK(MPI_File_set_size(file, (MPI_Offset)sizeof words * size));
+    NO_SPACE(MPI_File_write_at_all(file, 0, words, rank ? 0 : WORDS, MPI_INT, MPI_STATUS_IGNORE));
 
     OK(MPI_File_set_size(file, 0));
     OK(MPI_File_write_at_all(file, 0, words, 1000, MPI_INT, MPI_STATUS_IGNORE));

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "files.h"
 
@@ -39,6 +40,19 @@ ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset)
 ssize_t pread(int descriptor, void *data, size_t bytes, off_t offset)
 {
     return watch(SYS_pread64, descriptor, (uintptr_t)data, bytes, offset);
+}
+
+/* fs/posix stores small pieces into a mapping with this. */
+ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long to_count,
+                         const struct iovec *from, unsigned long from_count, unsigned long flags)
+{
+    ssize_t moved = syscall(SYS_process_vm_readv, process, to, to_count, from, from_count, flags);
+    if (process == getpid() && moved > 0) {
+        calls++;
+        calls_elsewhere += !pthread_equal(pthread_self(), main_thread);
+        bytes_moved += moved;
+    }
+    return moved;
 }
 
 static long on_all_ranks(long value, MPI_Op op)

@@ -2,6 +2,8 @@
 #ifndef WEFT_MPI_IO_TWOPHASE_CYCLE_H
 #define WEFT_MPI_IO_TWOPHASE_CYCLE_H
 
+#include <weft/pml.h>
+
 #include "mpi/io/io.h"
 #include "mpi/io/twophase/runs.h"
 #include "util/text.h"
@@ -17,7 +19,30 @@ typedef struct weft_bounds {
     int64_t failed_rank;
 } weft_bounds;
 
-/* One for each open file. The buffers are kept from one access to the next. */
+/* The messages between a rank and an aggregator in whose domain it has pieces, in their order. */
+enum { WEFT_CYCLE_SUMMARY, WEFT_CYCLE_RUNS, WEFT_CYCLE_DATA, WEFT_CYCLE_MESSAGES };
+
+/* A rank that has pieces in our domain. */
+typedef struct weft_contributor {
+    int rank;
+    weft_domain_summary summary;
+} weft_contributor;
+
+typedef struct weft_aggregator {
+    int64_t start;      /* of our domain */
+    int64_t first, end; /* of the pieces in it, counted from `start` */
+    int expected;       /* summaries that have not arrived */
+    int count, served;  /* of `contributors` */
+    weft_contributor current;
+    weft_request message;
+    weft_io_buffer contributors, domain, covered, peer_runs, peer_data, writes;
+    /* Our own pieces need no messages. */
+    weft_domain_summary own_summary;
+    const weft_strided_run *own_runs;
+    char *own_data;
+} weft_aggregator;
+
+/* One for each open file. It starts zeroed, and keeps its buffers from one access to the next. */
 struct weft_cycle {
     weft_io *io;
     bool blocking;
@@ -26,33 +51,44 @@ struct weft_cycle {
     weft_call call;        /* holds `awaited` where that is a collective's request */
 
     weft_bounds bounds;
-    int64_t start, domain_bytes;        /* of this cycle */
-    weft_domain_summary *given, *taken; /* by rank */
+    /* Domain k starts at origin + k * domain_bytes, and belongs to aggregator k modulo their
+     * number. A cycle has one for each aggregator, from `first_domain` on. An access starts with
+     * `domain_bytes` 0. */
+    int64_t origin, domain_bytes, first_domain;
+    weft_io_buffer senders; /* for each aggregator, how many other ranks have pieces for it */
 
-    /* As the owner of pieces. */
-    weft_io_buffer runs, messages;
+    /* Our own pieces. */
+    weft_io_buffer targets, runs;
+    int target_count, unfinished_messages;
+    char *data;
     int64_t bytes;
-    int message_count;
-    const weft_strided_run *own_runs; /* these two are for our own file domain */
-    char *own_data;
 
-    /* As an aggregator. */
-    weft_io_buffer domain, covered, peer_runs, peer_data;
-    int64_t domain_start, first, end;
-    int served; /* ranks */
-    weft_request runs_message, data_message;
+    weft_aggregator aggregator;
 
     struct {
         int result;
         char message[WEFT_MESSAGE_BYTES];
-    } verdict;
+    } failure;
 };
 
-/* After an error, too, the caller ends with weft_cycle_clear. */
-int weft_cycle_init(weft_cycle *cycle, int ranks);
 void weft_cycle_clear(weft_cycle *cycle);
 
 /* The first step. */
-void weft_cycle_begin(weft_cycle *cycle);
+weft_cycle_step weft_cycle_begin;
+
+/* An aggregator's first step, once `start` and `expected` are set; and the step after its last. */
+weft_cycle_step weft_aggregator_begin, weft_cycle_end;
+
+/* Starts a message on the file's communicator. */
+void weft_cycle_post(const weft_cycle *cycle, weft_request *message, bool sending, int peer,
+                     int tag, const void *data, int64_t bytes);
+
+/* Runs work that copies much or blocks, without the lock. After a failure it does nothing. */
+void weft_cycle_run_unlocked(weft_cycle *cycle, int (*work)(weft_cycle *cycle));
+
+static inline bool weft_cycle_is_ok(const weft_cycle *cycle)
+{
+    return cycle->io->result == WEFT_SUCCESS;
+}
 
 #endif

@@ -26,7 +26,7 @@ int weft_twophase_new(weft_file *file)
         return weft_out_of_memory();
     twophase->file = file;
     STAILQ_INIT(&twophase->queue);
-    return weft_cycle_init(&twophase->cycle, file->comm->size);
+    return WEFT_SUCCESS;
 }
 
 void weft_twophase_free(weft_file *file)
@@ -47,7 +47,7 @@ static void describe_queue(void *subject, weft_report *report)
 {
     const weft_twophase *twophase = subject;
     weft_report_add(report, -1, "an earlier collective access to %s",
-                    weft_path_label(twophase->file->path));
+                    weft_path_label(twophase->file->fs.path));
 }
 
 void weft_twophase_drain(weft_file *file)
@@ -60,6 +60,7 @@ static void begin(weft_cycle *cycle, weft_io *io, bool blocking)
 {
     cycle->io = io;
     cycle->blocking = blocking;
+    cycle->domain_bytes = 0;
     cycle->next = weft_cycle_begin;
 }
 

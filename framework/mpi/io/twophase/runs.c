@@ -20,7 +20,7 @@ static bool add_runs(const struct iovec *runs, size_t count, int64_t start, int6
                      weft_strided_run *strided_runs, weft_domain_summary *summary)
 {
     for (const struct iovec *run = runs; run < runs + count; run++) {
-        int64_t from = weft_segment_offset(run);
+        int64_t from = weft_run_offset(run);
         if (from >= end)
             return false;
         int32_t offset = (int32_t)(from - start);
@@ -38,14 +38,11 @@ int weft_runs_list(weft_cursor *region, int64_t start, int64_t end, weft_io_buff
                    int64_t listed, weft_domain_summary *summary)
 {
     *summary = (weft_domain_summary){0};
-    if (weft_cursor_left(region) == 0 || weft_view_offset_at(region, region->position) >= end)
-        return WEFT_SUCCESS;
     weft_cursor ahead = *region;
     struct iovec runs[BATCH];
     for (bool more = true; more;) {
         int64_t needed = (listed + summary->runs + BATCH) * (int64_t)sizeof(weft_strided_run);
-        if (needed > list->bytes)
-            WEFT_TRY(weft_io_buffer_reserve(list, 2 * needed));
+        WEFT_TRY(weft_io_buffer_grow(list, needed));
         size_t count = weft_cursor_segments(&ahead, runs, BATCH, end - start);
         more =
             add_runs(runs, count, start, end, (weft_strided_run *)list->memory + listed, summary);

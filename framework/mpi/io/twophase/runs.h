@@ -16,8 +16,13 @@ typedef struct weft_domain_summary {
     int32_t first, end; /* of all its pieces */
 } weft_domain_summary;
 
-/* Lists what an ascending region has from `start` to before `end`, and moves past it. The strided
-   runs go into `list`, after the `listed` that are there. */
+static inline int64_t weft_runs_bytes(const weft_domain_summary *summary)
+{
+    return summary->runs * (int64_t)sizeof(weft_strided_run);
+}
+
+/* Lists what an ascending region has from `start` to before `end`, which is not nothing, and moves
+ * past it. The strided runs go into `list`, after the `listed` that are there. */
 int weft_runs_list(weft_cursor *region, int64_t start, int64_t end, weft_io_buffer *list,
                    int64_t listed, weft_domain_summary *summary);
 

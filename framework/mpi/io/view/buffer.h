@@ -25,4 +25,10 @@ static inline int weft_io_buffer_reserve(weft_io_buffer *buffer, int64_t bytes)
     return WEFT_SUCCESS;
 }
 
+/* The same for a buffer that is filled a little at a time. */
+static inline int weft_io_buffer_grow(weft_io_buffer *buffer, int64_t bytes)
+{
+    return bytes <= buffer->bytes ? WEFT_SUCCESS : weft_io_buffer_reserve(buffer, 2 * bytes);
+}
+
 #endif

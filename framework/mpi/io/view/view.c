@@ -40,7 +40,7 @@ static int check_runs(weft_view *view, bool writable)
     int64_t start = 0, end = 0;
     for (size_t count; (count = weft_cursor_segments(&cursor, runs, BATCH, INT64_MAX));)
         for (const struct iovec *run = runs; run < runs + count; run++) {
-            int64_t offset = weft_segment_offset(run);
+            int64_t offset = weft_run_offset(run);
             if (offset < start)
                 return weft_error(WEFT_ERR_TYPE,
                                   "the filetype's displacements must not decrease, but %" PRId64
@@ -154,7 +154,7 @@ bool weft_view_ascends(const weft_view *view, const weft_cursor *region)
 
 static int compare_runs(const void *one, const void *other)
 {
-    int64_t first = weft_segment_offset(one), second = weft_segment_offset(other);
+    int64_t first = weft_run_offset(one), second = weft_run_offset(other);
     return (first > second) - (first < second);
 }
 
@@ -171,8 +171,8 @@ static int check_disjoint(weft_cursor region, weft_io_buffer *list)
     if (count > 1)
         qsort(runs, count, sizeof *runs, compare_runs);
     for (size_t next = 1; next < count; next++) {
-        int64_t offset = weft_segment_offset(&runs[next]);
-        if (offset - weft_segment_offset(&runs[next - 1]) < (int64_t)runs[next - 1].iov_len)
+        int64_t offset = weft_run_offset(&runs[next]);
+        if (offset - weft_run_offset(&runs[next - 1]) < (int64_t)runs[next - 1].iov_len)
             return weft_error(WEFT_ERR_TYPE,
                               "the write would touch byte %" PRId64 " of the file twice, because "
                               "copies of the view's filetype overlap",
@@ -211,7 +211,7 @@ int64_t weft_view_offset_at(const weft_cursor *region, int64_t position)
     byte.position = position;
     struct iovec run = {0};
     weft_cursor_segments(&byte, &run, 1, 1);
-    return weft_segment_offset(&run);
+    return weft_run_offset(&run);
 }
 
 void weft_view_clip(weft_cursor *region, int64_t offset)

@@ -3,8 +3,10 @@
 #ifndef WEFT_MPI_IO_VIEW_VIEW_H
 #define WEFT_MPI_IO_VIEW_VIEW_H
 
-#include "mpi/io/view/representation.h"
+#include <weft/fs.h>
 #include <weft/util.h>
+
+#include "mpi/io/view/representation.h"
 
 typedef struct weft_view {
     int64_t displacement;
@@ -52,10 +54,5 @@ int64_t weft_view_offset_at(const weft_cursor *region, int64_t position);
 
 /* Cuts off the bytes of an ascending region that lie at or past `offset`. */
 void weft_view_clip(weft_cursor *region, int64_t offset);
-
-static inline int64_t weft_segment_offset(const struct iovec *segment)
-{
-    return (int64_t)(uintptr_t)segment->iov_base;
-}
 
 #endif
