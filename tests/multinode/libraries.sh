@@ -85,7 +85,8 @@ is_a_good_guest() {
     rm -f out first second
     start mpiexec --timeout 60 -n 2 "$@" ./peers wait_for_files
     eventually has_lines 2 out
-    expect_equal "$(listeners_of 0 | grep -vE '^(127\.0\.0\.1|\[::1\]):')" ""
+    listeners_of 0 >listeners
+    expect_no_match -vE '^(127\.0\.0\.1|\[::1\]):' listeners
     touch first second
     finish
     expect_equal "$status:$err" 0:
@@ -109,7 +110,7 @@ test_one_node_loads_no_library_unasked() {
     start mpiexec --timeout 60 -n 2 ./peers wait_for_files
     touch first
     eventually has_lines 4 out
-    expect_equal "$(grep -E 'lib(fabric|ucp|pmix)\.so' "/proc/$(process_of 0)/maps")" ""
+    expect_no_match -E 'lib(fabric|ucp|pmix)\.so' "/proc/$(process_of 0)/maps"
     touch second
     finish
     expect_equal "$status" 0

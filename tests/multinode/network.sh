@@ -18,7 +18,9 @@ process_of() {
 
 # The addresses at which that rank listens. Any further words lead to its host.
 listeners_of() {
-    "${@:2}" ss -Hltnp | grep -F "pid=$(process_of "$1")," | awk '{ print $4 }' | sort
+    local sockets process
+    process=$(process_of "$1") && [[ $process ]] && sockets=$("${@:2}" ss -Hltnp) || return
+    awk -v owner="pid=$process," 'index($0, owner) { print $4 }' <<<"$sockets" | sort
 }
 
 # Keeps the launcher from learning of a rank's death, so that a transport has to tell.

@@ -78,7 +78,7 @@ test_no_installed_file_knows_the_prefix_or_the_build() {
         done
         grep -E 'R(UN)?PATH.*(\[|:)/' <<<"$out" && fail "$file has an absolute run path"
     done < <(find "$STAGE" -type f \( -name '*.so*' -o -executable \))
-    expect_equal "$(find "$STAGE" -name '*.la' -o -lname '/*')" ""
+    expect_no_output find "$STAGE" -name '*.la' -o -lname '/*'
 }
 
 test_pkg_config() {

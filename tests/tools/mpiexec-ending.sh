@@ -105,7 +105,7 @@ test_kill_9_leaves_nothing() {
         TMPDIR=$HOME/temporary start mpiexec -n 2 sh -c 'sleep 60 & echo $!; exec ./behave pause'
         eventually has_lines 4 out
         process=$(awk '/^rank 1/ { print $NF }' out)
-        expect_equal "$(grep -E ' rw-s .* /' "/proc/$process/maps" | grep -v /memfd:)" ""
+        expect_no_match -P ' rw-s [^/]* /(?!memfd:)' "/proc/$process/maps"
         mapfile -t processes < <(awk '{ print $NF }' out)
         processes=("$started" "$(parent_of "$process")" "$process" "${processes[@]}")
         kill -KILL "${processes[victim]}"
@@ -114,7 +114,7 @@ test_kill_9_leaves_nothing() {
         for process in "${processes[@]}"; do
             eventually has_ended "$process"
         done
-        expect_equal "$(ls -A temporary)" ""
+        expect_no_output ls -A temporary
     done
 }
 

@@ -60,7 +60,7 @@ test_names_stay_text() {
     NAME=$name succeeds mpiexec -n 3 --profile=p.html './<b>"x' known
     expect_contains "$(<p.html)" '&#60;/table&#62;&#60;script&#62;&#34;\&#38;&#39;%s' \
         'profile of &#60;b&#62;&#34;x</h1>' "rank 2 to rank 0: 900 B" "256 B to under 512 B"
-    expect_equal "$(grep -cE '<script|src=|href=|url\(' p.html)" 0
+    expect_no_match -E '<script|src=|href=|url\(' p.html
 }
 
 test_a_program_of_sessions() {

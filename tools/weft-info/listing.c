@@ -10,7 +10,7 @@
 static char **wanted;
 static int wanted_count;
 
-/* A name stands for itself and all that it is the start of: btl, btl_sm, btl_sm_priority. */
+/* A name also selects every name that has it as a prefix: btl, btl_sm, btl_sm_priority. */
 static bool is_wanted(const char *name)
 {
     for (int i = 0; i < wanted_count; i++)

@@ -34,7 +34,7 @@ static int list(void (*print)(const char *libdir), char **names, int count)
     *strrchr(libdir, '/') = '\0';
     if (listing_narrow(names, count) != WEFT_SUCCESS)
         return complain(EXIT_USAGE);
-    /* A choice that would stop a job is an error, but the list helps to mend it. */
+    /* A choice that would stop a job is an error, but the list helps to correct it. */
     int status = weft_settings_check() == WEFT_SUCCESS ? EXIT_SUCCESS : complain(EXIT_FAILURE);
     print(libdir);
     return status;

@@ -10,13 +10,13 @@
 #include <weft/btl.h>
 #include <weft/descriptor.h>
 
-enum { MOST_PAYLOAD = 64 << 10, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
+enum { MAX_PAYLOAD = 64 << 10, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
 enum { ROOM = -1 }; /* stands in an event for any socket that can take packets again */
 
 typedef struct packet {
     weft_proc_id from;
     weft_btl_header header;
-    char payload[MOST_PAYLOAD];
+    char payload[MAX_PAYLOAD];
 } packet;
 
 typedef struct route {
@@ -160,9 +160,9 @@ static const weft_param params[] = {{.name = "packet_size",
                                      .type = WEFT_PARAM_SIZE,
                                      .initial = "32k",
                                      .value = &packet_size,
-                                     .help = "The most payload in one packet",
+                                     .help = "The maximum payload of one packet",
                                      .least = WEFT_BTL_WHOLE,
-                                     .most = MOST_PAYLOAD},
+                                     .most = MAX_PAYLOAD},
                                     {0}};
 
 static const weft_btl_ops ops = {.open = open_listener,

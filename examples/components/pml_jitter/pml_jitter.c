@@ -1,7 +1,7 @@
 /* Holds sends back for random times, and so shakes out programs that count on one order of arrival
    from different ranks. It wraps the next pml. One queue keeps this process's sends in order. */
-#include <time.h>
 #include <weft/pml.h>
+#include <weft/util.h>
 
 enum { NEXT, DUE }; /* words of a request's scratch, which is ours until we pass the request on */
 
@@ -12,9 +12,7 @@ static int sleepers; /* blocking sends that wait for their time */
 
 static uint64_t now_us(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    return (uint64_t)(weft_now() / WEFT_MICROSECOND);
 }
 
 static uint64_t random_below(int64_t limit)

@@ -28,7 +28,7 @@ static int map(weft_sharedfp *pointer, const char *name, int flags)
     int file = shm_open(name, O_RDWR | flags, 0600);
     if (file < 0)
         return weft_decline("cannot open the shared memory %s: %m", name);
-    /* Writing takes the room now, so that a full /dev/shm is no crash later. */
+    /* Writing allocates the page now, so that a full /dev/shm cannot cause SIGBUS later. */
     bool has_room = !flags || write(file, &(int64_t){0}, sizeof(counter)) == sizeof(counter);
     void *memory = has_room
                        ? mmap(NULL, sizeof(counter), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)

@@ -260,7 +260,11 @@ compare_with() {
     succeeds "mpicc.$1" -w -no-pie -o theirs constants.c
     other_mpi "$1"
     build "$1" constants.c -w -no-pie
-    diff <(mpiexec ./theirs | name_addresses theirs) <(mpiexec ./program | name_addresses program)
+    mpiexec ./theirs >their-values
+    mpiexec ./program >our-values
+    name_addresses theirs <their-values >expected
+    name_addresses program <our-values >found
+    diff expected found
 }
 
 # Replaces each address by the symbol that the program has there.

@@ -50,8 +50,11 @@ expect_right_or() {
 }
 
 expect_nothing_left() {
-    expect_equal "$(find /proc/[0-9]*/cwd -maxdepth 0 -lname "$HOME/work" 2>/dev/null)" ''
-    expect_equal "$(find work -mindepth 1 ! -name data)" ''
+    local folder
+    for folder in /proc/[0-9]*/cwd; do
+        [[ ! $folder -ef work ]] || fail "a process is left: $folder"
+    done
+    expect_no_output find work -mindepth 1 ! -name data
     echo "$right right, $refused with an error"
 }
 
