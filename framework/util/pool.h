@@ -1,2 +1,0 @@
-/* This header has moved. */
-#include "object/pool.h"
