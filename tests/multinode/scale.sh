@@ -30,13 +30,14 @@ before_cases() {
 }
 
 # The logarithm of the size grows by 5/3 from the smallest job to the largest, so no count may more
-# than double. Memory may grow by 2 KiB for each further peer that a logarithmic algorithm meets,
-# which is far less than one byte for each rank.
+# than double. A few more queries are allowed, since a step asks only for the cards that no earlier
+# one needed. Memory may grow by 2 KiB for each further peer, which is far less than a byte a rank.
 scales() {
     local small large
     read -ra small < <(grep "^$1 " "$scratch/1000")
     read -ra large < <(grep "^$1 " "$scratch/100000")
-    ((large[1] <= small[1] + 8 * 2048 && large[2] <= 2 * small[2] && large[3] <= 2 * small[3])) ||
+    ((large[1] <= small[1] + 8 * 2048 && large[2] <= 2 * small[2] + 8 &&
+        large[3] <= 2 * small[3])) ||
         fail "bytes, queries and messages are '${small[*]}' at 1,000, and '${large[*]}' at 100,000"
 }
 
