@@ -16,13 +16,14 @@ WEFT_FRAMEWORK(fs, "File systems")
 /* As in ROMIO, a colon after any other word is part of the name. */
 weft_fs_file weft_fs_file_named(const char *name)
 {
-    static const char *const prefixes[] = {"daos",  "gpfs",    "ime",    "lustre", "nfs", "panfs",
-                                           "pvfs2", "quobyte", "testfs", "ufs",    "xfs"};
+    static const char *const prefixes[] = {
+        "daos:",  "gpfs:",    "ime:",    "lustre:", "nfs:", "panfs:",
+        "pvfs2:", "quobyte:", "testfs:", "ufs:",    "xfs:"};
     for (size_t each = 0; each < sizeof prefixes / sizeof *prefixes; each++) {
         size_t length = strlen(prefixes[each]);
-        if (strncasecmp(name, prefixes[each], length) == 0 && name[length] == ':')
+        if (strncasecmp(name, prefixes[each], length) == 0)
             return (weft_fs_file){
-                .path = name + length + 1, .prefix = prefixes[each], .descriptor = -1};
+                .path = name + length, .prefix = prefixes[each], .descriptor = -1};
     }
     return (weft_fs_file){.path = name, .prefix = "", .descriptor = -1};
 }

@@ -8,7 +8,7 @@
 
 static bool is_nfs(const weft_fs_file *file)
 {
-    return file->type == NFS_SUPER_MAGIC || strcmp(file->prefix, "nfs") == 0;
+    return file->type == NFS_SUPER_MAGIC || strcmp(file->prefix, "nfs:") == 0;
 }
 
 static int query(const weft_fs_file *file)

@@ -50,7 +50,7 @@ static bool is_kind(const weft_fs_file *file, const char *prefix, uint32_t type)
 
 static int query(const weft_fs_file *file)
 {
-    if (is_kind(file, "lustre", LUSTRE_TYPE) || is_kind(file, "gpfs", GPFS_TYPE) ||
+    if (is_kind(file, "lustre:", LUSTRE_TYPE) || is_kind(file, "gpfs:", GPFS_TYPE) ||
         weft_component_requested(&weft_this_component))
         return WEFT_SUCCESS;
     return weft_decline("the file is not on Lustre or GPFS");
@@ -140,7 +140,7 @@ static void use_block_size(weft_fs_file *file)
 
 static int open_file(weft_fs_file *file)
 {
-    bool is_lustre = is_kind(file, "lustre", LUSTRE_TYPE);
+    bool is_lustre = is_kind(file, "lustre:", LUSTRE_TYPE);
     bool sets_layout = is_lustre && file->flags & O_CREAT &&
                        (file->wanted_stripe_bytes || file->wanted_stripe_count);
     if (!(sets_layout && create_with_layout(file)) && !weft_posix_open(file, file->flags))

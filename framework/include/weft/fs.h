@@ -13,7 +13,7 @@ enum { weft_fs_version = 1 };
 /* One rank's open of a file. */
 typedef struct weft_fs_file {
     const char *path;   /* without its prefix; perhaps relative, and the program may chdir later */
-    const char *prefix; /* ROMIO's, in lower case and without the colon, or "" */
+    const char *prefix; /* ROMIO's, in lower case, such as "ufs:", or "" */
     uint32_t type;      /* f_type of statfs */
     int flags;          /* for open(2), like the next */
     mode_t permissions;

@@ -10,7 +10,7 @@ typedef struct counts {
 
 static int query(const weft_fs_file *file)
 {
-    return strcmp(file->prefix, "testfs") == 0 ? WEFT_SUCCESS : weft_decline("it is for tests");
+    return strcmp(file->prefix, "testfs:") == 0 ? WEFT_SUCCESS : weft_decline("it is for tests");
 }
 
 static int open_file(weft_fs_file *file)
