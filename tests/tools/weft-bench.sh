@@ -44,7 +44,7 @@ test_start_up_is_timed_from_outside() {
 # The fixture replaces the clock, so that the figures are exact.
 test_overlap_is_the_share_of_a_transfer_that_runs_in_the_background() {
     local share
-    mpicc -shared -fPIC -o mock.so "$SOURCE_TREE/tests/tools/fixtures/slow_transfers.c"
+    mpicc -D_GNU_SOURCE -shared -fPIC -o mock.so "$SOURCE_TREE/tests/tools/fixtures/slow_transfers.c"
     for share in 0 75 100; do
         succeeds mpiexec -n 2 env LD_PRELOAD="$PWD/mock.so" BACKGROUND_PERCENT=$share \
             ASAN_OPTIONS=verify_asan_link_order=0 weft-bench --sizes 64k --csv out.csv \

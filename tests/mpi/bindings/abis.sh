@@ -250,6 +250,7 @@ print_constants() {
 # The other MPI's own header is the judge of our numbers.
 compare_with() {
     need "mpicc.$1"
+    "mpicc.$1" -E -x c - <<<'#include <mpi.h>' >/dev/null || skip "the header of $1 is not installed"
     succeeds "mpicc.$1" -o program -I"$SOURCE_TREE/tests" "$SOURCE_TREE/tests/mpi/bindings/numbers.c"
     succeeds mpiexec --timeout 60 -n 2 ./program
     echo '#include <mpi.h>' | "mpicc.$1" -E -dD -x c - | grep -oE '\<MPI_[A-Z0-9_]+\>' | sort -u >known

@@ -30,9 +30,9 @@ static int read_blocks(weft_boot_block *blocks)
 {
     int count = 0, length;
     for (const char *text = placement;
-         count < MAX_BLOCKS && sscanf(text, "(%d,%d,%d)%n", &blocks[count].first_node,
-                                      &blocks[count].nodes, &blocks[count].ranks_per_node,
-                                      &length) == 3;
+         count < MAX_BLOCKS &&
+         sscanf(text, "(%d,%d,%d)%n", &blocks[count].first_node, &blocks[count].nodes,
+                &blocks[count].ranks_per_node, &length) == 3;
          text += length)
         count++;
     return count;

@@ -107,7 +107,8 @@ static void open_file(void)
 
 static void count(const char *name, void (*step)(void))
 {
-    long before = peak = heap;
+    long before = heap;
+    peak = before;
     launcher_queries = messages_sent = 0;
     step();
     printf("%s %ld %ld %ld\n", name, peak - before, launcher_queries, messages_sent);

@@ -1,6 +1,6 @@
 /* Plays the other ranks, above the real pml and btl/mirror. It receives whatever we send to one of
-   them, and sends whatever we wait to receive from one. Such a reply is a copy of our latest message
-   with that envelope and length, as if all ranks had the same values, or else zeros. */
+   them, and sends whatever we wait to receive from one. Such a reply is a copy of our latest
+   message with that envelope and length, as if all ranks had the same values, or else zeros. */
 #include "simulation.h"
 
 #include <sys/queue.h>
