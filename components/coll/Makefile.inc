@@ -16,12 +16,18 @@ components_coll_p2p_la_LIBADD = libweft.la
 component_LTLIBRARIES += components/coll_sm.la
 
 components_coll_sm_la_SOURCES = \
-    %D%/sm/board.c \
-    %D%/sm/board.h \
-    %D%/sm/move.c \
-    %D%/sm/pending.c \
+    %D%/sm/flat.c \
+    %D%/sm/hierarchy.c \
+    %D%/sm/nonblocking.c \
+    %D%/sm/pair.c \
+    %D%/sm/pair.h \
     %D%/sm/reduce.c \
+    %D%/sm/segment.c \
+    %D%/sm/segment.h \
     %D%/sm/sm.c \
-    %D%/sm/sm.h
+    %D%/sm/sm.h \
+    %D%/sm/tree.c \
+    %D%/sm/tree.h \
+    %D%/sm/varying.c
 components_coll_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_coll_sm_la_LIBADD = libweft.la

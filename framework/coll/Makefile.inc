@@ -1,6 +1,8 @@
 libweft_la_SOURCES += \
     %D%/agree.c \
     %D%/agree.h \
+    %D%/cache.c \
+    %D%/cache.h \
     %D%/collectives.h \
     %D%/describe.c \
     %D%/dispatch.h \

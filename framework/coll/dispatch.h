@@ -6,10 +6,17 @@
 #include <weft/coll.h>
 #include <weft/collectives.h>
 
+/* The block that was looked up last, from which the next lookup adds up the counts. */
+typedef struct weft_block_position {
+    int member;
+    int64_t displacement;
+} weft_block_position;
+
 /* The arrays of a v or w variant. With `types`, displacements are in bytes. */
 typedef struct weft_block_table {
     weft_integers counts, displacements;
     weft_datatype *const *types;
+    weft_block_position *last; /* replaces `displacements` where the blocks follow one another */
 } weft_block_table;
 
 static inline weft_blocks weft_uniform_blocks(const void *buffer, int64_t count,

@@ -1,8 +1,10 @@
 /* Executes plans: blocking, nonblocking or persistent. After an error it continues to the last
    step, so that no other rank is left waiting. Its later messages then have a wrong length, which
    makes their receivers fail instead of accepting an incomplete result. */
+#include "coll/cache.h"
 #include "coll/message.h"
-#include "coll/plan.h"
+#include "pml/select.h"
+#include "progress/progress.h"
 #include "progress/request.h"
 #include "util/log.h"
 #include <weft/pml.h>
@@ -85,8 +87,11 @@ static void fill_transfer(const weft_plan *plan, const weft_step *step, weft_tra
 
 static void start_message(weft_plan *plan, const weft_step *step)
 {
-    weft_request *message = &plan->messages[plan->started++];
+    weft_request *message = &plan->messages[plan->started];
     fill_transfer(plan, step, &message->transfer);
+    if (step->kind == WEFT_STEP_SEND && weft_pml.try_send(&message->transfer) == WEFT_SUCCESS)
+        return;
+    plan->started++;
     message->context = (void *)step;
     if (step->kind == WEFT_STEP_SEND)
         weft_coll_start_message(weft_pml_start_send, message);
@@ -101,7 +106,7 @@ static void transfer_blocking(weft_plan *plan, const weft_step *step)
     fill_transfer(plan, step, &transfer);
     weft_status status = {0};
     bool sends = step->kind == WEFT_STEP_SEND;
-    int result = sends ? weft_pml_send(&transfer) : weft_pml_receive(&transfer, &status);
+    int result = sends ? weft_pml.send(&transfer) : weft_pml.receive(&transfer, &status);
     if (WEFT_UNLIKELY(result == WEFT_ERR_NO_MEM))
         start_message(plan, step);
     else if (sends)
@@ -115,7 +120,8 @@ static void collect_messages(weft_plan *plan)
     for (int i = 0; i < plan->started; i++) {
         weft_request *message = &plan->messages[i];
         const weft_step *step = message->context;
-        int result = weft_request_wait(message);
+        int result =
+            message->done && !message->status.error ? WEFT_SUCCESS : weft_request_wait(message);
         if (step->kind == WEFT_STEP_RECEIVE)
             check_received(plan, &message->transfer, result, message->status.bytes);
         else
@@ -133,10 +139,7 @@ static bool test_messages(weft_plan *plan)
     for (; plan->awaited < plan->started; plan->awaited++) {
         weft_request *message = &plan->messages[plan->awaited];
         if (!message->done) {
-            if (plan->op && plan->op->user)
-                weft_request_then(message, on_message_complete);
-            else
-                weft_request_then_background(message, on_message_complete);
+            weft_request_then_background(message, on_message_complete);
             return false;
         }
     }
@@ -148,6 +151,21 @@ static void on_message_complete(weft_request *message)
 {
     const weft_step *step = message->context;
     advance(step->plan, false);
+}
+
+static void resume(weft_task *task)
+{
+    advance(WEFT_CONTAINER(task, weft_plan, task), false);
+}
+
+/* The progress thread must not call a user's operator. */
+static bool leave_to_program(weft_plan *plan)
+{
+    if (WEFT_LIKELY(!plan->op->user) || !weft_in_background)
+        return false;
+    plan->task.run = resume;
+    weft_defer(&plan->task);
+    return true;
 }
 
 static void advance(weft_plan *plan, bool blocking)
@@ -171,25 +189,14 @@ static void advance(weft_plan *plan, bool blocking)
             copy(plan, step);
             break;
         case WEFT_STEP_REDUCE:
+            if (!blocking && leave_to_program(plan))
+                return;
             record_error(plan, weft_op_apply(plan->op, step->left, step->right, step->data.buffer,
                                              step->data.count, step->data.type));
             break;
         }
     }
     weft_request_complete(plan->request);
-}
-
-/* The program may free its datatypes and operator while a request still needs them. */
-static void visit_objects(weft_plan *plan, void (*visit)(weft_object *object))
-{
-    if (plan->op)
-        visit(&plan->op->object);
-    for (const weft_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
-        if (step->kind != WEFT_STEP_WAIT)
-            visit(&step->data.type->object);
-        if (step->kind == WEFT_STEP_COPY)
-            visit(&step->from.type->object);
-    }
 }
 
 static int start(weft_request *request)
@@ -202,8 +209,7 @@ static int start(weft_request *request)
 
 static int destroy(weft_request *request)
 {
-    visit_objects(request->context, weft_release);
-    weft_plan_free(request->context);
+    weft_plan_put(request->context);
     return WEFT_SUCCESS;
 }
 
@@ -226,19 +232,17 @@ static int run_blocking(weft_plan *plan)
     weft_request_init(&outcome, &request_ops);
     plan->request = &outcome;
     plan->next_step = 0;
-    visit_objects(plan, weft_retain); /* another thread may free them meanwhile */
     advance(plan, true);
-    visit_objects(plan, weft_release);
     plan->request = NULL;
-    weft_plan_free(plan);
+    weft_plan_put(plan);
     return weft_request_result(&outcome);
 }
 
 static void end_detached(weft_request *request)
 {
     weft_request_result(request);
-    weft_release(request->owner);
     destroy(request);
+    weft_release(request->owner);
 }
 
 void weft_plan_detach_reserve(weft_plan *reserve, weft_comm *comm)
@@ -249,21 +253,22 @@ void weft_plan_detach_reserve(weft_plan *reserve, weft_comm *comm)
     request.context = reserve;
     reserve->request = &request;
     weft_retain(&comm->object);
-    visit_objects(reserve, weft_retain);
+    weft_plan_retain_objects(reserve);
     weft_request_then_background(&request, end_detached);
     start(&request);
 }
 
 int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form)
 {
+    if (!plan->retains_objects) /* the program, or another thread, may free them meanwhile */
+        weft_plan_retain_objects(plan);
     if (!form)
         return run_blocking(plan);
-    weft_request *request = weft_request_new(&request_ops, &comm->object);
+    weft_request *request = weft_request_take(&request_ops, &comm->object);
     if (!request) {
-        weft_plan_free(plan);
+        weft_plan_put(plan);
         return WEFT_ERR_NO_MEM;
     }
-    visit_objects(plan, weft_retain);
     request->context = plan;
     form->request = plan->request = request;
     if (!form->persistent)

@@ -1,6 +1,7 @@
 /* The entry points of the collectives that move data unchanged: each describes its call. */
 #include "coll/collectives.h"
 #include "coll/dispatch.h"
+#include <weft/util.h>
 
 static int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bool varying,
                   int root, weft_comm *comm, weft_call *form)
@@ -29,17 +30,36 @@ static int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, 
     return weft_coll_dispatch(&call, comm, form);
 }
 
+static inline int64_t seek_block(const weft_block_table *table, int member)
+{
+    weft_block_position *last = table->last;
+    while (last->member < member)
+        last->displacement += weft_integer_at(table->counts, last->member++);
+    while (last->member > member)
+        last->displacement -= weft_integer_at(table->counts, --last->member);
+    return last->displacement;
+}
+
 weft_span weft_table_block(const weft_blocks *blocks, int member)
 {
     const weft_block_table *table = blocks->table;
     int64_t count = weft_integer_at(table->counts, member);
     if (count == 0)
         return (weft_span){NULL, 0, WEFT_TYPE(BYTE)};
-    int64_t displacement = weft_integer_at(table->displacements, member);
+    int64_t displacement =
+        table->last ? seek_block(table, member) : weft_integer_at(table->displacements, member);
     if (!table->types)
         return weft_span_slice(blocks->span, displacement, count);
     uintptr_t address = (uintptr_t)blocks->span.buffer + (uintptr_t)displacement;
     return (weft_span){(void *)address, count, table->types[member]};
+}
+
+int64_t weft_table_longest(const weft_blocks *blocks, int members)
+{
+    int64_t count = 0;
+    for (int member = 0; member < members; member++)
+        count = weft_max(count, weft_integer_at(blocks->table->counts, member));
+    return count * blocks->span.type->size;
 }
 
 int weft_barrier(weft_comm *comm, weft_call *call)
@@ -70,7 +90,7 @@ int weft_gatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype
                  weft_integers recvcounts, weft_integers displs, weft_datatype *recvtype, int root,
                  weft_comm *comm, weft_call *call)
 {
-    weft_block_table table = {recvcounts, displs, NULL};
+    weft_block_table table = {recvcounts, displs, .types = NULL};
     return rooted(WEFT_COLL_GATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
                   weft_varying_blocks(recvbuf, recvtype, &table), true, root, comm, call);
 }
@@ -87,7 +107,7 @@ int weft_scatterv(const void *sendbuf, weft_integers sendcounts, weft_integers d
                   weft_datatype *sendtype, void *recvbuf, int64_t recvcount,
                   weft_datatype *recvtype, int root, weft_comm *comm, weft_call *call)
 {
-    weft_block_table table = {sendcounts, displs, NULL};
+    weft_block_table table = {sendcounts, displs, .types = NULL};
     return rooted(WEFT_COLL_SCATTER, weft_varying_blocks(sendbuf, sendtype, &table),
                   weft_uniform_blocks(recvbuf, recvcount, recvtype), true, root, comm, call);
 }
@@ -103,7 +123,7 @@ int weft_allgatherv(const void *sendbuf, int64_t sendcount, weft_datatype *sendt
                     weft_integers recvcounts, weft_integers displs, weft_datatype *recvtype,
                     weft_comm *comm, weft_call *call)
 {
-    weft_block_table table = {recvcounts, displs, NULL};
+    weft_block_table table = {recvcounts, displs, .types = NULL};
     return unrooted(WEFT_COLL_ALLGATHER, weft_uniform_blocks(sendbuf, sendcount, sendtype),
                     weft_varying_blocks(recvbuf, recvtype, &table), comm, call);
 }
@@ -119,7 +139,8 @@ int weft_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_integers 
                    weft_datatype *sendtype, void *recvbuf, weft_integers recvcounts,
                    weft_integers rdispls, weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
-    weft_block_table sent = {sendcounts, sdispls, NULL}, received = {recvcounts, rdispls, NULL};
+    weft_block_table sent = {sendcounts, sdispls, .types = NULL},
+                     received = {recvcounts, rdispls, .types = NULL};
     return unrooted(WEFT_COLL_ALLTOALL, weft_varying_blocks(sendbuf, sendtype, &sent),
                     weft_varying_blocks(recvbuf, recvtype, &received), comm, call);
 }
@@ -129,8 +150,8 @@ int weft_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_integers 
                    weft_integers rdispls, weft_datatype *const *recvtypes, weft_comm *comm,
                    weft_call *call)
 {
-    weft_block_table sent = {sendcounts, sdispls, sendtypes};
-    weft_block_table received = {recvcounts, rdispls, recvtypes};
+    weft_block_table sent = {sendcounts, sdispls, .types = sendtypes};
+    weft_block_table received = {recvcounts, rdispls, .types = recvtypes};
     return unrooted(WEFT_COLL_ALLTOALL, weft_varying_blocks(sendbuf, NULL, &sent),
                     weft_varying_blocks(recvbuf, NULL, &received), comm, call);
 }

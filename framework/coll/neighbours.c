@@ -32,7 +32,7 @@ int weft_neighbor_allgatherv(const void *sendbuf, int64_t sendcount, weft_dataty
                              void *recvbuf, weft_integers recvcounts, weft_integers displs,
                              weft_datatype *recvtype, weft_comm *comm, weft_call *call)
 {
-    weft_block_table table = {recvcounts, displs, NULL};
+    weft_block_table table = {recvcounts, displs, .types = NULL};
     return neighbourhood(WEFT_COLL_NEIGHBOR_ALLGATHER,
                          weft_uniform_blocks(sendbuf, sendcount, sendtype),
                          weft_varying_blocks(recvbuf, recvtype, &table), comm, call);
@@ -52,7 +52,8 @@ int weft_neighbor_alltoallv(const void *sendbuf, weft_integers sendcounts, weft_
                             weft_integers rdispls, weft_datatype *recvtype, weft_comm *comm,
                             weft_call *call)
 {
-    weft_block_table sent = {sendcounts, sdispls, NULL}, received = {recvcounts, rdispls, NULL};
+    weft_block_table sent = {sendcounts, sdispls, .types = NULL},
+                     received = {recvcounts, rdispls, .types = NULL};
     return neighbourhood(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_varying_blocks(sendbuf, sendtype, &sent),
                          weft_varying_blocks(recvbuf, recvtype, &received), comm, call);
 }
@@ -62,8 +63,8 @@ int weft_neighbor_alltoallw(const void *sendbuf, weft_integers sendcounts, weft_
                             weft_integers recvcounts, weft_integers rdispls,
                             weft_datatype *const *recvtypes, weft_comm *comm, weft_call *call)
 {
-    weft_block_table sent = {sendcounts, sdispls, sendtypes};
-    weft_block_table received = {recvcounts, rdispls, recvtypes};
+    weft_block_table sent = {sendcounts, sdispls, .types = sendtypes};
+    weft_block_table received = {recvcounts, rdispls, .types = recvtypes};
     return neighbourhood(WEFT_COLL_NEIGHBOR_ALLTOALL, weft_varying_blocks(sendbuf, NULL, &sent),
                          weft_varying_blocks(recvbuf, NULL, &received), comm, call);
 }

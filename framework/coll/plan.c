@@ -9,7 +9,7 @@ typedef struct weft_scratch {
     _Alignas(max_align_t) char bytes[];
 } weft_scratch;
 
-static weft_plan *spare_plans;
+static TAILQ_HEAD(, weft_plan) spare_plans = TAILQ_HEAD_INITIALIZER(spare_plans);
 static int spare_count;
 
 /* Enough for every algorithm whose rounds are logarithmic in the number of ranks. */
@@ -36,14 +36,16 @@ static inline weft_plan *reset(weft_plan *plan, const weft_collective *call)
     plan->short_is_error = !is_direct(call);
     plan->starts_failed = call->failed;
     plan->op = (weft_op *)call->op;
+    plan->retains_objects = false;
+    plan->key.planner = NULL;
     return plan;
 }
 
 weft_plan *weft_plan_new(const weft_collective *call)
 {
-    weft_plan *plan = spare_plans;
+    weft_plan *plan = TAILQ_FIRST(&spare_plans);
     if (plan) {
-        spare_plans = plan->next_spare;
+        TAILQ_REMOVE(&spare_plans, plan, link);
         spare_count--;
     } else if (!(plan = calloc(1, sizeof *plan))) {
         (void)weft_out_of_memory();
@@ -66,8 +68,28 @@ weft_plan *weft_plan_take_reserve(const weft_collective *call)
     return reset(&reserve, call);
 }
 
+static void visit_objects(weft_plan *plan, void (*visit)(weft_object *object))
+{
+    if (plan->op)
+        visit(&plan->op->object);
+    for (const weft_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
+        if (step->kind != WEFT_STEP_WAIT)
+            visit(&step->data.type->object);
+        if (step->kind == WEFT_STEP_COPY)
+            visit(&step->from.type->object);
+    }
+}
+
+void weft_plan_retain_objects(weft_plan *plan)
+{
+    visit_objects(plan, weft_retain);
+    plan->retains_objects = true;
+}
+
 void weft_plan_free(weft_plan *plan)
 {
+    if (plan->retains_objects)
+        visit_objects(plan, weft_release);
     while (plan->scratch) {
         weft_scratch *scratch = plan->scratch;
         plan->scratch = scratch->next;
@@ -78,8 +100,7 @@ void weft_plan_free(weft_plan *plan)
         return;
     }
     if (spare_count < KEPT_PLANS && plan->step_capacity <= KEPT_STEPS) {
-        plan->next_spare = spare_plans;
-        spare_plans = plan;
+        TAILQ_INSERT_HEAD(&spare_plans, plan, link);
         spare_count++;
         return;
     }
@@ -155,7 +176,7 @@ void weft_plan_reduce(weft_plan *plan, weft_span result, const void *left, const
     step->right = right;
 }
 
-static char *allocate(weft_plan *plan, int64_t bytes)
+void *weft_plan_allocate(weft_plan *plan, int64_t bytes)
 {
     plan->scratch_bytes += bytes;
     if (bytes <= (int64_t)(sizeof plan->inline_scratch - plan->inline_used)) {
@@ -192,7 +213,7 @@ static bool measure(int64_t count, const weft_datatype *type, int64_t *lowest, i
 weft_span weft_plan_scratch(weft_plan *plan, int64_t count, weft_datatype *type)
 {
     int64_t lowest, bytes;
-    char *buffer = measure(count, type, &lowest, &bytes) ? allocate(plan, bytes) : NULL;
+    char *buffer = measure(count, type, &lowest, &bytes) ? weft_plan_allocate(plan, bytes) : NULL;
     if (!buffer) {
         plan->lacks_scratch = true;
         return (weft_span){NULL, count, type};

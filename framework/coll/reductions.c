@@ -2,7 +2,6 @@
 #include "coll/collectives.h"
 #include "coll/dispatch.h"
 #include "datatype/types.h"
-#include <stdlib.h>
 
 static inline int reduction(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
                             const weft_op *op, int root, weft_comm *comm, weft_call *form)
@@ -43,19 +42,10 @@ int weft_reduce_scatter_block(const void *sendbuf, void *recvbuf, int64_t recvco
 int weft_reduce_scatter(const void *sendbuf, void *recvbuf, weft_integers recvcounts,
                         weft_datatype *type, weft_op *op, weft_comm *comm, weft_call *call)
 {
-    int64_t *displacements = malloc((size_t)comm->size * sizeof *displacements);
-    if (!displacements)
-        return weft_out_of_memory();
-    displacements[0] = 0;
-    for (int rank = 1; rank < comm->size; rank++)
-        displacements[rank] = displacements[rank - 1] + weft_integer_at(recvcounts, rank - 1);
-    weft_block_table table = {recvcounts, {displacements, true}, NULL};
-    int result =
-        reduction(WEFT_COLL_REDUCE_SCATTER, weft_varying_blocks(sendbuf, type, &table),
-                  weft_uniform_blocks(recvbuf, weft_integer_at(recvcounts, comm->rank), type), op,
-                  0, comm, call);
-    free(displacements);
-    return result;
+    weft_block_table table = {recvcounts, .last = &(weft_block_position){0}};
+    return reduction(WEFT_COLL_REDUCE_SCATTER, weft_varying_blocks(sendbuf, type, &table),
+                     weft_uniform_blocks(recvbuf, weft_integer_at(recvcounts, comm->rank), type),
+                     op, 0, comm, call);
 }
 
 static int scan(weft_coll_kind kind, const void *sendbuf, weft_blocks receive, const weft_op *op,

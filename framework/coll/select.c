@@ -1,7 +1,7 @@
 /* Which components serve a communicator, and the offer of each call to them in turn. */
 #include "coll/select.h"
+#include "coll/cache.h"
 #include "coll/dispatch.h"
-#include "coll/plan.h"
 #include "mca/loader.h"
 #include "mca/param.h"
 #include "pml/select.h"
@@ -9,6 +9,7 @@
 #include "util/log.h"
 #include <stdlib.h>
 #include <weft/pml.h>
+#include <weft/tool.h>
 
 WEFT_FRAMEWORK(coll, "Collective operations")
 
@@ -17,7 +18,7 @@ static bool two_levels;
 
 WEFT_CORE_PARAMS({"coll_base_attach_after", WEFT_PARAM_INT, "32", &attach_after,
                   .help = "Collectives on a communicator before components such as sm "
-                          "set it up"},
+                          "set it up, and before its plans are reused"},
                  {"coll_base_two_levels", WEFT_PARAM_BOOL, "true", &two_levels,
                   .help = "Across nodes, work within each node and then among one leader a node"})
 
@@ -28,12 +29,13 @@ enum { TAG_PERSISTENT = 1, TAG_INTER = 2, TAG_STEP = 4 };
 typedef struct module {
     const weft_coll_ops *ops; /* NULL until it is attached */
     void *state;
+    int64_t *calls; /* that the component has served, on all communicators */
 } module;
 
 typedef struct weft_coll_state {
     weft_team team, remote;
     weft_levels *levels;
-    bool has_teams, has_started;
+    bool has_teams, has_started, has_plans;
     int64_t calls_to_attach; /* negative once that is over */
     unsigned next_tag[2];    /* by whether the call is persistent */
     module modules[];        /* one a candidate */
@@ -41,6 +43,7 @@ typedef struct weft_coll_state {
 
 static const weft_candidate *ranked;
 static int candidate_count;
+static int64_t *call_counts; /* one for each candidate */
 static unsigned tag_mask;
 
 static void detach(weft_comm *comm)
@@ -48,12 +51,25 @@ static void detach(weft_comm *comm)
     weft_coll_state *state = comm->coll;
     if (!state)
         return;
+    if (state->has_plans)
+        weft_plan_forget(comm);
     for (module *each = state->modules; each < state->modules + candidate_count; each++)
         if (each->ops && each->ops->attach && each->ops->detach)
             each->ops->detach(each->state);
     free(state->levels);
     free(state);
     comm->coll = NULL;
+}
+
+static int add_pvars(void)
+{
+    if (!call_counts && !(call_counts = calloc((size_t)candidate_count, sizeof *call_counts)))
+        return weft_out_of_memory();
+    int64_t *count = call_counts;
+    for (const weft_candidate *each = ranked; each; each = each->next)
+        WEFT_TRY(weft_pvar_add(each->component, "calls", WEFT_PVAR_COUNT, count++,
+                               "Collective calls that this component has served"));
+    return WEFT_SUCCESS;
 }
 
 int weft_coll_start(void)
@@ -77,7 +93,7 @@ int weft_coll_start(void)
     unsigned tags = (unsigned)weft_pml_get_limits()->largest_tag + 1;
     tag_mask = (1U << (31 - __builtin_clz(tags))) - 1;
     weft_comm_on_destroy(detach);
-    return WEFT_SUCCESS;
+    return add_pvars();
 }
 
 int weft_coll_attach(weft_comm *comm)
@@ -86,13 +102,14 @@ int weft_coll_attach(weft_comm *comm)
     if (!state)
         return weft_out_of_memory();
     state->levels = NULL;
-    state->has_teams = state->has_started = false;
+    state->has_teams = state->has_started = state->has_plans = false;
     state->calls_to_attach = attach_after;
     state->next_tag[0] = state->next_tag[1] = 0;
     module *next = state->modules;
     for (const weft_candidate *each = ranked; each; each = each->next) {
         const weft_coll_ops *ops = each->ops;
-        *next++ = (module){.ops = ops->attach ? NULL : ops};
+        *next = (module){ops->attach ? NULL : ops, NULL, &call_counts[next - state->modules]};
+        next++;
     }
     comm->coll = state;
     return WEFT_SUCCESS;
@@ -173,7 +190,10 @@ static int count_call(weft_comm *comm, const weft_call *form)
 static inline int build(const module *planner, const weft_collective *call, weft_plan *plan)
 {
     WEFT_TRY(planner->ops->plan(planner->state, call, plan));
-    return weft_plan_finish(plan);
+    WEFT_TRY(weft_plan_finish(plan));
+    if (WEFT_UNLIKELY(call->failed)) /* its buffers may be missing */
+        weft_plan_drop_data(plan);
+    return WEFT_SUCCESS;
 }
 
 /* A rank that left a call without its messages would leave the others waiting. So it executes
@@ -202,17 +222,45 @@ static __attribute__((cold)) int run_without_memory(const module *planner,
     return weft_plan_out_of_memory(call->kind);
 }
 
+/* A short-lived communicator would only evict the plans of others. The cache knows a team by its
+   address, so it must be one that lasts as long as the communicator. */
+static inline bool may_reuse_plan(const module *planner, const weft_collective *call,
+                                  const weft_coll_state *state, const weft_call *form)
+{
+    return planner->ops->plans_repeat && state->next_tag[0] > attach_after && !call->failed &&
+           !(form && form->persistent) &&
+           (call->team == &state->team ||
+            (state->levels &&
+             (call->team == &state->levels->leaders || call->team == &state->levels->node)));
+}
+
+static int get_plan(const module *planner, const weft_collective *call, weft_comm *comm,
+                    const weft_call *form, weft_plan **plan)
+{
+    bool is_reusable = may_reuse_plan(planner, call, comm->coll, form);
+    if (is_reusable && (*plan = weft_plan_find(planner, call)))
+        return WEFT_SUCCESS;
+    if (!(*plan = weft_plan_new(call)))
+        return WEFT_ERR_NO_MEM;
+    int result = build(planner, call, *plan);
+    if (result != WEFT_SUCCESS) {
+        weft_plan_free(*plan);
+    } else if (is_reusable) {
+        weft_plan_make_reusable(*plan, planner, call, comm);
+        comm->coll->has_plans = true;
+    }
+    return result;
+}
+
 static int plan_and_execute(const module *planner, const weft_collective *call, weft_comm *comm,
                             weft_call *form)
 {
-    weft_plan *plan = weft_plan_new(call);
-    int result = plan ? build(planner, call, plan) : WEFT_ERR_NO_MEM;
+    weft_plan *plan;
+    int result = get_plan(planner, call, comm, form, &plan);
     if (WEFT_LIKELY(result == WEFT_SUCCESS)) {
         if (!form)
             return weft_plan_execute(plan, comm, NULL);
         result = weft_plan_execute(plan, comm, form); /* fails only if it has not started */
-    } else if (plan) {
-        weft_plan_free(plan);
     }
     if (WEFT_LIKELY(result != WEFT_ERR_NO_MEM) || (form && form->persistent))
         return result;
@@ -250,8 +298,10 @@ static inline int offer(const weft_collective *call, weft_comm *comm, weft_call 
             result = ops->start(each->state, call, &form->request);
         if (result == WEFT_DECLINED && ops->plan)
             result = plan_and_execute(each, call, comm, form);
-        if (result != WEFT_DECLINED)
+        if (result != WEFT_DECLINED) {
+            ++*each->calls;
             return result;
+        }
     }
     return weft_error(WEFT_ERR_UNSUPPORTED_OPERATION,
                       "no coll component serves this %s; see the parameter coll",
@@ -261,6 +311,12 @@ static inline int offer(const weft_collective *call, weft_comm *comm, weft_call 
 int weft_coll_delegate(const weft_collective *part)
 {
     return offer(part, part->team->comm, NULL, true);
+}
+
+int weft_coll_execute(const weft_collective *call, weft_planner *planner, void *state)
+{
+    const module own = {&(weft_coll_ops){.plan = planner}, state, NULL};
+    return plan_and_execute(&own, call, call->team->comm, NULL);
 }
 
 static inline int next_tag(weft_comm *comm, bool persistent)

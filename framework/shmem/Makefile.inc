@@ -4,6 +4,7 @@ libweft_la_SOURCES += \
     %D%/extent.c \
     %D%/handover.c \
     %D%/handover.h \
+    %D%/locality.c \
     %D%/node.c \
     %D%/node.h \
     %D%/node_file.h \

@@ -156,4 +156,4 @@ static int plan(void *state, const weft_collective *call, weft_plan *steps)
 }
 
 WEFT_COMPONENT(coll, p2p, .summary = "Collectives as point-to-point messages", .priority = 10,
-               .params = params, .ops = &(const weft_coll_ops){.plan = plan});
+               .params = params, .ops = &(const weft_coll_ops){.plan = plan, .plans_repeat = true});

@@ -77,6 +77,7 @@ typedef struct weft_collective {
 } weft_collective;
 
 typedef struct weft_plan weft_plan;
+typedef int weft_planner(void *state, const weft_collective *call, weft_plan *plan);
 
 /* Each is optional. `run`, `start` and `plan` may decline, without a message. */
 typedef struct weft_coll_ops {
@@ -93,7 +94,9 @@ typedef struct weft_coll_ops {
     int (*start)(void *state, const weft_collective *call, weft_request **request);
     /* Adds the steps of a call of any form to the core's plan, without blocking. It adds none if it
        declines. */
-    int (*plan)(void *state, const weft_collective *call, weft_plan *plan);
+    weft_planner *plan;
+    /* Equal calls always get equal steps from `plan`, so the core may reuse a plan. */
+    bool plans_repeat;
 } weft_coll_ops;
 
 /* Steps begin in order; a message is finished only after the next wait, or at the plan's end.
@@ -128,6 +131,10 @@ void weft_coll_stage(const weft_collective *call, void *buffer, weft_stages *sta
 /* Within `run`: plans and executes a part of the call, perhaps for a smaller team. */
 int weft_coll_delegate(const weft_collective *part);
 
+/* Within `run`: executes the steps that `planner` adds. It may be called twice if memory is short.
+ */
+int weft_coll_execute(const weft_collective *call, weft_planner *planner, void *state);
+
 /* "barrier", "bcast" and so on. */
 const char *weft_coll_name(weft_coll_kind kind);
 
@@ -141,6 +148,9 @@ int weft_coll_length_error(weft_coll_kind kind, int sender, int64_t sent, int64_
 int weft_levels_node_of(const weft_levels *levels, int member);
 
 weft_span weft_table_block(const weft_blocks *blocks, int member);
+
+/* The bytes of the longest block in a table, all of whose blocks have one datatype. */
+int64_t weft_table_longest(const weft_blocks *blocks, int members);
 
 static inline weft_span weft_span_slice(weft_span span, int64_t first, int64_t count)
 {

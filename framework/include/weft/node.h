@@ -23,8 +23,17 @@ bool weft_node_has_joined(int local_rank);
 /* Whether the node has more ranks than cores for them. */
 bool weft_node_is_crowded(void);
 
+/* The package, NUMA domain and L3 cache to which this process was bound when it first asked. Each
+   number is equal in the processes that share that domain, or negative if there is no single one. */
+enum { WEFT_LOCALITY_LEVELS = 3 };
+typedef struct weft_locality {
+    int domains[WEFT_LOCALITY_LEVELS];
+} weft_locality;
+
+weft_locality weft_node_locality(void);
+
 /* All shared memory starts zeroed, at a page boundary, and uses physical memory only where it is
- * touched. */
+   touched. */
 
 /* Maps the memory that every local process gets under this name and size, with no message
    between them. It lasts until exit. */

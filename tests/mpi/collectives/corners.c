@@ -4,8 +4,9 @@
 // run: -n 3
 // run: -n 6
 // run: -n 6 --mca coll ^sm
-// run: -n 7 --mca coll_sm_flat_ranks 3
+// run: -n 7 --mca coll_sm_flat_ranks 3 --mca coll_sm_radix 3
 #include <stddef.h>
+#include <unistd.h>
 
 #include "forms.h"
 
@@ -187,6 +188,40 @@ static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
         ((int *)inout)[i] += ((int *)in)[i];
 }
 
+static void add_on_main_thread(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    EXPECT_EQUAL(gettid(), getpid());
+    add_pairs(in, inout, count, type);
+}
+
+/* Rank 0's operands arrive while it computes, so the progress thread receives them. */
+static void test_operator_waits_for_program(MPI_Comm comm)
+{
+    MPI_Op op;
+    MPI_Request request;
+    int values[2] = {1, 2};
+    MPI_Op_create(add_on_main_thread, true, &op);
+    usleep(rank == 0 ? 0 : 5000);
+    MPI_Iallreduce(MPI_IN_PLACE, values, 1, MPI_2INT, op, comm, &request);
+    usleep(50000);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(values[0] == size && values[1] == 2 * size);
+    MPI_Op_free(&op);
+}
+
+/* The set-up of coll/sm does not change the bits of a scan. */
+static void test_scan_bits(MPI_Comm comm)
+{
+    double out = operand(rank, 0), direct, planned;
+    MPI_Request request;
+    MPI_Scan(&out, &direct, 1, MPI_DOUBLE, MPI_SUM, comm);
+    MPI_Scan_init(&out, &planned, 1, MPI_DOUBLE, MPI_SUM, comm, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    EXPECT(direct == planned);
+}
+
 static void test_objects_freed_early(void)
 {
     MPI_Comm comm = long_lived();
@@ -324,6 +359,8 @@ int main(void)
     test_objects_freed_early();
     MPI_Comm comm = long_lived();
     test_same_bits(comm);
+    test_scan_bits(comm);
+    test_operator_waits_for_program(comm);
     test_many_in_flight(comm);
     test_pairs_and_bottom(comm);
     test_columns(comm);

@@ -5,6 +5,8 @@
 // run: -n 7 --mca coll ^sm
 // run: -n 4 --mca coll_base_attach_after 0
 // run: -n 4 --mca coll_base_attach_after 0 --mca coll_sm_flat_ranks 2
+// run: -n 6 --mca coll_base_attach_after 0 --mca coll_sm_flat_ranks 2 --mca coll_sm_radix 2
+// run: -n 2 --mca coll_base_attach_after 0
 #include "harness/expect.h"
 
 /* Each gives the call's result, and leaves the last number that it should have delivered. */
@@ -35,6 +37,48 @@ static int broadcast(MPI_Comm comm, int count, int *last)
     return result;
 }
 
+/* Among two ranks, the counts then lie on both sides of what one cache line carries. */
+static int add_up_doubles(MPI_Comm comm, int count, int *last)
+{
+    double ones[2] = {1, 1}, sums[2] = {0};
+    int result = MPI_Allreduce(ones, sums, count, MPI_DOUBLE, MPI_SUM, comm);
+    *last = (int)sums[count - 1];
+    return result;
+}
+
+static int gather_to_all(MPI_Comm comm, int count, int *last)
+{
+    int sizes[2] = {size, size}, all[2 * size];
+    int result = MPI_Allgather(sizes, count, MPI_INT, all, count, MPI_INT, comm);
+    *last = all[count * size - 1];
+    return result;
+}
+
+/* A block that is too long for its receiver fails there alone, and the communicator stays usable.
+ */
+static void truncate_varying(int count)
+{
+    MPI_Comm comm;
+    int *out = allocate((size_t)size * count * sizeof *out),
+        *in = allocate((size_t)size * count * sizeof *in);
+    int sent[size], expected[size], places[size];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int member = 0; member < size; member++) {
+        sent[member] = count;
+        expected[member] = count - (rank == 0 && member == 1);
+        places[member] = member * count;
+        out[places[member] + count - 1] = 7;
+    }
+    EXPECT_ERROR(MPI_Alltoallv(out, sent, places, MPI_INT, in, expected, places, MPI_INT, comm),
+                 rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    EXPECT_EQUAL(in[2 * count - 1], rank == 0 ? 0 : 7);
+    EXPECT_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+    free(out);
+    free(in);
+}
+
 static void fail_on(int (*call)(MPI_Comm comm, int count, int *last), int faulty_rank)
 {
     MPI_Comm comm;
@@ -59,6 +103,10 @@ int main(void)
         fail_on(add_up, faulty_rank);
         fail_on(add_up_later, faulty_rank);
         fail_on(broadcast, faulty_rank);
+        fail_on(add_up_doubles, faulty_rank);
+        fail_on(gather_to_all, faulty_rank);
     }
+    truncate_varying(2);
+    truncate_varying(20000);
     return MPI_Finalize();
 }

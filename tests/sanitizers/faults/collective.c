@@ -1,7 +1,7 @@
 /* A collective call in which one rank runs out of memory fails on all ranks or on none. Each
    allocation of each call is refused in turn, alone and with all later ones. */
 // run: -n 3
-// run: -n 4 --mca coll ^sm -- plans
+// run: -n 4 --mca coll ^sm --mca coll_base_attach_after 1000000000 -- plans
 #include "fault.h"
 #include "harness/expect.h"
 
@@ -155,6 +155,15 @@ static int ibarrier(MPI_Comm *made)
     return result == MPI_SUCCESS ? MPI_Wait(&request, MPI_STATUS_IGNORE) : result;
 }
 
+static int reduce_scatter(MPI_Comm *made)
+{
+    static int numbers[4 * LONG_COUNT];
+    (void)made;
+    return MPI_Reduce_scatter(MPI_IN_PLACE, numbers,
+                              (int[]){LONG_COUNT, LONG_COUNT, LONG_COUNT, LONG_COUNT}, MPI_INT,
+                              MPI_SUM, parent);
+}
+
 /* A persistent collective keeps a plan, so the next collective has to allocate its own. */
 static void use_up_spare_plans(void)
 {
@@ -196,12 +205,33 @@ static void refuse_each_allocation(int (*call)(MPI_Comm *made))
                 fault_refuse_allocations(nth, round % 2 ? INT64_MAX : nth);
             int result = call(&made);
             has_refused = sum_of(fault_end() >= nth && is_victim);
-            if (result != MPI_SUCCESS && (is_victim || (call != allreduce && call != ibarrier)))
+            if (result != MPI_SUCCESS &&
+                (is_victim || (call != allreduce && call != ibarrier && call != reduce_scatter)))
                 EXPECT_ERROR(result, MPI_ERR_NO_MEM);
             failures += expect_one_outcome(result, made);
         }
     }
     EXPECT(failures > 0);
+}
+
+/* The victim uses up its spare requests first. The communicator stays usable. */
+static void refuse_the_request(int victim)
+{
+    static MPI_Request held[MOST_HELD];
+    int count = 0;
+    for (int round = 0; round < 40; round++) /* so that coll/sm attaches */
+        EXPECT_EQUAL(MPI_Barrier(parent), MPI_SUCCESS);
+    if (rank == victim) {
+        fault_refuse_allocations(1, INT64_MAX);
+        while (MPI_Recv_init(NULL, 0, MPI_INT, 0, 0, parent, &held[count]) == MPI_SUCCESS)
+            EXPECT(++count < LENGTH(held));
+    }
+    int result = ibarrier(NULL);
+    fault_end();
+    EXPECT(expect_one_outcome(result, MPI_COMM_NULL));
+    while (count > 0)
+        MPI_Request_free(&held[--count]);
+    EXPECT_EQUAL(ibarrier(NULL), MPI_SUCCESS);
 }
 
 static void refuse_a_copy(int (*call)(MPI_Comm *made))
@@ -281,10 +311,13 @@ int main(int argc, char **argv)
     set_up();
     for (int each = 0; each < LENGTH(calls); each++)
         refuse_each_allocation(calls[each]);
-    if (argc > 1) { /* where they go by messages */
+    if (argc > 1) { /* where they go by messages, and no plan is reused */
         refuse_each_allocation(allreduce);
         refuse_each_allocation(ibarrier);
+        refuse_each_allocation(reduce_scatter);
     }
+    for (int victim = 0; victim < size; victim++)
+        refuse_the_request(victim);
     refuse_a_copy(duplicate);
     refuse_a_copy(idup);
     return MPI_Finalize();

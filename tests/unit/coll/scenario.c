@@ -153,7 +153,8 @@ static weft_blocks lay_out(player *self, int side)
         counts[members + member] = self->lengths[side];
         self->lengths[side] += counts[member] + !own_group;
     }
-    self->tables[side] = (weft_block_table){{counts, true}, {counts + members, true}, NULL};
+    self->tables[side] =
+        (weft_block_table){{counts, true}, {counts + members, true}, .types = NULL};
     return weft_varying_blocks(NULL, WEFT_TYPE(UINT64_T), &self->tables[side]);
 }
 

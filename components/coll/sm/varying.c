@@ -1,0 +1,172 @@
+/* Gatherv, scatterv, alltoallv and alltoallw, in which only the two ends know a block's length.
+   They take one step. A writer posts a cell for each reader, with the block's length and, if the
+   block is short, its data. The long blocks then go as messages. */
+#include "sm.h"
+
+/* A slot's length is the distance between its cells. */
+typedef struct cell {
+    int64_t bytes;
+    char data[];
+} cell;
+
+typedef struct exchange {
+    segment *shared;
+    const weft_collective *call;
+    int writers, readers;
+    int64_t max_block;
+    bool has_messages;
+} exchange;
+
+SPECIALISED weft_span sent_to(const exchange *how, int reader)
+{
+    return how->readers == EVERYONE ? weft_block(&how->call->send, reader) : how->call->send.span;
+}
+
+SPECIALISED weft_span received_from(const exchange *how, int writer)
+{
+    return how->writers == EVERYONE ? weft_block(&how->call->receive, writer)
+                                    : how->call->receive.span;
+}
+
+SPECIALISED void write_cells(exchange *how)
+{
+    segment *shared = how->shared;
+    int cells = set_size(shared, how->readers);
+    int64_t longest = 0;
+    for (int i = 0; i < cells; i++) {
+        int64_t bytes = weft_span_bytes(sent_to(how, set_member(shared, how->readers, i)));
+        if (bytes <= how->max_block)
+            longest = weft_max(longest, bytes);
+        else
+            how->has_messages = true;
+    }
+    int64_t stride = (int64_t)sizeof(cell) + (longest + 7) / 8 * 8;
+    char *out = claim(shared, how->call, shared->step, cells * stride, how->readers);
+    for (int i = 0; i < cells; i++, out += stride) {
+        weft_span block = sent_to(how, set_member(shared, how->readers, i));
+        cell *ours = (cell *)(void *)out;
+        int64_t bytes = ours->bytes = weft_span_bytes(block);
+        if (bytes <= how->max_block)
+            pack(shared, ours->data, block, 0, bytes);
+    }
+    post(shared, how->call, stride, how->readers);
+}
+
+SPECIALISED const cell *cell_from(const exchange *how, int writer)
+{
+    const segment *shared = how->shared;
+    int64_t stride = slot_of(shared, writer)->bytes;
+    if (how->call->kind == WEFT_COLL_GATHER)
+        return (const void *)data_of(shared, writer, stride);
+    return (const void *)(data_of(shared, writer, (shared->size - 1) * stride) +
+                          index_among_others(shared->rank, writer) * stride);
+}
+
+/* A block may be shorter than its receiver said, as a message may. */
+static inline int check_length(const weft_collective *call, int sender, int64_t sent,
+                               int64_t capacity)
+{
+    if (WEFT_LIKELY(sent <= capacity))
+        return WEFT_SUCCESS;
+    return weft_coll_length_error(call->kind, weft_team_rank_of(call->team, sender), sent,
+                                  capacity);
+}
+
+SPECIALISED int copy_own_block(const exchange *how)
+{
+    int rank = how->shared->rank;
+    weft_span from = sent_to(how, rank), to = received_from(how, rank);
+    copy_part(to, from, 0, weft_min(weft_span_bytes(from), weft_span_bytes(to)));
+    return check_length(how->call, rank, weft_span_bytes(from), weft_span_bytes(to));
+}
+
+SPECIALISED int read_cell(exchange *how, int writer)
+{
+    const cell *theirs = cell_from(how, writer);
+    if (theirs->bytes > how->max_block) {
+        how->has_messages = true;
+        return WEFT_SUCCESS;
+    }
+    weft_span block = received_from(how, writer);
+    unpack(block, 0, theirs->data, weft_min(theirs->bytes, weft_span_bytes(block)));
+    return check_length(how->call, writer, theirs->bytes, weft_span_bytes(block));
+}
+
+static bool has_own_block(const exchange *how)
+{
+    return (how->writers == EVERYONE || how->readers == EVERYONE) && !how->call->in_place;
+}
+
+static int plan_messages(void *context, const weft_collective *call, weft_plan *plan)
+{
+    const exchange *how = context;
+    const segment *shared = how->shared;
+    int readers = set_size(shared, how->readers);
+    for (int i = 0; i < readers; i++) { /* the ranks start with different readers */
+        int reader = set_member(shared, how->readers, (shared->rank + i) % readers);
+        if (weft_span_bytes(sent_to(how, reader)) > how->max_block)
+            weft_plan_send(plan, call->team, reader, sent_to(how, reader));
+    }
+    for (int i = 0; i < set_size(shared, how->writers); i++) {
+        int writer = set_member(shared, how->writers, i);
+        if (cell_from(how, writer)->bytes > how->max_block)
+            weft_plan_receive(plan, call->team, writer, received_from(how, writer));
+    }
+    if (has_own_block(how))
+        weft_plan_copy(plan, received_from(how, shared->rank), sent_to(how, shared->rank));
+    return WEFT_SUCCESS;
+}
+
+SPECIALISED int check_writers(const exchange *how)
+{
+    for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++) {
+        int writer = set_member(how->shared, how->writers, i);
+        WEFT_TRY(check_slot(how->shared, how->call, writer, slot_of(how->shared, writer)->bytes));
+    }
+    return WEFT_SUCCESS;
+}
+
+/* After a wrong length it goes on, so that no other rank is left waiting for a message. */
+SPECIALISED int read_cells(exchange *how)
+{
+    int result = WEFT_SUCCESS, last;
+    for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++)
+        if ((last = read_cell(how, set_member(how->shared, how->writers, i))) != WEFT_SUCCESS)
+            result = last;
+    if (WEFT_UNLIKELY(how->has_messages)) {
+        exchange copy = *how; /* which lets the original stay in registers */
+        last = weft_coll_execute(how->call, plan_messages, &copy);
+    } else {
+        last = has_own_block(how) ? copy_own_block(how) : WEFT_SUCCESS;
+    }
+    return last == WEFT_SUCCESS ? result : last;
+}
+
+SPECIALISED int take_step(segment *shared, const weft_collective *call, int writers, int readers,
+                          int64_t max_block)
+{
+    exchange how = {shared, call, writers, readers, max_block, false};
+    if (readers != NOBODY)
+        write_cells(&how);
+    if (!have_posted(shared, writers))
+        wait_for_posts(shared, call, writers);
+    int result = check_writers(&how);
+    if (WEFT_LIKELY(result == WEFT_SUCCESS))
+        result = read_cells(&how);
+    finish_step(shared, writers);
+    return result;
+}
+
+int varying_run(segment *shared, const weft_collective *call, int64_t max_block)
+{
+    bool gathers = call->kind == WEFT_COLL_GATHER, is_root = call->root == shared->rank;
+    unsigned cells = gathers ? 1 : (unsigned)shared->size - 1;
+    max_block = weft_min(max_block, CHUNK_STRIDE / cells / 8 * 8 - (int64_t)sizeof(cell));
+    if (call->kind == WEFT_COLL_ALLTOALL)
+        return take_step(shared, call, EVERYONE, EVERYONE, max_block);
+    if (gathers)
+        return is_root ? take_step(shared, call, EVERYONE, NOBODY, max_block)
+                       : take_step(shared, call, NOBODY, root_of(call), max_block);
+    return is_root ? take_step(shared, call, NOBODY, EVERYONE, max_block)
+                   : take_step(shared, call, root_of(call), NOBODY, max_block);
+}
