@@ -1,10 +1,11 @@
 # The suites are installed, for weft-check.
 contractdir = $(libdir)/weft/contract
-contract_PROGRAMS = %D%/btl %D%/osc %D%/pml %D%/sharedfp
+contract_PROGRAMS = %D%/btl %D%/coll %D%/osc %D%/pml %D%/sharedfp
 CONTRACT_FLAGS = -Wl,-rpath,'$$ORIGIN/../..'
 contract_PROGRAMS += %D%/boot
 %C%_boot_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_btl_LDFLAGS = $(CONTRACT_FLAGS)
+%C%_coll_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_osc_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_pml_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_sharedfp_LDFLAGS = $(CONTRACT_FLAGS)
@@ -21,6 +22,8 @@ btl_contract_PROGRAMS = %D%/btl_rma
 %C%_btl_rma_SOURCES = %D%/btl_rma.c $(CONTRACT_RULES)
 %C%_btl_rma_LDFLAGS = $(CONTRACT_FLAGS)
 %C%_btl_rma_LDADD = libmpi_abi.la libweft.la
+%C%_coll_SOURCES = %D%/coll.c $(COLLECTIVE_REFERENCE) $(CONTRACT_RULES)
+%C%_coll_LDADD = libmpi_abi.la
 %C%_osc_SOURCES = %D%/osc.c %D%/osc.h %D%/osc_contention.c %D%/osc_data.c $(CONTRACT_RULES)
 %C%_osc_LDADD = libmpi_abi.la
 %C%_pml_SOURCES = %D%/pml.c $(CONTRACT_RULES)

@@ -8,7 +8,8 @@ EXTRA_DIST += %D%/fixtures/buffering.c %D%/fixtures/fatal.c %D%/fixtures/signall
 EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh
 TOOL_TESTS += %D%/check.sh %D%/components.sh %D%/deadlock.sh %D%/profile.sh
 EXTRA_DIST += %D%/fixtures/cases.h %D%/fixtures/session.c %D%/fixtures/stuck.c \
-    %D%/fixtures/faulty_btl.c %D%/fixtures/traffic.c %D%/fixtures/wrong.c
+    %D%/fixtures/faulty_btl.c %D%/fixtures/faulty_coll.c %D%/fixtures/traffic.c \
+    %D%/fixtures/wrong.c
 TOOL_TESTS += %D%/exports.sh %D%/manual.sh
 %D%/exports.log: $(WHOLE_CORE)
 LONG_TESTS += %D%/check-everything.sh

@@ -14,6 +14,7 @@ build_alone() {
 
 before_cases() {
     build_alone btl_faulty.so tools/fixtures/faulty_btl.c
+    build_alone coll_faulty.so tools/fixtures/faulty_coll.c
     build_alone sharedfp_racy.so contract/sharedfp_racy.c
     use_pi
     use_program traffic
@@ -119,6 +120,15 @@ test_a_counter_that_is_not_atomic_fails() {
     breaks "fetch_and_add is atomic" sharedfp racy
 }
 
+test_a_barrier_that_does_not_wait_fails() {
+    breaks "a barrier ends only once" coll faulty
+}
+
+test_a_coll_must_serve_some_calls() {
+    breaks "the component serves some calls" coll faulty -n 2 --mca coll_faulty_declines true
+    succeeds weft-check coll sm -n 2
+}
+
 test_a_component_that_is_not_used_fails() {
     expect_status 1 weft-check btl sm -n 1
     expect_contains "$err" "chosen for no peer"
@@ -135,8 +145,8 @@ test_a_broken_file_fails_though_another_has_its_name() {
 
 test_mistakes_on_the_command_line() {
     expect_status 2 weft-check btl
-    expect_status 2 weft-check coll sm
-    expect_contains "$err" 'no suite for "coll"'
+    expect_status 2 weft-check mpi sm
+    expect_contains "$err" 'no suite for "mpi"'
     expect_status 2 weft-check btl ^sm
     expect_status 2 weft-check btl sm --no-such-option
 }

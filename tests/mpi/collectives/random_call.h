@@ -3,29 +3,9 @@
 #define TESTS_RANDOM_CALL_H
 
 #include "forms.h"
+#include "reference.h"
 
 enum { MAX_RANKS = 64 };
-
-enum {
-    BARRIER,
-    BCAST,
-    GATHER,
-    GATHERV,
-    SCATTER,
-    SCATTERV,
-    ALLGATHER,
-    ALLGATHERV,
-    ALLTOALL,
-    ALLTOALLV,
-    ALLTOALLW,
-    REDUCE,
-    ALLREDUCE,
-    REDUCE_SCATTER_BLOCK,
-    REDUCE_SCATTER,
-    SCAN,
-    EXSCAN,
-    KINDS
-};
 
 typedef struct side {
     void *buffer;
