@@ -95,7 +95,7 @@ bool weft_plugin_excluded(const weft_plugin *plugin)
     const char *list = listed_names(plugin->framework, &excludes);
     for (char name[WEFT_WORD_BYTES]; !listed && weft_word_next(&list, name);)
         listed = has_name(plugin, name + (name[0] == '^')); /* ^a,^b can only mean ^a,b */
-    return listed == excludes;
+    return listed == excludes && !plugin->framework->state->allows_all;
 }
 
 static int no_such_component(const weft_framework *framework, const char *name)
@@ -116,7 +116,28 @@ static int no_such_component(const weft_framework *framework, const char *name)
         installed[0] ? installed : " none");
 }
 
-/* Loads what one name in an include list stands for. Only an alias makes it open other files. */
+/* Open MPI's components from versions 3 to 5, which job scripts name. */
+static bool is_open_mpi_component(const weft_framework *framework, const char *name)
+{
+    static const struct {
+        const char *framework, *names;
+    } known[] = {
+        {"btl", "openib,uct,usnic,ugni,smcuda,portals4,scif"},
+        {"coll", "basic,tuned,libnbc,inter,self,sync,han,adapt,hcoll,fca,ucc,cuda,accelerator,xhc,"
+                 "acoll,ftagree,portals4,monitoring"},
+        {"osc", "rdma,pt2pt,ucx,portals4,monitoring"},
+        {"pml", "cm,yalla,monitoring"},
+        {"sharedfp", "individual"},
+        {"fs", "ufs,lustre,gpfs,pvfs2,ime"},
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (strcmp(known[i].framework, framework->name) == 0)
+            return weft_word_find(known[i].names, name) >= 0;
+    return false;
+}
+
+/* Loads what one name in an include list stands for. Only an alias makes it open other files.
+   Declines a component of Open MPI's that we lack. */
 static int load_included(const weft_framework *framework, const char *name)
 {
     const char *origin = weft_framework_choice_origin(framework);
@@ -142,7 +163,8 @@ static int load_included(const weft_framework *framework, const char *name)
         if (has_name(plugin, name))
             return WEFT_SUCCESS;
     }
-    return no_such_component(framework, name);
+    return is_open_mpi_component(framework, name) ? WEFT_DECLINED
+                                                  : no_such_component(framework, name);
 }
 
 /* Among equal priorities, the component that was found first comes first. */
@@ -154,14 +176,33 @@ static void insert_by_priority(weft_candidate **place, weft_candidate *candidate
     *place = candidate;
 }
 
+/* Our components divide the work differently from Open MPI's, so the nearest to one that we lack is
+   whichever has the highest priority for the job. */
+static int load_include_list(const weft_framework *framework)
+{
+    char lacking[256] = "";
+    bool excludes;
+    const char *list = listed_names(framework, &excludes);
+    for (char name[WEFT_WORD_BYTES]; !excludes && weft_word_next(&list, name);) {
+        int result = load_included(framework, name);
+        size_t used = strlen(lacking);
+        if (result == WEFT_DECLINED)
+            snprintf(lacking + used, sizeof lacking - used, "%s%.32s", used ? ", " : "", name);
+        else if (result != WEFT_SUCCESS)
+            return result;
+    }
+    framework->state->allows_all = *lacking != '\0';
+    if (*lacking)
+        weft_say_once(
+            "%s names Open MPI's %s, which Weft lacks; its own best %s components are used instead",
+            weft_framework_choice_origin(framework), lacking, framework->name);
+    return WEFT_SUCCESS;
+}
+
 static int open_components(weft_framework *framework)
 {
     WEFT_TRY(weft_plugins_find());
-    bool excludes;
-    const char *list = listed_names(framework, &excludes);
-    for (char name[WEFT_WORD_BYTES]; !excludes && weft_word_next(&list, name);)
-        WEFT_TRY(load_included(framework, name));
-
+    WEFT_TRY(load_include_list(framework));
     framework->state->ranked = NULL;
     WEFT_FOR_EACH_PLUGIN (plugin, framework) {
         if (!weft_plugin_excluded(plugin))

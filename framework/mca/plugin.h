@@ -36,6 +36,7 @@ struct weft_framework_state {
     weft_candidate *unnamed; /* see weft_candidates_below */
     bool open;
     const char *choice; /* the parameter NAME */
+    bool allows_all;    /* it names a component of Open MPI's that we lack */
     int64_t verbose;
     weft_param table[3];
     char verbose_name[48];

@@ -158,3 +158,16 @@ weft_comm *weft_comm_after(const weft_comm *comm)
     listed_comm *next = comm ? TAILQ_NEXT((const listed_comm *)comm, link) : TAILQ_FIRST(&comms);
     return next ? &next->comm : NULL;
 }
+
+static bool has_other_jobs(const weft_group *group)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (weft_group_proc(group, rank) >= weft_our_job->size)
+            return true;
+    return false;
+}
+
+bool weft_comm_has_other_jobs(const weft_comm *comm)
+{
+    return has_other_jobs(comm->group) || has_other_jobs(comm->peers);
+}

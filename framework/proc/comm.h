@@ -47,6 +47,9 @@ bool weft_comm_local_group_is_first(const weft_comm *comm);
    MPI_COMM_SELF are not among them. */
 weft_comm *weft_comm_after(const weft_comm *comm);
 
+/* Whether a process of another job is among its members. */
+bool weft_comm_has_other_jobs(const weft_comm *comm);
+
 /* What the frameworks above need to know of communicators. */
 void weft_comm_set_limits(uint32_t contexts, int ranks);
 

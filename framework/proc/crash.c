@@ -14,13 +14,12 @@
 
 static pid_t rank_pid;
 
-static void run_printer(int number)
+void weft_run_reporter(const char *option, const char *facts)
 {
-    static char path[PATH_MAX], facts[64];
-    static char *arguments[] = {path, "--weft-stack", facts, NULL};
+    static char path[PATH_MAX];
+    char *arguments[] = {path, (char *)option, (char *)facts, NULL};
     if (weft_installation_path(WEFT_LIB_TO_BIN "/mpiexec", path) != WEFT_SUCCESS)
         return;
-    snprintf(facts, sizeof facts, "%d:%d:%d:%d", rank_pid, gettid(), weft_our_job->rank, number);
     /* Under Yama, this admits our parent's descendants. */
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
     /* fork would run the program's fork handlers, and wait for malloc's locks. */
@@ -68,7 +67,10 @@ static void on_crash(int number, siginfo_t *unused, void *context)
             pause(); /* another thread is about to end the process */
         mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext, crashed = *machine;
         undo_null_call(machine);
-        run_printer(number);
+        char facts[64];
+        snprintf(facts, sizeof facts, "%d:%d:%d:%d", rank_pid, gettid(), weft_our_job->rank,
+                 number);
+        weft_run_reporter("--weft-stack", facts);
         *machine = crashed;
     }
     signal(number, SIG_DFL);

@@ -189,6 +189,15 @@ void weft_mpiexec_tell(weft_record *record)
     free(record->bytes);
 }
 
+bool weft_record_write(weft_record *record, int file)
+{
+    bool is_written = finish_record(record) &&
+                      pwrite(file, record->bytes, record->count, 0) == (ssize_t)record->count &&
+                      ftruncate(file, (off_t)record->count) == 0;
+    free(record->bytes);
+    return is_written;
+}
+
 /* The answer is + and a result, or - and an error message, and ends in a zero. */
 static int receive_answer(int socket, int error_class, char result[WEFT_BOOT_NAME_BYTES])
 {
@@ -248,6 +257,19 @@ static int spawn(const weft_boot_program *programs, int count, const char *paren
             add_word(&asked, each->arguments[i]);
     }
     return ask(&asked, WEFT_ERR_SPAWN, NULL);
+}
+
+/* Without this notice a failure only ends more jobs than it has to, so an error is dropped. */
+void weft_mpiexec_set_connected(bool is_connected)
+{
+    weft_launcher_lock();
+    if (weft_mpiexec_is_ours() || weft_singleton_daemon_is_running()) {
+        weft_record asked;
+        weft_record_start(&asked, "connected");
+        weft_record_add(&asked, "%d", is_connected);
+        (void)ask(&asked, WEFT_ERR_OTHER, NULL);
+    }
+    weft_launcher_unlock();
 }
 
 static int publish(const char *service, const char *port)

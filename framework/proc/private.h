@@ -50,6 +50,7 @@ extern const weft_boot_ops weft_mpiexec_ops;
 
 /* The singleton daemon is an mpiexec that this process starts, on first use, to serve it. */
 int weft_singleton_daemon_connect(int *socket);
+bool weft_singleton_daemon_is_running(void);
 void weft_singleton_daemon_set_active(bool active);
 void weft_singleton_daemon_await(void); /* returns when all that it has spawned is over */
 

@@ -58,14 +58,30 @@ int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes)
     return result;
 }
 
+/* Another launcher knows less than the mpiexec that has handed the job to it. */
+static void adopt_mpiexec_variables(void)
+{
+    const char *appnum = getenv("WEFT_MPIEXEC_APPNUM"),
+               *universe = getenv("WEFT_MPIEXEC_UNIVERSE_SIZE");
+    if (appnum)
+        our_place.appnum = (int)strtol(appnum, NULL, 10);
+    if (universe)
+        our_place.universe_size = (int)strtol(universe, NULL, 10);
+    if (!our_place.parent)
+        our_place.parent = getenv("WEFT_MPIEXEC_PARENT");
+}
+
+bool weft_runtime_spans_hosts(void)
+{
+    return weft_our_job->node_count > 1 || getenv("WEFT_MPIEXEC_MANY_HOSTS");
+}
+
 int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
 {
     const weft_job *job = weft_our_job;
     our_place = *place;
-    /* Another launcher sees one program where our mpiexec has handed it several. */
-    const char *appnum = getenv("WEFT_MPIEXEC_APPNUM");
-    if (appnum)
-        our_place.appnum = (int)strtol(appnum, NULL, 10);
+    if (ops->put) /* not in a singleton that a rank has started */
+        adopt_mpiexec_variables();
     our_pid = getpid();
     boot = ops;
     weft_stdio_prepare();

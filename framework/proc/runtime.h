@@ -74,6 +74,18 @@ void weft_record_add(weft_record *record, const char *format, ...) WEFT_PRINTF(2
 /* Sends and frees a record that gets no answer. It is dropped if the connection is busy. */
 void weft_mpiexec_tell(weft_record *record);
 
+/* Makes a record the contents of a file, and frees it. */
+bool weft_record_write(weft_record *record, int file);
+
+/* Tells mpiexec whether we are connected to another job, and waits until it knows. */
+void weft_mpiexec_set_connected(bool is_connected);
+
+/* Whether this job, its parents or its children may have processes on other hosts. */
+bool weft_runtime_spans_hosts(void);
+
+/* From a signal handler: runs `mpiexec OPTION FACTS`, which inspects this process from outside. */
+void weft_run_reporter(const char *option, const char *facts);
+
 /* At exit: closes the connection to the launcher. Does nothing in a forked child. */
 void weft_runtime_stop(void);
 

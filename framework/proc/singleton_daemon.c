@@ -64,6 +64,11 @@ int weft_singleton_daemon_connect(int *socket)
     return WEFT_SUCCESS;
 }
 
+bool weft_singleton_daemon_is_running(void)
+{
+    return our_end >= 0;
+}
+
 void weft_singleton_daemon_set_active(bool active)
 {
     if (our_end < 0)

@@ -7,6 +7,7 @@ set -u
 PATH=$STAGE_BIN:$PATH
 export PKG_CONFIG_PATH=$STAGE_LIB/pkgconfig LC_ALL=C
 unset "${!WEFT_@}" "${!OMPI_MCA_@}" MAKEFLAGS MAKELEVEL
+unset "${!SLURM_@}" PBS_NODEFILE PE_HOSTFILE LSB_MCPU_HOSTS
 
 out='' err='' status=0 last_command=''
 

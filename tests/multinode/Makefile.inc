@@ -3,4 +3,4 @@ TOOL_TESTS += %D%/scale.sh
 EXTRA_DIST += %D%/scale
 LONG_TESTS += %D%/cluster-addresses.sh %D%/cluster-launchers.sh %D%/cluster-transports.sh
 EXTRA_DIST += %D%/network.sh %D%/two-hosts.sh %D%/ssh tests/tools/fixtures/finalize.c \
-    tests/tools/fixtures/peers.c
+    tests/tools/fixtures/peers.c tests/tools/fixtures/spawner.c

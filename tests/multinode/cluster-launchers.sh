@@ -1,6 +1,6 @@
 #!/bin/bash
 # Jobs on two hosts under each launcher that is installed, directly and through our mpiexec.
-# shellcheck source=two-hosts.sh
+# shellcheck source=two-hosts.sh disable=SC2016
 source "$SOURCE_TREE/tests/multinode/two-hosts.sh"
 
 both_nodes_are_idle() {
@@ -13,6 +13,26 @@ stop_slurm() {
     kill -KILL "${daemons[@]}"
 }
 
+# Makes `on` run its commands in the root folder of a distribution with a newer Slurm.
+enter_newer_slurm() {
+    local folder
+    root=${TEST_SLURM_ROOT:-}
+    [[ -x $root/usr/sbin/slurmd ]] || skip "TEST_SLURM_ROOT names no root folder with Slurm in it"
+    ((IN_OWN_NAMESPACES == 0)) || skip "Slurm needs root"
+    for folder in /dev /proc /sys /run "$scratch" "$BUILD_TREE"; do
+        mkdir -p "$root$folder"
+        mount --rbind "$folder" "$root$folder"
+    done
+    touch "$root/etc/hosts"
+    mount --bind /run/hosts "$root/etc/hosts"
+    mount --bind /run/nsswitch.conf "$root/etc/nsswitch.conf"
+    # shellcheck disable=SC2317
+    on() {
+        ssh --exec "$1" chroot "$root" env --chdir "$PWD" "${@:2}"
+    }
+}
+
+# start_slurm [CGROUP-PLUGIN]
 start_slurm() {
     need munged slurmctld slurmd srun
     ((IN_OWN_NAMESPACES == 0)) || skip "Slurm needs root"
@@ -21,7 +41,7 @@ start_slurm() {
     mkdir -p /run/munge /run/slurm/{state,ash,elm}
     export SLURM_CONF=/run/slurm/slurm.conf
     # Without this, slurmd looks for a cgroup file system, although it uses none.
-    echo CgroupPlugin=cgroup/v1 >/run/slurm/cgroup.conf
+    echo "CgroupPlugin=${1:-cgroup/v1}" >/run/slurm/cgroup.conf
     printf '%s\n' ClusterName=weft SlurmctldHost=ash SlurmUser=root MailProg=/bin/true \
         StateSaveLocation=/run/slurm/state {SlurmdSpoolDir,TmpFS}=/run/slurm/%n \
         SlurmctldPidFile=/run/slurm/controller.pid SlurmdPidFile=/run/slurm/%n.pid \
@@ -58,7 +78,6 @@ serves() {
     ends_with_an_abort
 }
 
-# shellcheck disable=SC2016
 takes_over() {
     local odd=$'a  "b\' $(c);*'
     expect_two_and_two mpiexec --launcher "$1" -H ash:2,elm:2
@@ -68,7 +87,63 @@ takes_over() {
     WEFT_MCA_pml=match succeeds on ash timeout 60 mpiexec --launcher "$1" -H elm -x "ODD=$odd" \
         --mca btl self,tcp sh -c 'echo "$ODD|$0|$WEFT_MPIEXEC_MCA_btl|$WEFT_MCA_pml|$PWD|$(hostname)"' "$odd"
     expect_equal "$out" "$odd|$odd|self,tcp|match|$PWD|elm"
-    expect_status 124 on ash mpiexec --launcher "$1" --timeout 2 -H ash,elm ./peers listen_for_ever
+    expect_two_and_two mpiexec --launcher "$1" -H localhost:2,elm:2 --output dir=logs
+    expect_equal "$(<logs/1/rank.3/stdout)" "3/4 elm:2 program 0"
+    explains_a_stuck_job "$1"
+}
+
+explains_a_stuck_job() {
+    local waits=("rank 0 on ash: MPI_Recv at" "rank 1 on elm: running")
+    expect_status 124 on ash mpiexec --launcher "$1" --timeout 4 -H ash,elm ./peers listen_for_ever
+    expect_contains "$err" "timeout of 4 seconds" "${waits[@]}"
+    start_job 2 sh -c 'echo $$ >pid; exec "$@"' - mpiexec --launcher "$1" -H ash,elm ./peers listen_for_ever
+    sleep 1
+    kill -URG "$(<pid)"
+    eventually has_lines 3 err
+    kill -0 "$(process_of 0)" "$(process_of 1)"
+    kill -TERM "$(<pid)"
+    expect_end "the job goes on" "${waits[@]}"
+}
+
+# spawns COMMAND...: that mpiexec has two slots on each host.
+spawns() {
+    use_program spawner
+    succeeds on ash timeout 60 "$@" -n 1 ./spawner place 3
+    expect_equal "$out" "universe 4: ash elm elm and the parent lives"
+    succeeds on ash timeout 60 "$@" -n 2 --map-by node ./spawner place 2 elm
+    expect_equal "$out" "universe 4: elm elm and the parent lives"
+}
+
+# The manual's example that follows this heading, for the hosts ash and elm.
+example_of() {
+    sed -n "/^### $1\$/,/^\`\`\`\$/p" "$SOURCE_TREE/docs/clusters.md" | sed '1,/^```sh/d; $d' |
+        sed 's/\bn1\b/ash/g; s/\bn2\b/elm/g; s,\./solver,./peers greet,' >example
+    [[ -s example ]] || fail "the manual has no example $1"
+}
+
+expect_the_example_ran() {
+    expect_equal "$(sort <<<"$1")" "$(printf '%s:2 program 0\n' {0,1}'/4 ash' {2,3}'/4 elm')"
+}
+
+serves_allocations() {
+    expect_two_and_two salloc --quiet --nodes 2 --ntasks-per-node 2 mpiexec
+    succeeds on ash timeout 60 salloc --quiet --nodelist elm --ntasks 2 mpiexec hostname
+    expect_equal "$out" $'elm\nelm'
+    succeeds on ash timeout 60 salloc --quiet --nodes 2 mpiexec -H elm:6 hostname
+    expect_equal "$(uniq -c <<<"$out" | xargs)" "6 elm"
+    spawns salloc --quiet --nodes 2 --ntasks-per-node 2 mpiexec
+    succeeds on ash timeout 60 salloc --quiet --nodes 2 sh -c \
+        'mpiexec --timeout 3 ./peers listen_for_ever; [ $? = 124 ]'
+    expect_contains "$err" "rank 0 on ash: MPI_Recv at"
+    start_job 2 salloc --quiet --nodes 2 mpiexec ./peers listen_for_ever
+    sleep 4
+    on ash scancel --user root
+    expect_end "rank 0 on ash: ended by SIGTERM while MPI_Recv at"
+    for name in "A Slurm batch job" "MPI with OpenMP"; do
+        example_of "$name"
+        succeeds on ash timeout 60 sbatch --wait --output batch.out --error batch.err example
+        expect_the_example_ran "$(<batch.out)"
+    done
 }
 
 test_hydra() {
@@ -77,6 +152,36 @@ test_hydra() {
     launch=(mpiexec.hydra -hosts "ash:2,elm:2" -n 4)
     serves "RUNNING AT elm"
     takes_over mpiexec.hydra
+    spawns mpiexec --launcher mpiexec.hydra -H ash:2,elm:2
+    run on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash,elm:2 -n 1 ./spawner kill 2
+    expect_contains "$out" "the parent lives"
+}
+
+test_intel_hydra() {
+    [[ ${TEST_INTEL_HYDRA:-} ]] || skip "TEST_INTEL_HYDRA does not name Intel's mpiexec.hydra"
+    make_hosts
+    succeeds on ash timeout 60 mpiexec --launcher "$TEST_INTEL_HYDRA" -H ash,elm:3 ./peers greet
+    expect_equal "$(sort <<<"$out")" "$(printf '%s program 0\n' '0/4 ash:1' {1,2,3}'/4 elm:3')"
+}
+
+test_two_machines_over_ssh() {
+    need mpiexec.hydra
+    make_hosts
+    example_of "Two machines over ssh"
+    succeeds on ash timeout 60 sh -e example
+    expect_the_example_ran "$out"
+    succeeds on ash env PATH="$STAGE_BIN" mpiexec -H 192.0.2.1:2 /bin/hostname
+    expect_equal "$out" $'ash\nash'
+}
+
+# The schedulers' variables are mocked, and the launcher reaches the hosts with ssh.
+test_pbs_and_lsf_allocations() {
+    need mpiexec.hydra
+    make_hosts
+    export HYDRA_LAUNCHER=ssh
+    printf '%s\n' ash ash elm elm >nodes
+    PBS_NODEFILE=$PWD/nodes expect_two_and_two mpiexec --launcher mpiexec.hydra
+    LSB_MCPU_HOSTS='ash 2 elm 2' expect_two_and_two mpiexec --launcher mpiexec.hydra
 }
 
 test_slurm_with_pmi2() {
@@ -84,9 +189,16 @@ test_slurm_with_pmi2() {
     launch=(srun --mpi=pmi2 --kill-on-bad-exit --nodes 2 --ntasks 4)
     serves "task 3: Killed"
     takes_over srun
-    expect_two_and_two salloc --quiet --nodes 2 --ntasks-per-node 2 mpiexec
+    serves_allocations
     fails on ash timeout 60 srun --mpi=none --nodes 2 ./peers greet
     expect_contains "$err" "add --mpi=pmi2 to srun"
+}
+
+test_newer_slurm() {
+    enter_newer_slurm
+    start_slurm disabled
+    takes_over srun
+    serves_allocations
 }
 
 test_slurm_with_pmix() {
@@ -95,6 +207,9 @@ test_slurm_with_pmix() {
     [[ $(on ash srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm has no PMIx"
     launch=(srun --mpi=pmix --kill-on-bad-exit --nodes 2 --ntasks 4)
     serves "task 3: Killed"
+    # The server gives up on a get after this time, which is 300 s by default.
+    SLURM_PMIX_TIMEOUT=2 expect_two_and_two "${launch[@]}" \
+        sh -c '[ $SLURM_PROCID != 3 ] || sleep 9; exec "$@"' -
 }
 
 test_prterun() {
@@ -105,6 +220,7 @@ test_prterun() {
     export WEFT_MCA_component_path=
     serves "signal 9"
     takes_over prterun
+    spawns mpiexec --launcher prterun -H ash:2,elm:2
 }
 
 test_open_mpi() {
@@ -114,6 +230,9 @@ test_open_mpi() {
     launch=(mpirun.openmpi --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4 -x WEFT_MCA_component_path)
     export WEFT_MCA_component_path=
     serves "signal 9"
+    need orterun
+    takes_over orterun
+    spawns mpiexec --launcher orterun -H ash:2,elm:2
 }
 
 run_cases

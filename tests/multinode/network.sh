@@ -5,7 +5,7 @@ source "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=../tools/fixtures/fixtures.sh
 source "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
 
-unset "${!SLURM_@}" "${!FI_@}" "${!UCX_@}"
+unset "${!FI_@}" "${!UCX_@}"
 
 need_component() {
     [[ -f $STAGE_LIB/weft/${1/\//_}.so ]] || skip "$1 is not built"

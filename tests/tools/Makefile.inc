@@ -2,7 +2,8 @@ TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/wef
 TOOL_TESTS += %D%/weft-bench.sh
 EXTRA_DIST += %D%/fixtures/slow_transfers.c
 TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
-TOOL_TESTS += %D%/mpiexec-crash.sh %D%/mpiexec-signals.sh
+TOOL_TESTS += %D%/mpiexec-crash.sh %D%/mpiexec-scripts.sh \
+    %D%/mpiexec-signals.sh %D%/mpiexec-spawn.sh
 EXTRA_DIST += %D%/fixtures/buffering.c %D%/fixtures/fatal.c %D%/fixtures/signalled.c \
     %D%/fixtures/terminal.py
 EXTRA_DIST += %D%/fixtures/behave.c %D%/fixtures/fake_boot.c %D%/fixtures/fixtures.sh

@@ -1,12 +1,15 @@
 /* mpiexec: runs an MPI job on this host, or hands it to a launcher that reaches others. */
+#include "diagnosis/report.h"
 #include "diagnosis/stack.h"
 #include "job/ending.h"
 #include "job/signals.h"
 #include "job/supervisor.h"
 #include "remote/remote.h"
 #include "server/listener.h"
+#include "server/universe.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,12 +34,14 @@ static void find_programs(void)
 
 static layout lay_out(const placement *wanted)
 {
-    int slots = wanted->ranks_each ? binding_count_ranks(wanted) : options.ranks_per_node;
-    layout places = hosts_lay_out(slots, wanted->map_by == LEVEL_NODE && !wanted->ranks_each);
+    layout places = layout_make(wanted);
     int size = programs_size(options.programs);
     if (options.input_rank >= size)
         die(STATUS_USAGE, "--stdin is %d, but the job has ranks 0 to %d", options.input_rank,
             size - 1);
+    FOR_EACH_PLACED_RANK (number, where, places, options.display_map ? size : 0)
+        fprintf(stderr, "mpiexec: rank %d runs on %s\n", number, where->host);
+    options.report_bindings |= options.display_map;
     return places;
 }
 
@@ -54,7 +59,8 @@ static int run_here(const placement *wanted, int size)
     char *error = job_check_file_limit(size);
     if (error)
         die(STATUS_FAILED, "%s", error);
-    binding *bindings = binding_plan(wanted, size);
+    binding *bindings =
+        options.rank_file ? binding_plan_slots(0, size) : binding_plan(wanted, size);
     for (int number = 0; number < size && options.report_bindings; number++)
         binding_report(number, bindings ? &bindings[number] : NULL);
     prepare_to_serve();
@@ -68,7 +74,7 @@ static int run_singleton_daemon(const char *spawners_job)
 {
     /* The children are a job on one node, but their parents on other hosts must reach them. */
     if (strcmp(spawners_job, "many-nodes") == 0)
-        setenv("WEFT_MCA_btl_tcp_serve_other_hosts", "true", false);
+        universe_span_hosts();
     pid_t spawner = getppid();
     jobs_prepare();
     prepare_to_serve();
@@ -85,12 +91,20 @@ int main(int argc, char **argv)
         return run_singleton_daemon(argv[2]);
     if (argc == 3 && strcmp(argv[1], "--weft-stack") == 0)
         return stack_print(argv[2]);
-    options_parse(argv);
+    if (argc == 3 && strcmp(argv[1], "--weft-state") == 0)
+        return report_one_rank(argv[2]);
+    if (argc == 2 && strcmp(argv[1], REMOTE_QUERY_OPTION) == 0)
+        return query_node();
+    if (argc == 2 && strcmp(argv[1], REMOTE_SPAWN_OPTION) == 0)
+        universe_take_spawn_request();
+    else
+        options_parse(argv);
     placement wanted = binding_parse();
     find_programs();
     layout places = lay_out(&wanted);
+    universe_export(places);
     if (!layout_is_local(places))
-        launcher_exec(places);
+        _exit(monitor_run(places));
     layout_free(places);
     jobs_prepare();
     return run_here(&wanted, programs_size(options.programs));

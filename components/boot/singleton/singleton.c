@@ -7,19 +7,24 @@
 
 /* The variables in which launchers give a job's size, and how to make Weft use that launcher. */
 static const struct {
-    const char *variable, *remedy;
+    const char *variable, *only_with, *remedy;
 } launcher_variables[] = {
-    {"PMI_SIZE", "allow boot/pmi1 in WEFT_MCA_boot, and let the launcher pass PMI_FD (Hydra does "
-                 "without -pmi-port)"},
-    {"OMPI_COMM_WORLD_SIZE", "install boot/pmix, and allow it in WEFT_MCA_boot"},
-    {"SLURM_STEP_NUM_TASKS", "add --mpi=pmi2 to srun, or --mpi=pmix where boot/pmix is installed"},
+    /* Slurm's plugin for Cray's PMI sets PMI_SIZE too, but no PMI_FD. */
+    {"PMI_SIZE", "PALS_APINFO", "give srun --mpi=pmi2 in place of --mpi=cray_shasta"},
+    {"PMI_SIZE", NULL,
+     "allow boot/pmi1 in WEFT_MCA_boot, and let the launcher pass PMI_FD (Hydra does "
+     "without -pmi-port)"},
+    {"OMPI_COMM_WORLD_SIZE", NULL, "install boot/pmix, and allow it in WEFT_MCA_boot"},
+    {"SLURM_STEP_NUM_TASKS", NULL,
+     "add --mpi=pmi2 to srun, or --mpi=pmix where boot/pmix is installed"},
 };
 
 static int check_alone(void)
 {
     for (size_t i = 0; i < sizeof launcher_variables / sizeof *launcher_variables; i++) {
         const char *tasks = getenv(launcher_variables[i].variable);
-        if (tasks && strtol(tasks, NULL, 10) > 1)
+        const char *only_with = launcher_variables[i].only_with;
+        if ((!only_with || getenv(only_with)) && tasks && strtol(tasks, NULL, 10) > 1)
             return weft_error(WEFT_ERR_OTHER,
                               "this is one of %s tasks (%s), which cannot find each other: %s. To "
                               "run each as a job of its own, set WEFT_MCA_boot=singleton",

@@ -2,6 +2,7 @@
    computes or is stopped says nothing, and so can never be taken for stuck. */
 #include "diagnosis/deadlock/deadlock.h"
 
+#include "diagnosis/deadlock/signal_report.h"
 #include "diagnosis/deadlock/threads.h"
 #include "mca/param.h"
 #include "pml/select.h"
@@ -24,7 +25,7 @@ static bool is_enabled, expects_threads;
 static int64_t warn_after;
 
 WEFT_CORE_PARAMS({"deadlock", WEFT_PARAM_BOOL, "true", &is_enabled,
-                  .help = "Under Weft's mpiexec, end a job that is stuck, and say why"},
+                  .help = "Say what the ranks of a stuck job wait for; on one host, also end it"},
                  {"deadlock_warn_after", WEFT_PARAM_INT, "60", &warn_after,
                   "Seconds after which a job that only seems stuck is described once, and goes on",
                   .least = 1, .most = INT32_MAX})
@@ -128,14 +129,22 @@ static void report_idle(int64_t since, int64_t until)
     uint64_t job;
     for (size_t place = 0; weft_other_job_at(place, &job); place++)
         weft_record_add(&record, "%" PRIu64, job);
-    weft_mpiexec_tell(&record);
+    if (weft_mpiexec_is_ours())
+        weft_mpiexec_tell(&record);
+    else
+        weft_signal_report_save(&record, since, until);
 }
 
 /* With the two addresses, mpiexec can see our latest call even while we compute. */
 void weft_deadlock_start(void)
 {
-    if (!weft_mpiexec_is_ours())
+    if (!weft_mpiexec_is_ours()) {
+        if (is_enabled && weft_our_job->size > 1) {
+            weft_signal_report_start();
+            weft_idle_watcher = report_idle;
+        }
         return;
+    }
     weft_record record;
     weft_record_start(&record, "identity");
     add_process(&record, weft_our_job->rank);
@@ -149,7 +158,7 @@ void weft_deadlock_start(void)
 
 void weft_deadlock_note_finalized(void)
 {
-    if (!weft_idle_watcher)
+    if (!weft_idle_watcher || !weft_mpiexec_is_ours())
         return;
     weft_record record;
     weft_record_start(&record, "packets");

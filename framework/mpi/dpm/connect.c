@@ -7,6 +7,7 @@
 #include "mpi/errors/errhandler.h"
 #include "mpi/init/session.h"
 #include "pml/transfer.h"
+#include "proc/comm.h"
 #include "proc/runtime.h"
 
 #include <fcntl.h>
@@ -35,6 +36,7 @@ int weft_intercomm_over_socket(weft_comm *local, int leader, int result, int soc
 {
     bool has_socket = local->rank == leader && result == WEFT_SUCCESS;
     socket_link link = {{sendrecv}, socket};
+    weft_mpiexec_set_connected(true);
     result = weft_intercomm_connect(local, leader, result, &link.link, NULL, made);
     if (has_socket)
         close(socket);
@@ -112,6 +114,7 @@ int weft_comm_join(int socket, weft_comm **made)
     int result = comm_of_self(&alone);
     if (result != WEFT_SUCCESS)
         return weft_intercomm_refuse(&link.link, result);
+    weft_mpiexec_set_connected(true);
     result = weft_intercomm_connect(alone, 0, WEFT_SUCCESS, &link.link, NULL, made);
     weft_release(&alone->object);
     return result;
@@ -135,11 +138,25 @@ static void await_held_requests(const weft_comm *comm)
     }
 }
 
+/* Private communicators are those of windows and files. */
+static bool is_last_connection(const weft_comm *comm)
+{
+    if (!weft_comm_has_other_jobs(comm))
+        return false;
+    for (const weft_comm *each = weft_comm_after(NULL); each; each = weft_comm_after(each))
+        if (each != comm && (each->object.handles > 0 || each->is_private) &&
+            weft_comm_has_other_jobs(each))
+            return false;
+    return true;
+}
+
 int weft_comm_disconnect(weft_comm **comm)
 {
     WEFT_TRY(weft_comm_retire(*comm));
     weft_await_abandoned(*comm);
     await_held_requests(*comm);
+    if (is_last_connection(*comm))
+        weft_mpiexec_set_connected(false);
     WEFT_TRY(weft_barrier(*comm, NULL));
     return weft_comm_free(comm);
 }

@@ -3,6 +3,7 @@
 #include "mpi/dpm/port.h"
 
 #include "mca/param.h"
+#include "proc/runtime.h"
 #include "progress/report.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -189,7 +190,7 @@ static int set_up(port *opened)
         return weft_error(WEFT_ERR_OTHER, "cannot generate a secret for the port: %m");
     struct addrinfo *address;
     char host[HOST_BYTES], number[NI_MAXSERV];
-    const char *usual = weft_our_job->node_count == 1 ? LOOPBACK : NULL;
+    const char *usual = weft_runtime_spans_hosts() ? NULL : LOOPBACK;
     WEFT_TRY(resolve(*our_address ? our_address : usual, "0", AI_PASSIVE, &address));
     int result = listen_on(address, opened, host, number);
     freeaddrinfo(address);

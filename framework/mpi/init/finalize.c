@@ -177,14 +177,6 @@ static int add_barrier(finalizer *owner, weft_comm *comm)
     return WEFT_SUCCESS;
 }
 
-static bool has_other_jobs(const weft_group *group)
-{
-    for (int rank = 0; rank < group->size; rank++)
-        if (weft_group_proc(group, rank) >= weft_our_job->size)
-            return true;
-    return false;
-}
-
 static bool is_in_use(const weft_comm *comm)
 {
     return comm->object.handles > 0 || comm->is_private;
@@ -206,8 +198,7 @@ static int add_world_barriers(finalizer *self)
     if (!weft_other_job_at(0, &(uint64_t){0}))
         return WEFT_SUCCESS;
     for (weft_comm *comm = weft_comm_after(NULL); comm; comm = weft_comm_after(comm))
-        if (is_in_use(comm) && !weft_session_of(&comm->object) &&
-            (has_other_jobs(comm->group) || has_other_jobs(comm->peers)))
+        if (is_in_use(comm) && !weft_session_of(&comm->object) && weft_comm_has_other_jobs(comm))
             WEFT_TRY(add_barrier(self, comm));
     return WEFT_SUCCESS;
 }

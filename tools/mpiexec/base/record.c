@@ -60,6 +60,25 @@ program *read_program(reader *from)
     return read;
 }
 
+char *record_to_variable(const buffer *record, const char *name)
+{
+    if (record->count > MAX_VARIABLE_BYTES)
+        return NULL;
+    char *assignment = allocate(strlen(name) + 2 * record->count + 2, 1);
+    pmi_encode(buffer_front(record), record->count, stpcpy(stpcpy(assignment, name), "="));
+    return assignment;
+}
+
+reader record_from_variable(const char *name)
+{
+    const char *digits = getenv(name);
+    size_t bytes = digits ? strlen(digits) / 2 : 0;
+    char *record = allocate(bytes + 1, 1);
+    reader from = {record, record + bytes, !digits || !pmi_decode(digits, bytes, record)};
+    unsetenv(name);
+    return from;
+}
+
 void write_word(buffer *to, const char *word)
 {
     buffer_add(to, word ? word : "", word ? strlen(word) + 1 : 1);

@@ -22,6 +22,12 @@ strings read_list(reader *from);
 /* Ranks, folder, search, host and the list of arguments. */
 program *read_program(reader *from);
 
+/* Records travel to another mpiexec in environment variables, in hexadecimal. The first gives
+   NAME=DIGITS, or NULL for a record over MAX_VARIABLE_BYTES. The second removes the variable. */
+enum { MAX_VARIABLE_BYTES = 60 << 10 }; /* Linux allows a variable 128 KiB */
+char *record_to_variable(const buffer *record, const char *name);
+reader record_from_variable(const char *name);
+
 void write_word(buffer *to, const char *word); /* NULL is an empty word */
 void write_number(buffer *to, int number);
 void write_list(buffer *to, char *const *words); /* which ends in NULL, or is NULL */

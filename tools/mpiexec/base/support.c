@@ -97,6 +97,35 @@ void buffer_free(buffer *bytes)
     *bytes = (buffer){0};
 }
 
+char *absolute_path(const char *path)
+{
+    if (*path == '/')
+        return formatted("%s", path);
+    char *here = getcwd(NULL, 0);
+    if (!here)
+        die(STATUS_FAILED, "cannot find the working folder: %m");
+    char *whole = formatted("%s%s%s", here, *path ? "/" : "", path);
+    free(here);
+    return whole;
+}
+
+void unset_variables(const char *prefix)
+{
+    char **kept = environ;
+    for (char **each = environ; *each; each++)
+        if (strncmp(*each, prefix, strlen(prefix)) != 0)
+            *kept++ = *each;
+    *kept = NULL;
+}
+
+const char *our_program(void)
+{
+    static char *path;
+    if (!path && !(path = realpath("/proc/self/exe", NULL)))
+        die(STATUS_FAILED, "cannot find mpiexec's own file: %m");
+    return path;
+}
+
 const char *our_host(void)
 {
     static char name[256];

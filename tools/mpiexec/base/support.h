@@ -53,6 +53,15 @@ static inline char *buffer_front(const buffer *bytes)
     return bytes->memory ? bytes->memory + bytes->start : NULL;
 }
 
+/* In memory from malloc. A relative path starts from our working folder. */
+char *absolute_path(const char *path);
+
+/* Removes the environment variables whose names start so. */
+void unset_variables(const char *prefix);
+
+/* The file of this mpiexec. */
+const char *our_program(void);
+
 const char *our_host(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reads a file of hosts or of programs. */
+/* Reads a hostfile, rankfile, appfile or tune file. */
 #include "text_file.h"
 
 #include "support.h"
@@ -27,11 +27,19 @@ static char *read_whole(const char *path)
     return text;
 }
 
+/* Text that is copied from a web page has no-break spaces. */
+static void replace_no_break_spaces(char *text)
+{
+    while ((text = strstr(text, "\xc2\xa0")))
+        memset(text, ' ', 2);
+}
+
 void text_file_read(const char *path, void (*take)(char *line, const char *place, void *context),
                     void *context)
 {
     static const char mark[] = "\xef\xbb\xbf";
     char *text = read_whole(path);
+    replace_no_break_spaces(text);
     char *line = text + (strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
     for (int number = 1; *line; number++) {
         char *end = line + strcspn(line, "\r\n");

@@ -26,13 +26,35 @@ typedef struct command_line {
     double timeout;     /* or 0 */
     double grace;       /* from a SIGTERM to mpiexec until SIGKILL */
     double output_wait; /* from the last rank's end, for those that hold its output */
-    bool tag_output, report_bindings, explain;
+    const char *rank_by, *cpu_set, *rank_file;
+    strings rank_slots;                      /* each rank's slot list, from the rank file */
+    const char *out_pattern, *error_pattern; /* name the ranks' files, or are NULL */
+    bool copy_output;                        /* what goes to those files comes to us too */
+    bool tag_output, timestamp_output, merge_output;
+    bool report_bindings, display_map, display_allocation, counts_hwthreads, explain;
 } command_line;
 
 extern command_line options;
 
 /* Exits after a mistake, --help and --version. */
 void options_parse(char **argv);
+
+/* For settings.c and argument_file.c: the effects of -x and --mca. */
+void options_export(strings *environment, const char *assignment);
+void options_set_parameter(const char *name, const char *value);
+
+/* argument_file.c: the lines of an appfile or configfile as arguments, with colons between them. */
+char **app_file_read(const char *path);
+
+/* argument_file.c: applies the tune files in a list with commas. */
+void tune_files_read(char *paths);
+
+/* settings.c: fills unset options from the parameters of Open MPI's that mean the same. */
+void settings_adopt(void);
+
+/* job/output_files.c: the lists that --output and --output-filename take. */
+void output_parse_list(char *list);
+void output_parse_folder(char *folder_and_modifiers);
 
 /* The ranks of a list of programs. */
 int programs_size(const program *programs);

@@ -3,6 +3,7 @@
 #include "deadlock.h"
 
 #include "../job/ending.h"
+#include "diagnosis/deadlock/signal_report.h"
 #include "progress/idle.h"
 #include "report.h"
 
@@ -34,6 +35,14 @@ bool rank_is_idle(const rank *asked)
         return false;
     double age = loop_now() - asked->state->until; /* negative in another time namespace */
     return age >= 0 && age < 2 * PERIOD_SECONDS;
+}
+
+bool some_rank_has_waited_long(void)
+{
+    FOR_EACH_RANK (each)
+        if (rank_is_idle(each) && each->state->until - each->state->since >= WEFT_LONG_WAIT_SECONDS)
+            return true;
+    return false;
 }
 
 rank *rank_known_as(uint64_t id, int number)

@@ -55,6 +55,9 @@ void deadlock_take_state(rank *client, reader *from, char *record, bool is_idle)
 /* Whether the rank was idle when it last should have said so. */
 bool rank_is_idle(const rank *asked);
 
+/* Whether the waits are worth a report when the job is ended from outside. */
+bool some_rank_has_waited_long(void);
+
 /* The rank that MPI knows by that job id and number, or NULL. */
 rank *rank_known_as(uint64_t job, int number);
 

@@ -4,9 +4,11 @@
 #include "../job/descendants.h"
 #include "deadlock.h"
 #include "progress/call.h"
+#include "stack.h"
 #include "util/source_line.h"
 
 #include <ctype.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -240,4 +242,38 @@ void report_show(const char *title, bool is_deadlock)
         show_states(each);
     show_cause(is_deadlock);
     show_remark();
+}
+
+/* The rank keeps its latest idle record in a file. */
+static void read_saved_state(rank *asked, int descriptor)
+{
+    enum { MAX_RECORD_BYTES = 4 << 20 };
+    char *path = formatted("/proc/%d/fd/%d", asked->state->pid, descriptor);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return;
+    char *record = allocate(MAX_RECORD_BYTES, 1);
+    reader from = {.next = record, .end = record + fread(record, 1, MAX_RECORD_BYTES, file)};
+    fclose(file);
+    read_word(&from);
+    deadlock_take_state(asked, &from, record, true);
+}
+
+int report_one_rank(char *facts)
+{
+    static rank asked;
+    limit_handler_time();
+    reader from = {.next = facts, .end = facts + strlen(facts) + 1};
+    for (char *colon = facts; (colon = memchr(colon, ':', (size_t)(from.end - colon)));)
+        *colon = '\0';
+    deadlock_take_identity(&asked, &from);
+    int signal = read_number(&from), descriptor = read_number(&from);
+    if (descriptor > 0)
+        read_saved_state(&asked, descriptor);
+    char *state = state_of(&asked);
+    fprintf(stderr, "weft: rank %d on %s: %s%s\n", asked.state->rank, our_host(),
+            signal == SIGTERM ? "ended by SIGTERM while " : "", state);
+    free(state);
+    return 0;
 }

@@ -8,4 +8,8 @@
    from their memory maps. */
 void report_show(const char *title, bool is_deadlock);
 
+/* mpiexec --weft-state: prints the state of one rank under another launcher, which runs this from
+   a signal handler. See framework/diagnosis/deadlock/signal_report.c for the facts. */
+int report_one_rank(char *facts);
+
 #endif

@@ -51,6 +51,15 @@ static void print_frames(pid_t process, const weft_frame *frames, int count)
     }
 }
 
+void limit_handler_time(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGALRM, SIG_DFL);
+    alarm(PATIENCE_SECONDS);
+}
+
 int stack_print(char *facts)
 {
     enum { PROCESS, THREAD, RANK, SIGNAL, FACTS };
@@ -58,11 +67,7 @@ int stack_print(char *facts)
     for (int i = 0; i < FACTS; i++)
         if (!pmi_parse_int(strsep(&facts, ":"), &fact[i]))
             die(STATUS_USAGE, "--weft-stack takes PROCESS:THREAD:RANK:SIGNAL");
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGALRM, SIG_DFL);
-    alarm(PATIENCE_SECONDS);
+    limit_handler_time();
 
     static char text[16 << 10]; /* one write, so that several ranks' stacks do not mix */
     setvbuf(stderr, text, _IOFBF, sizeof text);

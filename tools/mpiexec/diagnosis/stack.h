@@ -5,4 +5,7 @@
 /* `facts` is PROCESS:THREAD:RANK:SIGNAL. Gives the exit status. */
 int stack_print(char *facts);
 
+/* A rank's signal handler waits for this process, so it must not block for long. */
+void limit_handler_time(void);
+
 #endif

@@ -1,6 +1,7 @@
 /* Checks each rank's exit, and ends what is left after a failure, a signal or the timeout. */
 #include "ending.h"
 
+#include "../diagnosis/deadlock.h"
 #include "../diagnosis/report.h"
 #include "../server/pmi.h"
 #include "descendants.h"
@@ -80,6 +81,32 @@ bool end_job(int status)
     return is_first;
 }
 
+/* A rank says that it is disconnected before the barrier in MPI_Comm_disconnect. So once any rank
+   has left that call, we have heard from all. */
+static bool is_disconnected(const job *spawned)
+{
+    if (spawned->remote_spawner)
+        return spawned->remote_spawner->is_disconnected;
+    for (int number = 0; number < spawned->size; number++)
+        if (!spawned->ranks[number].is_disconnected)
+            return false;
+    return true;
+}
+
+bool end_job_of(const rank *failed, int status)
+{
+    job *its = failed->job;
+    if (its->has_failed)
+        return false;
+    if (its == jobs || stage != RUNNING || !is_disconnected(its))
+        return end_job(status);
+    its->has_failed = true;
+    for (const rank *each = its->ranks; each < its->ranks + its->size; each++)
+        if (each->pid > 0)
+            kill(-each->pid, SIGKILL);
+    return note_failure(status);
+}
+
 bool job_is_ending(void)
 {
     return stage != RUNNING;
@@ -110,6 +137,7 @@ void rank_starts_mpi(rank *starter)
         say("mpiexec: %s started an MPI program, though its last one did not finalize",
             rank_label(starter));
     starter->is_active = true;
+    starter->is_disconnected = false;
     starter->mpi_starts++;
     starter->job->uses_mpi = true;
     check_all_use_mpi(starter->job);
@@ -119,13 +147,13 @@ static void check_exit(const rank *ended, int status)
 {
     const char *name = ended->program->argv[0];
     if (ended->is_active) {
-        if (end_job(status ? status : STATUS_FAILED))
+        if (end_job_of(ended, status ? status : STATUS_FAILED))
             say("mpiexec: %s (%s) exited with status %d without finalizing MPI", rank_label(ended),
                 name, status);
     } else if (status != 0) {
         /* Nobody waits for a rank that has finalized, so the others may finish their work. */
         bool is_first = exit_status < 0;
-        if (ended->mpi_starts > 0 ? note_failure(status) && is_first : end_job(status))
+        if (ended->mpi_starts > 0 ? note_failure(status) && is_first : end_job_of(ended, status))
             say("mpiexec: %s (%s) exited with status %d", rank_label(ended), name, status);
     } else if (ended->mpi_starts == 0 && !ended->job->left_without_mpi) {
         ended->job->left_without_mpi = ended;
@@ -178,7 +206,7 @@ static void rank_has_ended(rank *ended, int wait_status)
         pmi_close(ended);
     if (WIFEXITED(wait_status))
         check_exit(ended, WEXITSTATUS(wait_status));
-    else if (end_job(STATUS_SIGNAL + WTERMSIG(wait_status)))
+    else if (end_job_of(ended, STATUS_SIGNAL + WTERMSIG(wait_status)))
         say("mpiexec: %s (%s) was killed by signal %d (%s)", rank_label(ended),
             ended->program->argv[0], WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
     count_ended_rank();
@@ -234,11 +262,17 @@ void end_on_signal(int signal, pid_t spared)
         end_grace();
     if (!note_failure(STATUS_SIGNAL + signal))
         return;
+    char *title = formatted("mpiexec: ending the job on signal %d (%s)", signal, strsignal(signal));
+    bool shows_waits = signal == SIGTERM && some_rank_has_waited_long();
+    if (shows_waits)
+        report_show(title, false);
     stage = signal == SIGTERM ? IN_GRACE : INTERRUPTED;
     signal_job(signal, spared);
     grace_began = loop_now();
     watch_set_timer(&next_step, stage == IN_GRACE ? options.grace : STEP_SECONDS);
-    say("mpiexec: ending the job on signal %d (%s)", signal, strsignal(signal));
+    if (!shows_waits)
+        say("%s", title);
+    free(title);
 }
 
 static void time_is_up(void *unused)

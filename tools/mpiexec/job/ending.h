@@ -12,6 +12,9 @@ void ending_prepare(void);
    message. Leaves errno alone. */
 bool end_job(int status);
 
+/* The same after that rank's failure. A spawned job that has disconnected ends alone. */
+bool end_job_of(const rank *failed, int status);
+
 /* Passes the signal on, except to the process group `spared`, and ends every job. */
 void end_on_signal(int signal, pid_t spared);
 

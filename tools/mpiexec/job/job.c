@@ -72,19 +72,36 @@ bool program_enter(const program *entered)
     return is_there;
 }
 
+void export_rank_variables(int number, int size, int local_rank, int local_size)
+{
+    set_number("MPI_LOCALRANKID", local_rank);
+    set_number("MPI_LOCALNRANKS", local_size);
+    set_number("OMPI_COMM_WORLD_RANK", number);
+    set_number("OMPI_COMM_WORLD_SIZE", size);
+    set_number("OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
+    set_number("OMPI_COMM_WORLD_NODE_RANK", local_rank);
+    set_number("OMPI_COMM_WORLD_LOCAL_SIZE", local_size);
+}
+
+static output_owner owner_of(const rank *writer)
+{
+    return (output_owner){writer->job->number, writer->number, writer->job->size, 0, our_host()};
+}
+
 static void describe_place(const rank *self, int socket)
 {
     static const char *const of_outer_launchers[] = {
         "PMI_SPAWNED", "PMI_PORT", "PMI_ID", "PMIX_NAMESPACE", "PMIX_RANK", "WEFT_MPIEXEC_APPNUM"};
     for (size_t i = 0; i < COUNT_OF(of_outer_launchers); i++)
         unsetenv(of_outer_launchers[i]);
+    if (self->job != jobs)
+        unsetenv("WEFT_MPIEXEC_PARENT");
     putenv(formatted("WEFT_MPIEXEC_SOCKET=%d:%" PRIu64 ":%" PRIx64, socket, self->socket_inode,
                      listener_key()));
     set_number("PMI_FD", socket);
     set_number("PMI_RANK", self->number);
     set_number("PMI_SIZE", self->job->size);
-    set_number("MPI_LOCALRANKID", self->number);
-    set_number("MPI_LOCALNRANKS", self->job->size);
+    export_rank_variables(self->number, self->job->size, self->number, self->job->size);
 }
 
 static bool gets_input(const rank *asked)
@@ -144,9 +161,9 @@ static bool start_rank(rank *started, const binding *bound)
         return false;
     setpgid(pid, pid); /* as the rank does, so that the group exists whichever of us runs first */
     started->pid = pid;
-    stream_open(&started->out, ends[OUT][0], STDOUT_FILENO, started->job->number, started->number);
-    stream_open(&started->error, ends[ERROR][0], STDERR_FILENO, started->job->number,
-                started->number);
+    output_owner owner = owner_of(started);
+    stream_open(&started->out, ends[OUT][0], STDOUT_FILENO, &owner);
+    stream_open(&started->error, ends[ERROR][0], STDERR_FILENO, &owner);
     pmi_open(started, ends[SOCKET][0]);
     rank_has_started(started);
     if (gets_input(started))
@@ -181,7 +198,9 @@ char *job_check_file_limit(long ranks)
 {
     enum { SPARE_DESCRIPTORS = 16 };
     long all = ranks + ranks_living();
-    uintmax_t needed = (uintmax_t)all * CHANNELS + SPARE_DESCRIPTORS;
+    uintmax_t needed =
+        (uintmax_t)all * (CHANNELS + !!options.out_pattern + !!options.error_pattern) +
+        SPARE_DESCRIPTORS;
     if (needed <= our_limit.rlim_cur && all <= MAX_RANKS)
         return NULL;
     return formatted("%ld ranks need %ju open files, and the limit is %ju; raise it with ulimit -n",
@@ -207,6 +226,10 @@ job *job_start(const program *programs, const binding *bindings)
 {
     int size = programs_size(programs);
     job *started = make_job(programs, size);
+    for (int number = 0; number < size; number++) {
+        output_owner owner = owner_of(&started->ranks[number]);
+        output_files_truncate(&owner);
+    }
     for (int number = 0; number < size; number++)
         if (!start_rank(&started->ranks[number], bindings ? &bindings[number] : NULL))
             return NULL;

@@ -29,6 +29,7 @@ typedef struct rank {
     bool is_active;   /* between the start of MPI and its end */
     char *held_abort; /* the message of one that waits for its cause to show, or NULL */
     bool in_barrier;
+    bool is_disconnected; /* it has disconnected from all other jobs */
 
     struct rank_state *state;                /* NULL until it has started MPI */
     enum { UNSEEN, ON_PATH, SEARCHED } mark; /* in the search for a cycle of waits */
@@ -42,6 +43,9 @@ typedef struct job {
     bool uses_mpi;
     const char *parent;           /* what its spawner tells it, or NULL */
     const rank *left_without_mpi; /* the first that did */
+    const rank *remote_spawner;   /* if its one rank is an mpiexec that runs this rank's children */
+    int *slots_taken;             /* for each host with free slots; NULL for the first job */
+    bool has_failed;              /* while the other jobs go on */
     void *store;
     struct job *next;
     rank ranks[];
@@ -71,6 +75,9 @@ job *job_start(const program *programs, const binding *bindings);
 
 /* Gives this process the program's environment and folder. Fails with errno set. */
 bool program_enter(const program *entered);
+
+/* Sets the variables in which scripts for MPICH and Open MPI look for their rank. */
+void export_rank_variables(int number, int size, int local_rank, int local_size);
 
 /* "rank 3", or "rank 3 of job 2". The text lasts until the next call. */
 const char *rank_label(const rank *labelled);

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -44,7 +45,8 @@ static void break_sink(sink *broken, int cause)
     if (cause == EPIPE)
         end_job(STATUS_SIGNAL + SIGPIPE);
     else if (end_job(STATUS_FAILED) && broken != error_sink)
-        dprintf(STDERR_FILENO, "mpiexec: cannot write to standard output: %s\n", strerror(cause));
+        dprintf(STDERR_FILENO, "mpiexec: cannot write to %s: %s\n",
+                broken == sinks ? "standard output" : "a rank's output file", strerror(cause));
 }
 
 /* The descriptor is shared with our parent, so it cannot be made non-blocking. But once poll has
@@ -123,19 +125,38 @@ static void end_open_line(sink *to, const stream *writer)
     }
 }
 
-static void enqueue(const stream *from, const char *text, size_t count)
+static void add_timestamp(sink *to)
 {
-    sink *to = from->sink;
+    char text[64];
+    time_t now = time(NULL);
+    struct tm local;
+    buffer_add(&to->queue, text, strftime(text, sizeof text, "[%F %T]", localtime_r(&now, &local)));
+}
+
+static void enqueue_at(sink *to, const stream *from, const char *text, size_t count)
+{
+    bool has_prefix = from->tag || options.timestamp_output;
     while (count > 0 && !to->is_broken) {
-        const char *newline = from->tag ? memchr(text, '\n', count) : NULL;
+        const char *newline = has_prefix ? memchr(text, '\n', count) : NULL;
         size_t piece = newline ? (size_t)(newline + 1 - text) : count;
         end_open_line(to, from);
+        if (options.timestamp_output && !to->mid_line)
+            add_timestamp(to);
         if (from->tag && !to->mid_line)
             buffer_add(&to->queue, from->tag, strlen(from->tag));
         buffer_add(&to->queue, text, piece);
         to->mid_line = text[piece - 1] == '\n' ? NULL : from;
         text += piece;
         count -= piece;
+    }
+}
+
+static void enqueue(const stream *from, const char *text, size_t count)
+{
+    enqueue_at(from->sink, from, text, count);
+    if (from->copy && count > 0) {
+        enqueue_at(from->copy, from, text, count);
+        flush(from->copy);
     }
 }
 
@@ -210,17 +231,24 @@ void stream_drain(stream *drained)
     forward_partial(drained);
 }
 
-void stream_open(stream *opened, int pipe, int destination, int job_number, int rank)
+void stream_open(stream *opened, int pipe, int descriptor, const output_owner *owner)
 {
-    bool is_error = destination == STDERR_FILENO;
+    bool is_error = descriptor == STDERR_FILENO && !options.merge_output;
+    const char *pattern = is_error ? options.error_pattern : options.out_pattern;
     fcntl(pipe, F_SETFL, O_NONBLOCK);
     opened->sink = is_error ? error_sink : &sinks[0];
+    if (pattern) {
+        opened->copy = options.copy_output ? opened->sink : NULL;
+        opened->sink = allocate(1, sizeof *opened->sink);
+        open_sink(opened->sink, output_file_open(pattern, owner, 0), &(struct stat){0});
+    }
     if (options.tag_output)
-        opened->tag = formatted("[%d,%d]<%s>:", job_number, rank, is_error ? "stderr" : "stdout");
+        opened->tag =
+            formatted("[%d,%d]<%s>:", owner->job, owner->rank, is_error ? "stderr" : "stdout");
     opened->pipe = (watch){.owner = opened,
                            .descriptor = pipe,
                            .events = POLLIN,
-                           .paused = &opened->sink->is_full,
+                           .paused = &(opened->copy ? opened->copy : opened->sink)->is_full,
                            .ready = stream_ready,
                            .expired = forward_partial};
     loop_add(&opened->pipe);

@@ -1,4 +1,5 @@
-/* Reads --bind-to and --map-by, and applies and reports the bindings that topology.c plans. */
+/* Reads --bind-to, --map-by and --rank-by, and applies and reports the bindings that topology.c
+ * plans. */
 #include "binding.h"
 
 #include "../command/options.h"
@@ -46,22 +47,48 @@ static void parse_bind_to(char *rest, placement *wanted)
 
 static void parse_map_by(char *rest, placement *wanted)
 {
-    const char *word = strsep(&rest, ":");
+    const char *word = strncasecmp(rest, "pe-list=", 8) == 0 ? "" : strsep(&rest, ":");
+    bool needs_file = strcasecmp(word, "rankfile") == 0;
     if (strcasecmp(word, "ppr") == 0) {
         wanted->ranks_each = parse_count(rest ? strsep(&rest, ":") : "", "the N of --map-by ppr:N");
         word = strsep(&rest, ":");
     }
-    if (wanted->ranks_each || !word || (*word && strcasecmp(word, "slot") != 0))
+    if (wanted->ranks_each || !word || (*word && strcasecmp(word, "slot") != 0 && !needs_file))
         wanted->map_by = parse_level(word, "--map-by", "slot, node, ppr:N:LEVEL");
     if (wanted->map_by == LEVEL_NONE)
         wanted->map_by = LEVEL_UNSET;
     while (rest) {
-        word = strsep(&rest, ":,");
+        word = strsep(&rest, strncasecmp(rest, "pe-list=", 8) == 0 ? ":" : ":,");
         if (strncasecmp(word, "pe=", 3) == 0)
             wanted->cores_each = parse_count(word + 3, "the PE of --map-by");
+        else if (strncasecmp(word, "pe-list=", 8) == 0)
+            options.cpu_set = formatted("%s", word + 8);
+        else if (strncasecmp(word, "file=", 5) == 0)
+            options.rank_file = formatted("%s", word + 5);
+        else if (strcasecmp(word, "hwtcpus") == 0)
+            options.counts_hwthreads = true;
         else
             skip_modifier(word, "--map-by");
     }
+    if (needs_file && !options.rank_file)
+        die(STATUS_USAGE, "--map-by rankfile needs a file, as in --map-by rankfile:file=ranks");
+}
+
+/* Open MPI 5 has fill and span, which refer to the level of --map-by. */
+static void parse_rank_by(char *rest, placement *wanted)
+{
+    for (const char *word; (word = strsep(&rest, ":,"));) {
+        if (strcasecmp(word, "span") == 0)
+            wanted->ranks_span_hosts = true;
+        else if (strcasecmp(word, "fill") == 0)
+            wanted->rank_by = LEVEL_HWTHREAD;
+        else if (strcasecmp(word, "slot") == 0)
+            wanted->rank_by = LEVEL_NONE;
+        else
+            wanted->rank_by = parse_level(word, "--rank-by", "slot, node, fill, span");
+    }
+    if (wanted->ranks_span_hosts && wanted->rank_by == LEVEL_UNSET)
+        wanted->rank_by = wanted->map_by == LEVEL_UNSET ? LEVEL_CORE : wanted->map_by;
 }
 
 static void parse_copy(const char *text, void (*parse)(char *, placement *), placement *wanted)
@@ -75,9 +102,10 @@ static void parse_copy(const char *text, void (*parse)(char *, placement *), pla
 
 placement binding_parse(void)
 {
-    placement wanted = {.bind_to = LEVEL_UNSET, .map_by = LEVEL_UNSET};
+    placement wanted = {.bind_to = LEVEL_UNSET, .map_by = LEVEL_UNSET, .rank_by = LEVEL_UNSET};
     parse_copy(options.bind_to, parse_bind_to, &wanted);
     parse_copy(options.map_by, parse_map_by, &wanted);
+    parse_copy(options.rank_by, parse_rank_by, &wanted);
     return wanted;
 }
 

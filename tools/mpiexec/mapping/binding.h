@@ -23,11 +23,13 @@ typedef enum level {
     LEVEL_NODE,
 } level;
 
-/* What --bind-to and --map-by say. */
+/* What --bind-to, --map-by and --rank-by say. */
 typedef struct placement {
-    level bind_to, map_by;
-    int ranks_each; /* of the objects that are mapped by, or 0 to map ranks round-robin */
-    int cores_each; /* of the ranks, or 0 */
+    level bind_to, map_by, rank_by;
+    bool ranks_span_hosts; /* --rank-by goes round the objects of all hosts */
+    bool is_silent;        /* another process gives the warnings */
+    int ranks_each;        /* of the objects that are mapped by, or 0 to map ranks round-robin */
+    int cores_each;        /* of the ranks, or 0 */
 } placement;
 
 /* Exits after a mistake. */
@@ -40,8 +42,11 @@ int binding_processor_count(void);
 /* An entry for each rank, in memory from malloc, or NULL where ranks stay unbound. */
 binding *binding_plan(const placement *wanted, int ranks);
 
-/* The number of ranks that ranks_each comes to. */
-int binding_count_ranks(const placement *wanted);
+/* The same for the ranks from `first` on, by their lines in the rank file. */
+binding *binding_plan_slots(int first, int ranks);
+
+/* The objects of a level on this host. */
+int binding_count_objects(const placement *wanted, level counted);
 
 void binding_apply(const binding *bound);
 

@@ -1,34 +1,41 @@
-/* Which host each rank runs on, from -H, --hostfile, -ppn and Slurm's allocation. */
+/* The hosts that a job may use, from -H, --hostfile or the scheduler's allocation. */
 #ifndef WEFT_MPIEXEC_HOSTS_H
 #define WEFT_MPIEXEC_HOSTS_H
 
 #include "../command/options.h"
 
-/* Consecutive ranks on one host. */
-typedef struct run {
-    char *host;
-    int node; /* hosts are numbered from 0 as they get ranks */
-    int ranks;
-} run;
+typedef struct host {
+    char *name;
+    bool is_ours;
+    int slots, ranks;
+    int node; /* its number in the layout, or -1 */
+} host;
 
-/* In the order of the ranks. The runs repeat until the job has its size. */
-typedef struct layout {
-    run *runs;
+typedef struct host_list {
+    host *hosts;
     size_t count;
-} layout;
+    long slots;
+} host_list;
 
-static inline const run *layout_run(layout places, int turn)
-{
-    return &places.runs[(size_t)turn % places.count];
-}
+/* Those that the program names, or else those of the allocation. Exits after a mistake. */
+host_list hosts_of_program(const program *owner);
+void hosts_free(host_list all);
 
-/* Places the ranks of all programs, and gives a number of ranks to those that lack one. `slots`, if
-   not 0, is each host's. With `round_robin`, hosts get one rank each until they are full. Exits
-   after a mistake. */
-layout hosts_lay_out(int slots, bool round_robin);
+/* A host that is added again gets more slots. `place` starts the message about a bad name. */
+host *hosts_add(host_list *all, const char *name, int slots, const char *place);
 
-bool layout_is_local(layout places);
-void layout_free(layout places);
+/* Adds a list as -H takes it, which this overwrites. */
+void hosts_add_list(host_list *all, char *list, const char *place);
+
+bool host_name_is_valid(const char *name);
+
+/* allocation.c: adds the hosts that Slurm, PBS, LSF or Grid Engine has given us, if any. */
+void hosts_add_allocation(host_list *all);
+
+/* local_host.c: whether this is one of our names or addresses. No name server is asked. */
 bool host_is_ours(const char *name);
+
+/* local_host.c: whether the name means this host only when it is used here, as localhost does. */
+bool host_is_loopback(const char *name);
 
 #endif

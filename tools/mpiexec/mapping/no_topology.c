@@ -1,5 +1,6 @@
-/* Stands in for topology.c where Weft is built without hwloc: ranks stay unbound. */
+/* Replaces topology.c where Weft is built without hwloc: ranks stay unbound. */
 #include "../base/support.h"
+#include "../command/options.h"
 #include "binding.h"
 
 _Noreturn static void refuse(void)
@@ -10,14 +11,23 @@ _Noreturn static void refuse(void)
 binding *binding_plan(const placement *wanted, int ranks)
 {
     (void)ranks;
-    if (wanted->bind_to > LEVEL_NONE || wanted->cores_each)
+    if (wanted->bind_to > LEVEL_NONE || wanted->cores_each || options.cpu_set)
         refuse();
     return NULL;
 }
 
-int binding_count_ranks(const placement *wanted)
+binding *binding_plan_slots(int first, int ranks)
 {
-    if (wanted->map_by != LEVEL_NODE)
+    for (int rank = first; rank < first + ranks; rank++)
+        if (*options.rank_slots.items[rank])
+            refuse();
+    return NULL;
+}
+
+int binding_count_objects(const placement *wanted, level counted)
+{
+    (void)wanted;
+    if (counted != LEVEL_NODE)
         refuse();
-    return wanted->ranks_each;
+    return 1;
 }

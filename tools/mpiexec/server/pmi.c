@@ -192,7 +192,7 @@ static void serve_active(rank *client, const pmi_line *request)
 static void finish_abort(rank *client, int code, char *report)
 {
     rank_drain(client);
-    if (end_job(code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255))
+    if (end_job_of(client, code != 0 && code % 256 == 0 ? STATUS_FAILED : code & 255))
         say("%s", report);
     if (code != WEFT_ERR_PROC_ABORTED)
         end_grace();

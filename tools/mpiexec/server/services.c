@@ -3,8 +3,8 @@
 
 #include "../base/record.h"
 #include "../diagnosis/deadlock.h"
-#include "../mapping/hosts.h"
 #include "pmi.h"
+#include "universe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,19 +57,12 @@ static char *look_up(reader *request, bool withdraws)
 }
 
 /* Gives an error, or NULL. */
-static char *check_programs(program *programs)
+static char *find_programs(program *programs)
 {
-    long size = 0;
-    for (program *each = programs; each; each = each->next) {
-        char *error;
-        if (each->hosts.count > 0 && !host_is_ours(each->hosts.items[0]))
-            return formatted("the host is \"%s\", and this mpiexec spawns only on %s",
-                             each->hosts.items[0], our_host());
-        if (program_find(each, &error) != 0)
-            return error;
-        size += each->ranks;
-    }
-    return job_check_file_limit(size);
+    char *error = NULL;
+    while (programs && program_find(programs, &error) == 0)
+        programs = programs->next;
+    return programs ? error : NULL;
 }
 
 static void free_programs(program *programs)
@@ -85,19 +78,17 @@ static void free_programs(program *programs)
 }
 
 /* A job that starts keeps its programs, and they keep the record. */
-static char *spawn(reader *request, bool *keeps_record)
+static char *spawn(rank *client, reader *request, bool *keeps_record)
 {
     const char *parent = read_word(request);
     program *programs = NULL;
     for (program **link = &programs; request->next < request->end && !request->is_malformed;
-         link = &(*link)->next) {
+         link = &(*link)->next)
         *link = read_program(request);
-        /* The spawner may have chosen another boot component, which its children must not. */
-        strings_add(&(*link)->environment, "WEFT_MPIEXEC_MCA_boot=pmi1");
-    }
     char *error = request->is_malformed || strlen(parent) >= WEFT_BOOT_NAME_BYTES
                       ? formatted("the request to spawn is damaged")
-                      : check_programs(programs);
+                      : find_programs(programs);
+    job *spawned = error ? NULL : universe_spawn(programs, client, parent, &error);
     if (error) {
         char *answer = formatted("-%s", error);
         free(error);
@@ -105,11 +96,13 @@ static char *spawn(reader *request, bool *keeps_record)
         return answer;
     }
     *keeps_record = true;
-    job *spawned = job_start(programs, NULL);
-    if (!spawned)
-        return formatted("-mpiexec cannot start the processes");
-    spawned->parent = parent;
-    spawned->uses_mpi = true; /* the spawner waits for them to start it */
+    client->is_disconnected = false;
+    return formatted("%s", spawned ? "+" : "-mpiexec cannot start the processes");
+}
+
+static char *note_connection(rank *client, reader *request)
+{
+    client->is_disconnected = read_number(request) == 0;
     return formatted("+");
 }
 
@@ -137,7 +130,9 @@ void services_serve(rank *client, const char *record, size_t bytes)
         return;
     bool keeps_record = false;
     if (strcmp(verb, "spawn") == 0)
-        answer = spawn(&request, &keeps_record);
+        answer = spawn(client, &request, &keeps_record);
+    else if (strcmp(verb, "connected") == 0)
+        answer = note_connection(client, &request);
     else if (strcmp(verb, "publish") == 0)
         answer = publish(&request);
     else if (strcmp(verb, "look_up") == 0 || strcmp(verb, "unpublish") == 0)

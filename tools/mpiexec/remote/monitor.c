@@ -1,0 +1,117 @@
+/* Stays beside the other launcher: passes signals on to it, enforces --timeout, and has the ranks
+   report their state on SIGURG and at the timeout. */
+#include "remote.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double QUERY_SECONDS = 15, REPORT_SECONDS = 1, KILL_SECONDS = 10;
+
+static enum { RUNNING, QUERIED, TERMINATED } stage; /* of the timeout */
+static sigset_t given_mask;
+static pid_t launcher, query;
+
+static pid_t start(void (*exec)(layout), layout places)
+{
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        sigprocmask(SIG_SETMASK, &given_mask, NULL);
+        if (getppid() == parent)
+            exec(places);
+        _exit(STATUS_FAILED);
+    }
+    if (child < 0)
+        die(STATUS_FAILED, "cannot start a process: %m");
+    return child;
+}
+
+static void set_alarm(double seconds)
+{
+    int64_t microseconds = (int64_t)(seconds * 1e6) + 1;
+    setitimer(ITIMER_REAL,
+              &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}},
+              NULL);
+}
+
+static void start_query(layout places)
+{
+    if (!query)
+        query = start(launcher_exec_query, places);
+}
+
+static void take_timeout_step(layout places)
+{
+    if (stage == RUNNING) {
+        fprintf(stderr, "mpiexec: ending the job after its timeout of %g seconds\n",
+                options.timeout);
+        start_query(places);
+        stage = QUERIED;
+    } else {
+        kill(launcher, stage == QUERIED ? SIGTERM : SIGKILL);
+        stage = TERMINATED;
+    }
+    set_alarm(stage == QUERIED ? QUERY_SECONDS : KILL_SECONDS);
+}
+
+static void export_job_key(void)
+{
+    uint64_t key;
+    if (getrandom(&key, sizeof key, 0) != sizeof key)
+        die(STATUS_FAILED, "cannot generate a name for the job: %m");
+    putenv(formatted(JOB_KEY_VARIABLE "=%016" PRIx64, key));
+}
+
+static sigset_t block_signals(void)
+{
+    static const int numbers[] = {SIGCHLD, SIGALRM, SIGURG,  SIGHUP, SIGINT,
+                                  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t taken;
+    sigemptyset(&taken);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&taken, numbers[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &taken, &given_mask);
+    return taken;
+}
+
+int monitor_run(layout places)
+{
+    export_job_key();
+    unsetenv("MPIEXEC_TIMEOUT"); /* the launchers differ in the status for their own timeouts */
+    sigset_t taken = block_signals();
+    launcher = start(launcher_exec_job, places);
+    if (options.timeout > 0)
+        set_alarm(options.timeout);
+    int status, ending_signal = 0;
+    for (siginfo_t caught; waitpid(launcher, &status, WNOHANG) == 0;) {
+        if (query && waitpid(query, NULL, WNOHANG) == query) {
+            query = 0;
+            if (stage == QUERIED)
+                set_alarm(REPORT_SECONDS);
+        }
+        int number = sigwaitinfo(&taken, &caught);
+        if (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM)
+            ending_signal = number;
+        if (number == SIGALRM) {
+            take_timeout_step(places);
+        } else if (number == SIGURG) {
+            fputs("mpiexec: the job goes on; this is its state\n", stderr);
+            start_query(places);
+        } else if (number > 0 && number != SIGCHLD && caught.si_code != SI_KERNEL) {
+            kill(launcher, number); /* the terminal's signals have reached it already */
+        }
+    }
+    if (stage != RUNNING)
+        return STATUS_TIMEOUT;
+    if (status == 0 && ending_signal) /* Hydra may call a job that it has ended a success */
+        return STATUS_SIGNAL + ending_signal;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL + WTERMSIG(status);
+}
