@@ -99,7 +99,8 @@ passes_the_mpi_tests() {
     passes mpi/files/control
     passes mpi/files/representations
     passes mpi/files/views 20
-    passes contract/sharedfp window 300
+    passes contract/sharedfp p2p 300
+    WEFT_MCA_sharedfp=window passes contract/sharedfp window 300
 }
 
 # start_job RANKS COMMAND...: on ash, until every rank has announced itself.
