@@ -28,7 +28,7 @@ AS_IF([test "$have_ltdl" != yes], [AC_MSG_ERROR([Weft needs libltdl (Debian: lib
 
 WEFT_TABLE_INIT
 WEFT_OPTIONAL_LIBRARY([hwloc], [hwloc >= 2.0], [libhwloc-dev], [], [binding to cores])
-WEFT_OPTIONAL_LIBRARY([libfabric], [libfabric >= 1.17], [libfabric-dev], [btl/ofi])
+WEFT_OPTIONAL_LIBRARY([libfabric], [libfabric >= 1.17], [libfabric-dev], [btl/ofi pml/ofi])
 WEFT_OPTIONAL_LIBRARY([ucx], [ucx >= 1.13], [libucx-dev], [btl/ucx pml/ucx])
 WEFT_OPTIONAL_LIBRARY([pmix], [pmix >= 4.2], [libpmix-dev], [boot/pmix])
 WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [], [source lines])

@@ -24,3 +24,12 @@ components_pml_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
 components_pml_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
 components_pml_ucx_la_LIBADD = components/libweft_ucx.la components/libweft_net.la libweft.la
 endif
+
+if HAVE_LIBFABRIC
+component_LTLIBRARIES += components/pml_ofi.la
+components_pml_ofi_la_SOURCES = %D%/ofi/ofi.c %D%/ofi/ofi.h %D%/ofi/probe.c %D%/ofi/receive.c \
+    %D%/ofi/send.c
+components_pml_ofi_la_CFLAGS = $(HIDDEN_CFLAGS) $(LIBFABRIC_CFLAGS)
+components_pml_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_pml_ofi_la_LIBADD = components/libweft_ofi.la components/libweft_net.la libweft.la
+endif

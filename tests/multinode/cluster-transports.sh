@@ -24,6 +24,18 @@ reports_a_death() {
     expect_end "rank 1 on elm" MPI_ERR_PROC_ABORTED "${@:2}"
 }
 
+# Rank 2 dies before any message, and rank 0 waits for it. The shell hides that from the launcher.
+finalizes_without_a_dead_rank() {
+    use_program finalize
+    # shellcheck disable=SC2016
+    start_job 3 "${launch[@]}" sh -c '"$0" "$@"; until [ -e released ]; do sleep 0.1; done' \
+        ./finalize lost_ranks 2
+    out=$(<out)
+    touch released
+    wait "$started" || true
+    expect_equal "$out" $'done\ndone\ndone'
+}
+
 waits_for_an_absent_peer() {
     succeeds on ash timeout 60 "${hydra[@]}" -H ash,elm ./peers stay_away
 }
@@ -42,6 +54,68 @@ test_ofi_over_tcp() {
     export FI_PROVIDER=tcp
     passes_the_mpi_tests
     waits_for_an_absent_peer
+    reports_a_death listen_for_ever "provider tcp" 192.0.2.2
+    finalizes_without_a_dead_rank
+}
+
+test_pml_ofi() {
+    use pml ofi
+    export FI_PROVIDER=tcp
+    passes_the_mpi_tests
+    waits_for_an_absent_peer
+    reports_a_death listen_for_ever "provider tcp" 192.0.2.2
+    finalizes_without_a_dead_rank
+}
+
+# PSM3_LIBRARIES names a folder with libpsm3-fi.so and a libfabric.so.1 that loads it.
+test_ofi_over_psm3() {
+    use btl ofi
+    [[ -f ${PSM3_LIBRARIES:-}/libpsm3-fi.so ]] || skip "PSM3_LIBRARIES names no folder with psm3"
+    use_program buffers
+    mkdir library provider
+    ln -s "$PSM3_LIBRARIES/libfabric.so.1" library
+    ln -s "$PSM3_LIBRARIES/libpsm3-fi.so" provider
+    export LD_LIBRARY_PATH=$PWD/library FI_PROVIDER_PATH=$PWD/provider FI_PROVIDER=psm3
+    export PSM3_HAL=sockets
+    succeeds on ash timeout 60 "${hydra[@]}" -H ash,elm ./buffers paused read_only
+    launch=("${hydra[@]}" -H "ash,elm")
+    WEFT_MCA_pml=ofi succeeds on ash timeout 60 "${launch[@]}" ./buffers paused truncated_ssend
+    WEFT_MCA_pml=ofi passes contract/pml ofi
+}
+
+test_ofi_recovers_from_a_lost_wake_up() {
+    use btl ofi
+    use_mock_fabric
+    use_program buffers
+    MOCK_FABRIC=never_signals succeeds on ash timeout 60 "${hydra[@]}" -H ash,elm ./buffers one_pause
+}
+
+# adapters_of ADAPTER...: those of ranks 0 to 3, where only PCI bus 2 is near.
+adapters_of() {
+    MOCK_FABRIC=adapters MOCK_ADAPTERS=$* succeeds on ash timeout 60 "${launch[@]}" \
+        --mca btl self,ofi,tcp unshare --mount sh -ec 'mount --bind bus /sys/bus; exec ./peers meet'
+    adapters=$(sort <<<"$out" | cut -d' ' -f2 | paste -sd' ')
+}
+
+test_ofi_chooses_an_adapter_and_describes_the_job() {
+    use btl ofi
+    use_mock_fabric
+    mkdir -p bus/pci/devices/0000:0{1,2}:00.0
+    echo 1000 >bus/pci/devices/0000:01:00.0/local_cpulist
+    echo 0,1-999 >bus/pci/devices/0000:02:00.0/local_cpulist
+    adapters_of verbs:a:100:1 verbs:a:100:1 verbs:b:100:1 tcp:eth0:400:2
+    expect_equal "$adapters" "a b a b"
+    adapters_of verbs:far:100:1 verbs:near:100:2
+    expect_equal "$adapters" "near near near near"
+    adapters_of verbs:storage:25:2 verbs:fast:200:1
+    expect_equal "$adapters" "fast fast fast fast"
+    adapters_of verbs:storage:200:2 cxi:cxi0:200:1
+    expect_equal "$adapters" "cxi0 cxi0 cxi0 cxi0"
+    local settings
+    settings=$(cut -d' ' -f3,4 <<<"$out" | sort -u)
+    [[ $settings =~ ^20\ [0-9a-f-]{36}$ ]] || fail "the ranks have these settings: $settings"
+    adapters_of cxi:cxi0:200:1
+    expect_lacks "$out" "$settings"
 }
 
 test_ofi_over_sockets() {
@@ -50,6 +124,8 @@ test_ofi_over_sockets() {
     passes_the_mpi_tests
     waits_for_an_absent_peer
     reports_a_death talk_for_ever "provider sockets" 192.0.2.2
+    reports_a_death listen_for_ever "provider sockets" 192.0.2.2
+    finalizes_without_a_dead_rank
 }
 
 test_ofi_over_shm_says_that_it_stays_on_its_node() {

@@ -33,6 +33,11 @@ test_ofi() {
     FI_PROVIDER=tcp WEFT_MCA_btl=self,ofi WEFT_MCA_osc=p2p finalizes_well "${job[@]}" -n 4
 }
 
+test_pml_ofi() {
+    need_component pml/ofi
+    FI_PROVIDER=tcp WEFT_MCA_pml=ofi WEFT_MCA_osc=p2p finalizes_well "${job[@]}" -n 4
+}
+
 test_btl_ucx() {
     need_component btl/ucx
     UCX_TLS=tcp WEFT_MCA_btl=self,ucx WEFT_MCA_osc=p2p finalizes_well "${job[@]}" -n 4

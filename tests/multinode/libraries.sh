@@ -3,6 +3,8 @@
 # shellcheck source=network.sh
 source "$SOURCE_TREE/tests/multinode/network.sh"
 
+job=(mpiexec --timeout 60 -n 2)
+
 keeps_the_contract() {
     succeeds weft-check "$@"
     expect_contains "$out" "keeps the contract"
@@ -42,6 +44,67 @@ test_matching_over_ofi() {
     FI_PROVIDER=tcp keeps_the_contract pml match --mca btl self,ofi
 }
 
+test_pml_ofi() {
+    need_component pml/ofi
+    use_program buffers
+    FI_PROVIDER=tcp keeps_the_contract pml ofi
+    FI_PROVIDER=tcp succeeds "${job[@]}" --explain --mca pml cm --mca mtl ofi ./buffers truncated_ssend
+    expect_contains "$err" "pml: chose ofi"
+}
+
+test_pml_ofi_on_a_newer_library() {
+    need_component pml/ofi
+    [[ ${NEWER_LIBRARIES:-} ]] || skip "NEWER_LIBRARIES is not set"
+    LD_LIBRARY_PATH=$NEWER_LIBRARIES FI_PROVIDER=tcp keeps_the_contract pml ofi
+    LD_LIBRARY_PATH=$NEWER_LIBRARIES FI_PROVIDER='tcp;ofi_rxm' keeps_the_contract pml ofi
+}
+
+test_pml_ofi_refuses_unsafe_providers() {
+    need_component pml/ofi
+    use_program peers
+    FI_PROVIDER=sockets fails "${job[@]}" --mca pml ofi ./peers meet
+    expect_contains "$err" "the provider sockets stops receiving behind unexpected messages"
+    FI_PROVIDER=shm fails "${job[@]}" --mca pml ofi ./peers meet
+    expect_contains "$err" "the provider shm mishandles truncated messages"
+}
+
+# over_mock succeeds|fails BEHAVIOUR CASE...
+over_mock() {
+    use_mock_fabric
+    use_program buffers
+    MOCK_FABRIC=$2 "$1" "${job[@]}" --mca btl self,ofi ./buffers "${@:3}"
+}
+
+test_pml_ofi_fits_a_narrow_tag() {
+    WEFT_MCA_pml=ofi over_mock succeeds narrow_tags truncated_ssend largest_tag
+    expect_equal "$out" 65535
+}
+
+test_ofi_arms_after_its_last_read() {
+    over_mock succeeds disarms paused
+}
+
+test_ofi_polls_through_a_transfer_where_it_cannot_sleep() {
+    over_mock succeeds slow_reads long_send
+}
+
+test_ofi_ends_the_job_if_it_cannot_receive() {
+    over_mock fails recv_refused one_pause
+    expect_contains "$err" "has failed to receive: Input/output error"
+    WEFT_MCA_btl_ofi_cq_format=msg over_mock fails recv_error one_pause
+    expect_contains "$err" "has failed to receive: Input/output error"
+}
+
+test_ofi_goes_on_when_registration_fails() {
+    over_mock succeeds few_regions read_only flood
+}
+
+test_ofi_holds_little_memory_in_a_flood() {
+    need_component btl/ofi
+    use_program buffers
+    FI_PROVIDER=tcp succeeds "${job[@]}" --mca btl self,ofi ./buffers flood
+}
+
 test_btl_ucx() {
     need_component btl/ucx
     keeps_the_contract btl ucx
@@ -77,8 +140,8 @@ test_unknown_provider() {
     expect_contains "$err" 'no provider of reliable datagrams for FI_PROVIDER "none_such"'
 }
 
-# is_a_good_guest MPIEXEC-OPTION...
-is_a_good_guest() {
+# keeps_to_itself MPIEXEC-OPTION...
+keeps_to_itself() {
     need ss
     succeeds mpiexec --timeout 60 -n 2 "$@" ./peers compare_signal_actions
     expect_equal "$out$err" ""
@@ -95,14 +158,14 @@ is_a_good_guest() {
 test_ofi_keeps_to_loopback_and_leaves_signals_alone() {
     need_component btl/ofi
     use_program peers
-    is_a_good_guest --mca btl self,ofi
-    FI_PROVIDER=shm is_a_good_guest --mca btl self,ofi
+    keeps_to_itself --mca btl self,ofi
+    FI_PROVIDER=shm keeps_to_itself --mca btl self,ofi
 }
 
 test_ucx_keeps_to_loopback_and_leaves_signals_alone() {
     need_component pml/ucx
     use_program peers
-    is_a_good_guest --mca pml ucx
+    keeps_to_itself --mca pml ucx
 }
 
 test_one_node_loads_no_library_unasked() {

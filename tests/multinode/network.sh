@@ -11,6 +11,18 @@ need_component() {
     [[ -f $STAGE_LIB/weft/${1/\//_}.so ]] || skip "$1 is not built"
 }
 
+# Puts fixtures/mock_fabric.c in the place of libfabric.
+use_mock_fabric() {
+    local flags
+    need_component btl/ofi
+    read -ra flags < <(pkg-config --cflags libfabric)
+    mkdir -p "$scratch/mock"
+    [[ -f $scratch/mock/libfabric.so.1 ]] || cc -shared -fPIC "${flags[@]}" \
+        -o "$scratch/mock/libfabric.so.1" "$SOURCE_TREE/tests/tools/fixtures/mock_fabric.c"
+    REAL_LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
+    export REAL_LIBFABRIC LD_LIBRARY_PATH=$scratch/mock FI_PROVIDER=tcp
+}
+
 # process_of RANK, as announced in the output of what `start` started.
 process_of() {
     sed -n "s/^rank $1 is process //p" out | head -n 1
@@ -30,7 +42,7 @@ hiding_deaths=(sh -c '"$0" "$@"; status=$?; [ $status = 137 ] || exit $status; e
 # finalizes_well COMMAND...: the end of a job of four ranks, which that command starts.
 finalizes_well() {
     local name cancel=must
-    [[ ${WEFT_MCA_pml:-} != ucx ]] || cancel=may
+    [[ ${WEFT_MCA_pml:-match} == match ]] || cancel=may
     use_program finalize
     for name in abrupt_exit abrupt_exit_after_a_session open_window open_window_of_a_session \
         unwanted_sends cancel_after_an_exit later_sessions sessions_in_any_order; do

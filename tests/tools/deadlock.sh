@@ -107,6 +107,11 @@ test_over_ucx() {
     WEFT_MCA_pml=ucx is_stuck 2 wrong_tags multiple
 }
 
+test_over_pml_ofi() {
+    [[ -f $STAGE_LIB/weft/pml_ofi.so ]] || skip "pml/ofi is not built"
+    FI_PROVIDER=tcp WEFT_MCA_pml=ofi is_stuck 2 wrong_tags multiple
+}
+
 test_idle_openmp_threads_do_not_count() {
     mpicc -fopenmp -pthread -o stuck "$SOURCE_TREE/tests/tools/fixtures/stuck.c" || skip "no OpenMP"
     ldd stuck | grep -q libgomp || skip "this is not GCC's OpenMP"
@@ -166,6 +171,11 @@ test_no_alarm_for_bytes_in_a_socket() {
 test_no_alarm_for_a_slow_message_of_ucx() {
     [[ -f $STAGE_LIB/weft/pml_ucx.so ]] || skip "pml/ucx is not built"
     UCX_TLS=tcp,self is_slow_but_not_stuck --mca pml ucx
+}
+
+test_no_alarm_for_a_slow_message_of_pml_ofi() {
+    [[ -f $STAGE_LIB/weft/pml_ofi.so ]] || skip "pml/ofi is not built"
+    FI_PROVIDER=tcp is_slow_but_not_stuck --mca pml ofi
 }
 
 test_no_alarm_for_a_slow_rendezvous_of_ucx() {

@@ -71,8 +71,12 @@ static bool try_send(net_endpoint *to, const weft_btl_header *header, weft_curso
 
 static void send_or_queue(net_endpoint *to, weft_btl_header header)
 {
-    if (try_send(to, &header, (weft_cursor){0}) || enqueue(&unsent, to, &header))
+    if (try_send(to, &header, (weft_cursor){0}))
         return;
+    if (enqueue(&unsent, to, &header)) {
+        weft_async_begin();
+        return;
+    }
     weft_set_message("out of memory for a packet to %s", weft_proc_label(net_proc(to)));
     weft_endpoint_fail(to);
 }
@@ -91,7 +95,10 @@ void weft_tagged_ask_to_discard(const tagged_op *send)
 
 static bool resend(control *self)
 {
-    return try_send(self->endpoint, &self->header, (weft_cursor){0});
+    bool is_done = try_send(self->endpoint, &self->header, (weft_cursor){0});
+    if (is_done)
+        weft_async_end();
+    return is_done;
 }
 
 /* A request to discard stays while a message with its tag is unreceived. */

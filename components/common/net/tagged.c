@@ -11,6 +11,18 @@ struct tagged_pml weft_tagged = {.receives = TAILQ_HEAD_INITIALIZER(weft_tagged.
 
 static LIST_HEAD(, tagged_peer) blocked_peers;
 
+static void add_blocked_peer(tagged_peer *to)
+{
+    LIST_INSERT_HEAD(&blocked_peers, to, blocked_link);
+    weft_async_begin();
+}
+
+static void remove_blocked_peer(tagged_peer *to)
+{
+    LIST_REMOVE(to, blocked_link);
+    weft_async_end();
+}
+
 static int launch(tagged_op *op)
 {
     const weft_transfer *transfer = &tagged_request(op)->transfer;
@@ -20,10 +32,14 @@ static int launch(tagged_op *op)
         op->to->has_news = true;
         return weft_tagged.ops->launch(op, transfer);
     }
-    if (to->peer->state == WEFT_PEER_EXITED)
-        return !transfer->synchronous && weft_cursor_left(&op->data) <= MAX_DROPPED_BYTES
-                   ? WEFT_SUCCESS
-                   : weft_peer_check(to->peer);
+    if (to->peer->state == WEFT_PEER_EXITED) {
+        if (!transfer->synchronous && weft_cursor_left(&op->data) <= MAX_DROPPED_BYTES)
+            return WEFT_SUCCESS;
+        /* It waits to be cancelled, as it would had it started just before the exit. */
+        op->handle = NULL;
+        TAILQ_INSERT_TAIL(&op->to->active, op, link);
+        return TAGGED_STARTED;
+    }
     if (result != WEFT_AGAIN && result != WEFT_ERR_NO_MEM)
         weft_endpoint_fail(to); /* it cannot reach us either, so no receive may wait for it */
     return result == WEFT_DECLINED ? WEFT_ERR_OTHER : result;
@@ -36,14 +52,15 @@ static bool unblock(tagged_peer *to)
     for (tagged_op *first; (first = TAILQ_FIRST(&to->blocked)); worked = true) {
         TAILQ_REMOVE(&to->blocked, first, link);
         int result = launch(first);
-        if (result == WEFT_AGAIN) {
+        first->is_blocked = result == WEFT_AGAIN;
+        if (first->is_blocked) {
             TAILQ_INSERT_HEAD(&to->blocked, first, link);
             return worked;
         }
         if (result != TAGGED_STARTED)
             tagged_complete(tagged_request(first), result);
     }
-    LIST_REMOVE(to, blocked_link);
+    remove_blocked_peer(to);
     return worked;
 }
 
@@ -79,10 +96,10 @@ int weft_tagged_block(tagged_op *send, weft_proc proc)
         int result = launch(send);
         if (result != WEFT_AGAIN)
             return result;
-        LIST_INSERT_HEAD(&blocked_peers, to, blocked_link);
+        add_blocked_peer(to);
         weft_source_add(&source);
     }
-    send->handle = NULL;
+    send->is_blocked = true;
     TAILQ_INSERT_TAIL(&to->blocked, send, link);
     return TAGGED_STARTED;
 }
@@ -94,7 +111,8 @@ static void abandon(tagged_op *send)
     tagged_request(send)->status.cancelled = send->is_cancelling;
     if (!send->is_cancelling && to->state != WEFT_PEER_LOST)
         return;
-    weft_tagged.ops->abandon(send);
+    if (send->handle)
+        weft_tagged.ops->abandon(send);
     tagged_end_send(send, send->is_cancelling ? WEFT_SUCCESS : weft_peer_check(to));
 }
 
@@ -103,10 +121,10 @@ static void cancel_send(tagged_op *send)
 {
     bool was_cancelling = send->is_cancelling;
     send->is_cancelling = true;
-    if (!send->handle) {
+    if (send->is_blocked) {
         TAILQ_REMOVE(&send->to->blocked, send, link);
         if (TAILQ_EMPTY(&send->to->blocked))
-            LIST_REMOVE(send->to, blocked_link);
+            remove_blocked_peer(send->to);
         tagged_request(send)->status.cancelled = true;
         weft_request_complete(tagged_request(send));
     } else if (send->to->endpoint->peer->state != WEFT_PEER_ALIVE) {

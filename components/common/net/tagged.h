@@ -70,12 +70,12 @@ static inline weft_status tag_status(const tag_format *format, uint64_t tag, siz
 /* A request's scratch. */
 typedef struct tagged_op {
     weft_cursor data;
-    void *handle;                /* the component's; NULL in a send that is blocked */
+    void *handle;                /* the component's; NULL if the library never had the send */
     TAILQ_ENTRY(tagged_op) link; /* among the active or the blocked */
     struct tagged_peer *to;      /* of a send, like the next two */
     uint64_t tag;
     uint32_t ack_id; /* not 0 if the send waits for weft_tagged_acknowledge at its receiver */
-    bool is_receive, is_claimed, is_cancelling, has_ended;
+    bool is_receive, is_blocked, is_claimed, is_cancelling, has_ended;
     bool has_lost_source; /* so we have cancelled the receive ourselves */
 } __attribute__((may_alias)) tagged_op;
 
@@ -164,7 +164,7 @@ tagged_start_send(weft_request *request, const weft_transfer *transfer, const ta
     weft_proc proc = weft_group_proc(transfer->comm->peers, transfer->peer);
     weft_peer *peer = weft_peer_find(proc);
     tagged_op *op = tagged_op_in(request);
-    op->is_receive = op->is_cancelling = false;
+    op->is_receive = op->is_blocked = op->is_cancelling = false;
     op->ack_id = 0;
     op->data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
     op->tag = tag_of_send(format, transfer);

@@ -50,7 +50,11 @@ static int monitor_error(const ofi_endpoint *peer)
 
 static void check_peer(ofi_endpoint *peer)
 {
-    int error = peer->monitor ? monitor_error(peer) : open_monitor(peer);
+    int error = peer->monitor ? monitor_error(peer) : 0;
+    if (error && error != ECONNREFUSED)
+        close_monitor(peer);
+    if (!peer->monitor)
+        error = open_monitor(peer);
     if (error)
         close_monitor(peer);
     if (error != ECONNREFUSED)

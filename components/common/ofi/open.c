@@ -172,6 +172,7 @@ static int start(ofi_transport *self)
     WEFT_TRY(choose_provider(self));
     WEFT_TRY(make_objects(self));
     WEFT_TRY(open_datagrams(self));
+    WEFT_TRY(limit_sleeps());
     WEFT_TRY(publish_address(self));
     weft_net_open(&self->net, &ops, sizeof(ofi_endpoint));
     weft_log(self->component, 1, "provider %s, domain %s, completion format %s, %s RMA",

@@ -40,6 +40,10 @@ int open_datagrams(ofi_transport *self);
 int send_datagram(net_endpoint *to, net_notice notice, const weft_btl_header *header,
                   weft_cursor *payload);
 
+/* progress.c: from now on no sleep lasts over a second, so that a wake-up which the provider loses
+   is only a delay, and check_liveness gets its turn. */
+int limit_sleeps(void);
+
 /* liveness.c: while the completion queue is empty. */
 void check_liveness(ofi_transport *self);
 

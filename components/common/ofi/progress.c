@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/timerfd.h>
+#include <weft/descriptor.h>
 
 /* A provider takes up to 32 messages from the network in each read, and keeps a large buffer for
    each one that finds no receive. Taking more than that keeps its backlog from growing. */
@@ -130,4 +132,33 @@ int weft_ofi_arm(ofi_transport *self)
         return error == -FI_EAGAIN ? WEFT_ARM_BUSY : WEFT_ARM_POLL_ME;
     self->polls_to_rearm = POLLS_BEFORE_SLEEP;
     return self->wait_descriptor;
+}
+
+static int timer = -1;
+
+static bool poll_timer(void)
+{
+    return false;
+}
+
+/* The core sleeps again after each of its own idle periods, so this ends only a sleep that has no
+   other limit. Setting the timer also clears an earlier expiry. */
+static int arm_timer(void)
+{
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 1}, NULL);
+    return timer;
+}
+
+static bool timer_is_settled(void)
+{
+    return true;
+}
+
+int limit_sleeps(void)
+{
+    static weft_source source = {.poll = poll_timer, .arm = arm_timer, .settled = timer_is_settled};
+    if (timer < 0 && (timer = weft_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))) < 0)
+        return weft_error(WEFT_ERR_OTHER, "cannot make a timer: %m");
+    weft_source_add(&source);
+    return WEFT_SUCCESS;
 }
