@@ -46,7 +46,7 @@ test_choice_of_launcher() {
     mock srun
     expect_launcher srun
     expect_contains "$(<called)" --mpi=pmi2 --kill-on-bad-exit
-    expect_lacks "$(<called)" --nodes
+    expect_no_match -F -e --nodes called
     expect_status 2 "${mpiexec[@]}" --launcher ssh -H a,b /bin/true
     expect_contains "$err" "must hold srun, prterun, orterun or hydra"
 }

@@ -118,7 +118,7 @@ test_a_component_calls_only_what_installed_headers_declare() {
 # program; a `describe` needs the label.
 test_installed_headers_declare_nothing_that_no_component_calls() {
     local headers=("$(mpicc --showme:incdirs)"/weft/*.h)
-    grep -ohP '^[a-z][\w *]*\b\Kweft_\w+(?=\()' "${headers[@]}" | sort -u >declared
+    grep -ohP '^(?!typedef)[a-z][\w *]*\b\Kweft_\w+(?=\()' "${headers[@]}" | sort -u >declared
     grep -ohP '^ .*' "${headers[@]}" | grep -oP '\bweft_\w+(?=\()' >called
     grep -rohE '\<weft_\w+' "$SOURCE_TREE"/{components,examples} --include='*.[ch]' >>called
     printf 'weft_%s\n' allgather barrier card_fetch defer object_label pml_{receive,send} \
