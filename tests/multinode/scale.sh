@@ -53,6 +53,10 @@ test_exchange_with_neighbours() {
     scales exchange
 }
 
+test_window() {
+    scales window
+}
+
 # maps RANK SIZE PLACEMENT MAP: in each form that a launcher may give the placement.
 maps() {
     local form

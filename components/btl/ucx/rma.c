@@ -12,7 +12,17 @@ typedef struct remote {
     ucx_endpoint *peer;
     uint64_t address;
     ucp_rkey_h key;
+    LIST_ENTRY(remote) link;
 } remote;
+
+typedef struct registration {
+    ucp_mem_h memory;
+    LIST_ENTRY(registration) link;
+} registration;
+
+/* A program may end with a window open, and UCX prints warnings about whatever is left. */
+static LIST_HEAD(, remote) remotes;
+static LIST_HEAD(, registration) registrations;
 
 /* UCX emulates with active messages whatever its transports lack. */
 unsigned rma_features(void)
@@ -47,21 +57,29 @@ int rma_pack_key(void *region, const void *memory, weft_btl_ticket *key)
 
 int rma_register(void *memory, size_t bytes, void **region, weft_btl_ticket *key)
 {
-    ucp_mem_h made;
-    WEFT_TRY(register_for(UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_LOCAL_WRITE |
-                              UCP_MEM_MAP_PROT_REMOTE_READ | UCP_MEM_MAP_PROT_REMOTE_WRITE,
-                          memory, bytes, &made));
-    int result = rma_pack_key(made, memory, key);
-    if (result == WEFT_SUCCESS)
-        *region = made;
-    else
+    registration *made = *region = malloc(sizeof *made);
+    if (!made)
+        return weft_out_of_memory();
+    int result = register_for(UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_LOCAL_WRITE |
+                                  UCP_MEM_MAP_PROT_REMOTE_READ | UCP_MEM_MAP_PROT_REMOTE_WRITE,
+                              memory, bytes, &made->memory);
+    if (result != WEFT_SUCCESS) {
+        free(made);
+        return result;
+    }
+    LIST_INSERT_HEAD(&registrations, made, link);
+    result = rma_pack_key(made->memory, memory, key);
+    if (result != WEFT_SUCCESS)
         rma_deregister(made);
     return result;
 }
 
 void rma_deregister(void *region)
 {
-    weft_ucx.ucp_mem_unmap(transport.context, region);
+    registration *self = region;
+    LIST_REMOVE(self, link);
+    weft_ucx.ucp_mem_unmap(transport.context, self->memory);
+    free(self);
 }
 
 int rma_unpack_key(weft_proc peer, const weft_btl_ticket *key, void **unpacked)
@@ -74,8 +92,10 @@ int rma_unpack_key(weft_proc peer, const weft_btl_ticket *key, void **unpacked)
     *made = (remote){.peer = (ucx_endpoint *)endpoint, .address = key->words[0]};
     ucs_status_t status =
         weft_ucx.ucp_ep_rkey_unpack(made->peer->handle, &key->words[1], &made->key);
-    if (status == UCS_OK)
+    if (status == UCS_OK) {
+        LIST_INSERT_HEAD(&remotes, made, link);
         return WEFT_SUCCESS;
+    }
     free(made);
     return weft_decline("UCX cannot use the key of %s: %s", weft_proc_label(peer),
                         weft_ucx.ucs_status_string(status));
@@ -83,8 +103,22 @@ int rma_unpack_key(weft_proc peer, const weft_btl_ticket *key, void **unpacked)
 
 void rma_release_key(void *unpacked)
 {
-    weft_ucx.ucp_rkey_destroy(((remote *)unpacked)->key);
-    free(unpacked);
+    remote *self = unpacked;
+    LIST_REMOVE(self, link);
+    weft_ucx.ucp_rkey_destroy(self->key);
+    free(self);
+}
+
+void rma_close(void)
+{
+    for (remote *each = LIST_FIRST(&remotes), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        rma_release_key(each);
+    }
+    for (registration *each = LIST_FIRST(&registrations), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        rma_deregister(each);
+    }
 }
 
 /* scratch[0] holds the registration of a put's buffer, or 0. */
@@ -95,7 +129,7 @@ static void on_done(void *request, ucs_status_t status, void *subject)
     if (request)
         weft_ucx.ucp_request_free(request);
     if (rma->scratch[0])
-        rma_deregister((void *)(uintptr_t)rma->scratch[0]);
+        weft_ucx.ucp_mem_unmap(transport.context, (ucp_mem_h)(uintptr_t)rma->scratch[0]);
     rma->done(rma, status == UCS_OK ? WEFT_SUCCESS : weft_ucx_explain(&target->peer->net, status));
 }
 

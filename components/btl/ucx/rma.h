@@ -14,6 +14,9 @@ int rma_get(weft_btl_rma *rma);
 int rma_atomic(weft_btl_rma *rma);
 int rma_flush(weft_btl_rma *rma);
 
+/* Releases the keys and the memory that are still in use. */
+void rma_close(void);
+
 /* Writes the address and the packed key of registered memory, or declines. */
 int rma_pack_key(void *region, const void *memory, weft_btl_ticket *key);
 

@@ -44,6 +44,7 @@ static bool is_flushed(void)
 static void close_ucx(void)
 {
     weft_net_close(&transport.net);
+    rma_close();
     weft_ucx_close(&transport);
 }
 

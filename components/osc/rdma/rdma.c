@@ -217,8 +217,8 @@ static int rdma_flush(weft_osc *osc, int rank, bool remote)
 {
     window *win = osc->state;
     int started = remote && win->btl && win->btl->flush ? start_flushes(win, rank) : WEFT_SUCCESS;
+    operations_await(win, rank); /* meanwhile the next component's batches leave too */
     int flushed = win->next->ops->flush(win->next, rank, remote);
-    operations_await(win, rank);
     WEFT_TRY(operations_take_error(win, rank));
     return flushed == WEFT_SUCCESS ? started : flushed;
 }

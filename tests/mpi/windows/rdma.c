@@ -194,6 +194,14 @@ static void test_no_table_by_rank(void)
     close_window(&tested);
 }
 
+static void leave_window_open(void)
+{
+    window tested = open_window(false, sizeof(int));
+    OK(MPI_Win_lock(MPI_LOCK_SHARED, next, 0, tested.win));
+    fetch_key(next, tested.win);
+    OK(MPI_Win_unlock(next, tested.win));
+}
+
 int main(int argc, char **argv)
 {
     start_in_ring();
@@ -202,6 +210,7 @@ int main(int argc, char **argv)
         test_runs(false);
         test_runs(true);
         test_constants();
+        leave_window_open();
     } else if (strcmp(argv[1], "atomics") == 0) {
         test_atomics();
     } else if (strcmp(argv[1], "stopped") == 0) {

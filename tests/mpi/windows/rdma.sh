@@ -25,6 +25,7 @@ works_over() {
     expect_contains "$out" "$2 atomics" "ok atomics of all"
     over "$1" "$program" transfers
     expect_windows 6 "6 puts, 1 gets and 0 atomics"
+    expect_equal "$out" "" # UCX prints its warnings there
     over "$1" "$program" atomics
     expect_windows 3 "0 puts, 0 gets and $([[ $2 == with ]] && echo '[1-9]' || echo 0)"
 }
@@ -102,7 +103,9 @@ over_verbs() {
     need_component "btl/$1"
     local functions
     functions=$(declare -f)
-    run "$SOURCE_TREE/tests/harness/guest" env "${@:3}" program="$program" TEST_SECONDS=400 bash -c "
+    mkdir inside
+    run "$SOURCE_TREE/tests/harness/guest" env "${@:3}" program="$program" HOME="$PWD/inside" \
+        TEST_SECONDS=400 bash -c "
         set -e; $functions
         works_over $1 $2
         over $1 \$program stopped
