@@ -139,6 +139,8 @@ void nothing_is_dropped(void)
 {
     enum { PUTS = 100000 };
     int count = flavor == ALLOCATED ? PUTS : PUTS / 50;
+    if (operations < 10) /* an emulated machine takes a millisecond for each put */
+        count /= 20;
     begin(FENCE_ASSERTED);
     for (int word = 0; word < count; word++) {
         given[word] = initial(rank, word);

@@ -30,9 +30,10 @@ works_over() {
     expect_windows 3 "0 puts, 0 gets and $([[ $2 == with ]] && echo '[1-9]' || echo 0)"
 }
 
+# keeps_the_osc_contract BTL [OPERATIONS]
 keeps_the_osc_contract() {
-    over "$1" "$BUILD_TREE/tests/contract/osc" rdma 60
-    expect_windows 9 "[1-9][0-9]* puts, [1-9][0-9]* gets"
+    over "$1" "$BUILD_TREE/tests/contract/osc" rdma "${2:-60}"
+    expect_windows $((3 * ${ranks:-3})) "[1-9][0-9]* puts, [1-9][0-9]* gets" # all but the dynamic one
 }
 
 test_libfabric_tcp() {
@@ -104,13 +105,13 @@ over_verbs() {
     local functions
     functions=$(declare -f)
     mkdir inside
-    run "$SOURCE_TREE/tests/harness/guest" env "${@:3}" program="$program" HOME="$PWD/inside" \
-        TEST_SECONDS=400 bash -c "
+    GUEST_SECONDS=1200 run "$SOURCE_TREE/tests/harness/guest" env "${@:3}" program="$program" \
+        HOME="$PWD/inside" TEST_SECONDS=400 TEST_RULE_SECONDS=300 bash -c "
         set -e; $functions
         works_over $1 $2
         over $1 \$program stopped
         expect_windows 1 '1 puts, 1 gets'
-        [[ ! \${WHOLE_CONTRACT:-} ]] || keeps_the_osc_contract $1"
+        ranks=2 keeps_the_osc_contract $1 8"
     ((status != 77)) || skip "$out$err"
     expect_equal "$status" 0
 }
