@@ -181,7 +181,7 @@ SPECIALISED int take_step(const pattern *how, flat_state *state)
             *state = (flat_state){how->done, how->writers, true};
             return WEFT_AGAIN;
         }
-        wait_for_posts(shared, how->call, how->writers);
+        wait_for_posts(shared, how->call, how->writers, how->cells * how->length);
     }
     return read_parts(how);
 }

@@ -94,7 +94,7 @@ static int reduce_our_share(const chunk *part)
     post(shared, call, weft_span_bytes(data), EVERYONE);
 
     out = claim(shared, call, shared->step + 1, part->bytes, part->readers);
-    wait_for_posts(shared, call, EVERYONE);
+    wait_for_posts(shared, call, EVERYONE, 0);
     WEFT_TRY(check_slots(shared, call, EVERYONE, weft_span_bytes(data)));
     for (int member = 0; member < shared->size; member++)
         operands[member] = (operand){data_of(shared, member, part->bytes) + start, 1};
@@ -118,7 +118,7 @@ static void gather_shares(const chunk *part)
     post(shared, part->call, 0, part->readers);
     if (writers == EVERYONE) {
         copy_share(part, shared->rank);
-        wait_for_posts(shared, part->call, EVERYONE);
+        wait_for_posts(shared, part->call, EVERYONE, 0);
         for (int i = 0; i < shared->size - 1; i++)
             copy_share(part, set_member(shared, EVERYONE, i));
     }

@@ -96,10 +96,18 @@ void wait_to_claim(segment *shared, const weft_collective *call, uint64_t step, 
     weft_wait(&condition, &(waiter){shared, call, readers, step, bytes});
 }
 
+/* Polls the slot's second cache line too, so that it arrives with the flag and not a transfer
+ * later. */
 static bool posts_have_arrived(void *subject)
 {
     const waiter *wait = subject;
-    return have_posted(wait->shared, wait->set);
+    segment *shared = wait->shared;
+    if (have_posted(shared, wait->set))
+        return true;
+    if (needs_second_line(wait->bytes))
+        __builtin_prefetch((char *)slot_of(shared, set_member(shared, wait->set, shared->arrived)) +
+                           LINE);
+    return false;
 }
 
 static void describe_posts(void *subject, weft_report *report)
@@ -108,10 +116,11 @@ static void describe_posts(void *subject, weft_report *report)
     describe_writers(wait->shared, wait->call, wait->set, report);
 }
 
-void wait_for_posts(segment *shared, const weft_collective *call, int writers)
+void wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes)
 {
     static const weft_condition condition = {posts_have_arrived, describe_posts};
-    weft_wait(&condition, &(waiter){.shared = shared, .call = call, .set = writers});
+    weft_wait(&condition,
+              &(waiter){.shared = shared, .call = call, .set = writers, .bytes = bytes});
 }
 
 int mismatch_error(const slot *theirs, const weft_collective *call, int member, int64_t bytes)

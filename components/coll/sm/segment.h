@@ -18,6 +18,8 @@ enum {
     SLOTS = 128,
     SLOT_DATA = 104,
     PAIR_DATA = 8,
+    LINE = 64, /* the unit in which caches transfer data */
+    MAX_PREFETCHED = 2048 + LINE,
     BATCH = 32, /* slots are released this many at a time, to save cache line transfers */
     CHUNKS = 8,
     CHUNK = 32 << 10,
@@ -117,6 +119,16 @@ static inline const char *data_of(const segment *shared, int member, int64_t byt
     return data_at(&shared->regions[member], shared->step, bytes);
 }
 
+/* Starts to take a cache line from its last readers, so that a later store need not wait for it. */
+static inline void prefetch_for_writing(const void *address)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin needs -mprfchw */
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* The slow half of try_claim. */
 bool is_released(segment *shared, const usage *old, bool is_batch);
 
@@ -137,6 +149,9 @@ SPECIALISED bool try_claim(segment *shared, uint64_t step, int64_t bytes, int re
     if (chunk->step > shared->finished_by_all && !is_released(shared, chunk, false))
         return false;
     *chunk = (usage){step, readers};
+    if (bytes <= MAX_PREFETCHED) /* a later call is likely to be as long */
+        for (int64_t offset = 0; offset < bytes; offset += LINE)
+            prefetch_for_writing(data_at(shared->ours, step + 2, bytes) + offset);
     return true;
 }
 
@@ -152,14 +167,9 @@ SPECIALISED char *claim(segment *shared, const weft_collective *call, uint64_t s
     return data_at(shared->ours, step, bytes);
 }
 
-/* Starts to take a cache line from its last readers, so that a later store need not wait for it. */
-static inline void prefetch_for_writing(const void *address)
+static inline bool needs_second_line(int64_t bytes)
 {
-#ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin needs -mprfchw */
-#else
-    __builtin_prefetch(address, 1);
-#endif
+    return bytes > LINE - (int64_t)offsetof(slot, data) && bytes <= SLOT_DATA;
 }
 
 /* Makes our claimed and filled slot visible. */
@@ -171,7 +181,10 @@ SPECIALISED void post(segment *shared, const weft_collective *call, int64_t byte
     ours->tag = call->tag;
     ours->kind = (int)call->kind;
     atomic_store_explicit(&ours->step, step, memory_order_release);
-    prefetch_for_writing(&shared->ours->slots[(step + 2) % SLOTS]);
+    const char *later = (const char *)&shared->ours->slots[(step + 2) % SLOTS];
+    prefetch_for_writing(later);
+    if (needs_second_line(bytes))
+        prefetch_for_writing(later + LINE);
     ring_doorbells(shared, readers);
 }
 
@@ -195,7 +208,8 @@ SPECIALISED bool have_posted(segment *shared, int writers)
     return true;
 }
 
-void wait_for_posts(segment *shared, const weft_collective *call, int writers);
+/* `bytes` is how much data each is expected to post. It only guides prefetching. */
+void wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes);
 
 int mismatch_error(const slot *theirs, const weft_collective *call, int member, int64_t bytes);
 

@@ -83,6 +83,10 @@ SPECIALISED int copy_own_block(const exchange *how)
 SPECIALISED int read_cell(exchange *how, int writer)
 {
     const cell *theirs = cell_from(how, writer);
+    /* The copy depends on the cell's length, so its loads would start one transfer late. */
+    int64_t prefetched = weft_min(slot_of(how->shared, writer)->bytes, MAX_PREFETCHED);
+    for (int64_t offset = LINE; offset < prefetched; offset += LINE)
+        __builtin_prefetch((const char *)theirs + offset);
     if (theirs->bytes > how->max_block) {
         how->has_messages = true;
         return WEFT_SUCCESS;
@@ -142,6 +146,14 @@ SPECIALISED int read_cells(exchange *how)
     return last == WEFT_SUCCESS ? result : last;
 }
 
+/* What a writer posts if all its blocks are as long as the first one that we receive. */
+SPECIALISED int64_t expected_bytes(const exchange *how)
+{
+    weft_span block = received_from(how, set_member(how->shared, how->writers, 0));
+    int cells = how->call->kind == WEFT_COLL_GATHER ? 1 : how->shared->size - 1;
+    return cells * ((int64_t)sizeof(cell) + weft_span_bytes(block));
+}
+
 SPECIALISED int take_step(segment *shared, const weft_collective *call, int writers, int readers,
                           int64_t max_block)
 {
@@ -149,7 +161,7 @@ SPECIALISED int take_step(segment *shared, const weft_collective *call, int writ
     if (readers != NOBODY)
         write_cells(&how);
     if (!have_posted(shared, writers))
-        wait_for_posts(shared, call, writers);
+        wait_for_posts(shared, call, writers, expected_bytes(&how));
     int result = check_writers(&how);
     if (WEFT_LIKELY(result == WEFT_SUCCESS))
         result = read_cells(&how);
