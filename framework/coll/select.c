@@ -313,7 +313,7 @@ int weft_coll_delegate(const weft_collective *part)
     return offer(part, part->team->comm, NULL, true);
 }
 
-int weft_coll_execute(const weft_collective *call, weft_planner *planner, void *state)
+int weft_coll_execute(const weft_collective *call, weft_planner planner, void *state)
 {
     const module own = {&(weft_coll_ops){.plan = planner}, state, NULL};
     return plan_and_execute(&own, call, call->team->comm, NULL);

@@ -77,7 +77,7 @@ typedef struct weft_collective {
 } weft_collective;
 
 typedef struct weft_plan weft_plan;
-typedef int weft_planner(void *state, const weft_collective *call, weft_plan *plan);
+typedef int (*weft_planner)(void *state, const weft_collective *call, weft_plan *plan);
 
 /* Each is optional. `run`, `start` and `plan` may decline, without a message. */
 typedef struct weft_coll_ops {
@@ -94,7 +94,7 @@ typedef struct weft_coll_ops {
     int (*start)(void *state, const weft_collective *call, weft_request **request);
     /* Adds the steps of a call of any form to the core's plan, without blocking. It adds none if it
        declines. */
-    weft_planner *plan;
+    weft_planner plan;
     /* Equal calls always get equal steps from `plan`, so the core may reuse a plan. */
     bool plans_repeat;
 } weft_coll_ops;
@@ -133,7 +133,7 @@ int weft_coll_delegate(const weft_collective *part);
 
 /* Within `run`: executes the steps that `planner` adds. It may be called twice if memory is short.
  */
-int weft_coll_execute(const weft_collective *call, weft_planner *planner, void *state);
+int weft_coll_execute(const weft_collective *call, weft_planner planner, void *state);
 
 /* "barrier", "bcast" and so on. */
 const char *weft_coll_name(weft_coll_kind kind);

@@ -234,6 +234,25 @@ static void refuse_the_request(int victim)
     EXPECT_EQUAL(ibarrier(NULL), MPI_SUCCESS);
 }
 
+/* On two nodes of two ranks, each leader needs a buffer for a reduce to the last rank. */
+static void refuse_a_leaders_buffer(void)
+{
+    static int ones[LONG_COUNT] = {1}, sums[LONG_COUNT];
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    for (int round = 0; round < 12; round++) {
+        int victim = round < 4 || round % 2 ? -1 : round / 2 % 2 * 2,
+            count = round < 8 ? 1 : LONG_COUNT;
+        if (rank == victim)
+            fault_refuse_allocations(1, 1);
+        int result = MPI_Reduce(ones, sums, count, MPI_INT, MPI_SUM, size - 1, MPI_COMM_WORLD);
+        fault_end();
+        if (rank == victim || victim < 0)
+            EXPECT_ERROR(result, victim < 0 ? MPI_SUCCESS : MPI_ERR_NO_MEM);
+        if (rank == size - 1)
+            EXPECT(victim < 0 ? sums[0] == size : result != MPI_SUCCESS);
+    }
+}
+
 static void refuse_a_copy(int (*call)(MPI_Comm *made))
 {
     int before = live_copies;
@@ -303,10 +322,14 @@ int main(int argc, char **argv)
                                                dist_graph,
                                                adjacent,
                                                connect_or_accept};
-    (void)argv;
+
     if (is_checked())
         return 77; /* which ends the job when it has no memory */
     start_test(MPI_THREAD_SINGLE);
+    if (argc > 1 && strcmp(argv[1], "two_nodes") == 0) { /* see tests/multinode/two-names.sh */
+        refuse_a_leaders_buffer();
+        return MPI_Finalize();
+    }
     refuse_in_first_call(argc > 1 ? 9 : 6);
     set_up();
     for (int each = 0; each < LENGTH(calls); each++)
