@@ -24,8 +24,7 @@ test_a_leader_without_memory_leaves_nobody_waiting() {
 }
 
 test_collectives_on_two_levels() {
-    mpicc -D_GNU_SOURCE -I"$SOURCE_TREE/tests" \
-        "$SOURCE_TREE"/tests/mpi/collectives/{random,reference}.c -o random
+    mpicc -D_GNU_SOURCE -I"$SOURCE_TREE/tests" "$SOURCE_TREE/tests/mpi/collectives/random.c" -o random
     on_two_names ./random 22 60
 }
 

@@ -188,9 +188,11 @@ static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
         ((int *)inout)[i] += ((int *)in)[i];
 }
 
+static _Thread_local bool is_main_thread;
+
 static void add_on_main_thread(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    EXPECT_EQUAL(gettid(), getpid());
+    EXPECT(is_main_thread);
     add_pairs(in, inout, count, type);
 }
 
@@ -200,6 +202,7 @@ static void test_operator_waits_for_program(MPI_Comm comm)
     MPI_Op op;
     MPI_Request request;
     int values[2] = {1, 2};
+    is_main_thread = true;
     MPI_Op_create(add_on_main_thread, true, &op);
     usleep(rank == 0 ? 0 : 5000);
     MPI_Iallreduce(MPI_IN_PLACE, values, 1, MPI_2INT, op, comm, &request);

@@ -28,8 +28,7 @@
 // long: -n 35 -- 17 100
 // long: -n 7 -- 18 1000 halves
 // long: -n 7 -- 19 1000 inter
-#include "harness/expect.h"
-#include "reference.h"
+#include "random_batch.h"
 
 int main(int argc, char **argv)
 {

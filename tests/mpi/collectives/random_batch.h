@@ -1,5 +1,8 @@
-/* Seeded random collectives, checked against results that each rank computes locally. */
-#include "reference.h"
+/* Implements reference.h: random collectives, checked against results that each rank computes. It
+   is a header because scripts build the random test from its one source file. */
+#ifndef TESTS_RANDOM_BATCH_H
+#define TESTS_RANDOM_BATCH_H
+
 #include "random_call.h"
 
 enum { MAX_IN_FLIGHT = 6, GAP = 0x5a5a5a5a };
@@ -346,3 +349,5 @@ void end_reference(void)
     MPI_Op_free(&ordered);
     MPI_Type_free(&spaced);
 }
+
+#endif
