@@ -68,6 +68,7 @@ static void access_in_runs(MPI_File file, bool writing, int *words, int count)
 {
     MPI_Request *requests = (MPI_Request *)new_zeroes(count * (int64_t)sizeof(MPI_Request));
     for (int at = 0; at < count; at++) {
+        note_progress();
         requests[at] = MPI_REQUEST_NULL;
         if (at % 50 == 49)
             access_in_order(file, writing, false, &words[at], 1, MPI_STATUS_IGNORE);

@@ -135,7 +135,7 @@ static void use_block_size(weft_fs_file *file)
     if (fstat(file->descriptor, &status) != 0 || status.st_blksize <= 0)
         return;
     file->stripe_bytes = round_up(weft_max(file->wanted_stripe_bytes, 1), status.st_blksize);
-    file->stripe_count = file->wanted_stripe_count;
+    file->stripe_count = weft_max(file->wanted_stripe_count, 0);
 }
 
 static int open_file(weft_fs_file *file)

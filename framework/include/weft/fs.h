@@ -26,7 +26,8 @@ typedef struct weft_fs_file {
     bool may_be_stale; /* as weft_posix_may_be_stale; then MPI-IO flushes and drops cached data */
     void *state;
 
-    /* The hints striping_unit and striping_factor, or 0. Only rank 0 has them. */
+    /* The hints striping_unit and striping_factor, or 0, on rank 0. A count of -1 asks for all
+     * targets. */
     int64_t wanted_stripe_bytes, wanted_stripe_count;
     /* `open` sets these on rank 0, or leaves them 0. No two aggregators then write one stripe. */
     int64_t stripe_bytes, stripe_count;

@@ -34,14 +34,15 @@ void weft_file_set_stripes(weft_file *file, int64_t bytes, int64_t count, int64_
     weft_file_hints *hints = &file->hints;
     hints->stripe_bytes = weft_min(bytes, MAX_BUFFER);
     hints->stripe_count = count;
-    if (bytes && wanted_count && !hints->has_aggregator_hint)
+    if (bytes && wanted_count > 0 && !hints->has_aggregator_hint)
         hints->aggregators = weft_min(wanted_count, file->comm->size);
 }
 
-static void read_hint(const weft_info *info, const char *key, weft_param_type type, void *value)
+static void read_hint(const weft_info *info, const char *key, weft_param_type type, int64_t min,
+                      void *value)
 {
     const char *text = weft_info_find(info, key);
-    const weft_param row = {.name = key, .type = type, .value = value, .least = 1};
+    const weft_param row = {.name = key, .type = type, .value = value, .least = min};
     if (text && weft_value_parse(&row, text, weft_label("the hint %s", key)) != WEFT_SUCCESS)
         weft_say("%s; it is ignored", weft_message());
 }
@@ -63,14 +64,14 @@ int weft_file_apply_hints(weft_file *file, const weft_info *info)
 {
     weft_file_hints *hints = &file->hints;
     if (info && file->comm->rank == 0) {
-        read_hint(info, "cb_buffer_size", WEFT_PARAM_SIZE, &hints->buffer_bytes);
-        read_hint(info, "cb_nodes", WEFT_PARAM_INT, &hints->aggregators);
-        read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, &hints->aggregates);
+        read_hint(info, "cb_buffer_size", WEFT_PARAM_SIZE, 1, &hints->buffer_bytes);
+        read_hint(info, "cb_nodes", WEFT_PARAM_INT, 1, &hints->aggregators);
+        read_hint(info, "collective_buffering", WEFT_PARAM_BOOL, 1, &hints->aggregates);
         hints->has_aggregator_hint |= weft_info_find(info, "cb_nodes") != NULL;
         if (file->fs.descriptor < 0) {
             read_permissions(info, &hints->permissions);
-            read_hint(info, "striping_unit", WEFT_PARAM_SIZE, &file->fs.wanted_stripe_bytes);
-            read_hint(info, "striping_factor", WEFT_PARAM_INT, &file->fs.wanted_stripe_count);
+            read_hint(info, "striping_unit", WEFT_PARAM_SIZE, 0, &file->fs.wanted_stripe_bytes);
+            read_hint(info, "striping_factor", WEFT_PARAM_INT, -1, &file->fs.wanted_stripe_count);
         }
         hints->buffer_bytes = weft_max(weft_min(hints->buffer_bytes, MAX_BUFFER), MIN_BUFFER);
         hints->aggregators = weft_min(hints->aggregators, file->comm->size);

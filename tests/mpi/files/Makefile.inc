@@ -16,4 +16,4 @@ TOOL_TESTS += %D%/choice.sh %D%/mounts.sh
 LONG_TESTS += %D%/nfs.sh
 %D%/choice.log %D%/mounts.log: %D%/surroundings$(EXEEXT)
 %D%/mounts.log %D%/nfs.log: %D%/caches$(EXEEXT) %D%/views$(EXEEXT)
-%D%/choice.log %D%/nfs.log: tests/contract/sharedfp$(EXEEXT)
+%D%/choice.log: tests/contract/sharedfp$(EXEEXT)

@@ -1,5 +1,5 @@
 /* For the scripts beside it, which start the ranks in two mounts of one folder. Rank 0 is in one,
-   and the last rank in the other. With the argument "names" it tests only those. */
+   and the last rank in the other. The argument "names" or "data" runs only that part. */
 #include "files.h"
 
 enum { BYTES = 3 * 4096 };
@@ -14,7 +14,6 @@ static void test_separate_opens(MPI_Comm comm, int mode)
     OK(MPI_File_close(&file));
 
     OK(MPI_File_open(comm, "data", mode, MPI_INFO_NULL, &file));
-    EXPECT(strcmp(hint_of(file, "weft_fs"), "nfs") == 0);
     OK(MPI_File_read_at(file, 0, found, BYTES, MPI_CHAR, MPI_STATUS_IGNORE));
     MPI_Barrier(MPI_COMM_WORLD);
     for (int at = rank; at < BYTES; at += 1000)
@@ -90,23 +89,50 @@ static void test_preallocate_write_only(void)
     EXPECT(rank != 0 || unlink("space") == 0);
 }
 
+static void test_shared_pointer(void)
+{
+    enum { RECORDS = 5 };
+    char found[100];
+    MPI_Status status;
+    MPI_File file = open_file("log", MAKE);
+    for (int record = 0; record < RECORDS; record++)
+        OK(MPI_File_write_shared(file, &(char){(char)('a' + rank)}, 1, MPI_CHAR, &status));
+    publish(file);
+    OK(MPI_File_read_at(file, 0, found, sizeof found, MPI_CHAR, &status));
+    EXPECT_EQUAL(count_of(&status, MPI_CHAR), RECORDS * size);
+    int own = 0;
+    for (int at = 0; at < RECORDS * size; at++)
+        own += found[at] == 'a' + rank;
+    EXPECT_EQUAL(own, RECORDS);
+    OK(MPI_File_close(&file));
+}
+
+static void test_data(void)
+{
+    MPI_Comm mount;
+    struct stat status;
+    EXPECT(stat(".", &status) == 0);
+    MPI_Comm_split(MPI_COMM_WORLD, (int)(status.st_dev & 0xffffff), rank, &mount);
+    test_separate_opens(MPI_COMM_SELF, MPI_MODE_RDWR);
+    test_separate_opens(mount, MPI_MODE_RDWR);
+    test_separate_opens(MPI_COMM_WORLD, MPI_MODE_RDWR | MPI_MODE_UNIQUE_OPEN);
+    MPI_Comm_free(&mount);
+}
+
 int main(int argc, char **argv)
 {
     start_test(MPI_THREAD_SINGLE);
-    test_create_after_delete();
-    test_different_names();
-    if (argc < 2 || strcmp(argv[1], "names") != 0) {
-        MPI_Comm mount;
-        struct stat status;
-        EXPECT(stat(".", &status) == 0);
-        MPI_Comm_split(MPI_COMM_WORLD, (int)(status.st_dev & 0xffffff), rank, &mount);
-        test_separate_opens(MPI_COMM_SELF, MPI_MODE_RDWR);
-        test_separate_opens(mount, MPI_MODE_RDWR);
-        test_separate_opens(MPI_COMM_WORLD, MPI_MODE_RDWR | MPI_MODE_UNIQUE_OPEN);
-        MPI_Comm_free(&mount);
+    if (argc < 2 || strcmp(argv[1], "names") == 0) {
+        test_create_after_delete();
+        test_different_names();
+    }
+    if (argc < 2 || strcmp(argv[1], "data") == 0)
+        test_data();
+    if (argc < 2) {
         test_name_appears("opened", false);
         test_name_appears("deleted", true);
         test_preallocate_write_only();
+        test_shared_pointer();
     }
     return MPI_Finalize();
 }

@@ -21,31 +21,39 @@ start_server() {
     rpc.nfsd --no-nfs-version 3 --grace-time 10 --lease-time 10
 }
 
-# on_two_mounts VERSION PROGRAM [ARGUMENT...]
+# on_two_mounts succeeds|fails VERSION PROGRAM [ARGUMENT...]: in a folder of the case's own.
 on_two_mounts() {
-    local each
+    local folder=${HOME##*/} mounts=/run/$2 program=("$tests/$3" "${@:4}") each
+    mkdir "/run/export/$folder"
     for each in one other; do
-        mountpoint -q "/run/$1/$each" ||
-            mount --mkdir -t nfs -o "vers=$1,nosharecache" 127.0.0.1:/ "/run/$1/$each"
+        mount --mkdir -t nfs -o "vers=$2,nosharecache" "127.0.0.1:/$folder" "$mounts/$folder/$each"
     done
-    succeeds "$MPIEXEC" --timeout 200 -n 2 --wdir "/run/$1/one" "$tests/$2" "${@:3}" : \
-        -n 1 --wdir "/run/$1/other" "$tests/$2" "${@:3}"
+    "$1" "$MPIEXEC" --timeout 200 -n 2 --wdir "$mounts/$folder/one" "${program[@]}" : \
+        -n 1 --wdir "$mounts/$folder/other" "${program[@]}"
 }
 
 test_caches() {
-    on_two_mounts 4.2 mpi/files/caches
+    on_two_mounts succeeds 4.2 mpi/files/caches
 }
 
-test_caches_without_fallocate() {
-    on_two_mounts 4.1 mpi/files/caches
+# NFS 4.1 has no fallocate.
+test_caches_with_fallbacks() {
+    WEFT_MCA_sharedfp=lockedfile on_two_mounts succeeds 4.1 mpi/files/caches
+}
+
+# These two show that the mounts are as incoherent as the other cases assume.
+test_posix_loses_data() {
+    WEFT_MCA_fs=posix on_two_mounts fails 4.2 mpi/files/caches data
+    expect_contains "$err" "expected found[at] =="
+}
+
+test_posix_misses_a_new_name() {
+    WEFT_MCA_fs=posix on_two_mounts fails 4.2 mpi/files/caches names
+    expect_contains "$err" "MPI_File_open"
 }
 
 test_views() {
-    on_two_mounts 4.2 mpi/files/views 10
-}
-
-test_shared_pointer_in_a_side_file() {
-    WEFT_MCA_sharedfp=lockedfile TEST_RULE_SECONDS=100 on_two_mounts 4.2 contract/sharedfp lockedfile 100
+    FILES_NEED_SYNC=1 on_two_mounts succeeds 4.2 mpi/files/views 10
 }
 
 set -e

@@ -134,6 +134,16 @@ static void test_new_lustre_file(void)
     OK(MPI_File_close(&file));
 }
 
+static void test_all_targets(void)
+{
+    layout_bytes = 0;
+    MPI_File file = open_with("data", SCRATCH, NULL, "-1");
+    EXPECT(rank != 0 || (layout[7] & 0xffff) == 0xffff);
+    expect_hint(file, "striping_unit", KIB * KIB);
+    expect_hint(file, "cb_nodes", size);
+    OK(MPI_File_close(&file));
+}
+
 static void test_composite_layout(void)
 {
     const uint32_t sizes[] = {128 * KIB, 192 * KIB, 1024 * KIB}, counts[] = {2, 0xffff, 9};
@@ -190,6 +200,7 @@ int main(void)
     start_in_new_folder(MPI_THREAD_SINGLE);
     mocked_type = LUSTRE;
     test_new_lustre_file();
+    test_all_targets();
     test_composite_layout();
     test_refused_layout();
     expect_no_stripes("ufs:data");

@@ -194,6 +194,8 @@ static int check_write(MPI_File file, const scenario *scene)
         memory[(size_t)item * spacing] = value_of(rank, item);
     EXPECT_EQUAL(access_file(file, true, scene->offset[rank], count, spacing), count * 4);
     MPI_Barrier(MPI_COMM_WORLD);
+    if (getenv("FILES_NEED_SYNC")) /* an NFS client that has the file open keeps its cached pages */
+        publish(file);
     bytes = write_model(scene, bytes);
     EXPECT_EQUAL(read_plainly("data", actual, sizeof actual), bytes);
     EXPECT(memcmp(actual, model, (size_t)bytes) == 0);
