@@ -1,7 +1,10 @@
 # Each component is components/FRAMEWORK_NAME.la, built from components/FRAMEWORK/NAME/.
 componentdir = $(libdir)/weft
 component_LTLIBRARIES =
-COMPONENT_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN/..'
+# Every job loads most of these files, and two segments are quicker to map than four. The run path
+# finds the common libraries; libweft.so is always loaded before a component.
+COMMON_LDFLAGS = -avoid-version -Wl,-z,now,-z,noseparate-code -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN'
+COMPONENT_LDFLAGS = -module $(COMMON_LDFLAGS)
 
 include components/common/pmi1/Makefile.inc
 include components/common/net/Makefile.inc

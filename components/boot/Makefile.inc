@@ -12,6 +12,6 @@ if HAVE_PMIX
 component_LTLIBRARIES += components/boot_pmix.la
 components_boot_pmix_la_SOURCES = %D%/pmix/pmix.c
 components_boot_pmix_la_CFLAGS = $(HIDDEN_CFLAGS) $(patsubst -I%,-isystem%,$(PMIX_CFLAGS))
-components_boot_pmix_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON) $(call run_path_of,$(PMIX_LIBS))
+components_boot_pmix_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(PMIX_LIBS))
 components_boot_pmix_la_LIBADD = components/libweft_net.la libweft.la
 endif

@@ -26,7 +26,7 @@ if HAVE_LIBFABRIC
 component_LTLIBRARIES += components/btl_ofi.la
 components_btl_ofi_la_SOURCES = %D%/ofi/ofi.c %D%/ofi/ofi.h %D%/ofi/rma.c %D%/ofi/rma.h
 components_btl_ofi_la_CFLAGS = $(HIDDEN_CFLAGS) $(LIBFABRIC_CFLAGS)
-components_btl_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_btl_ofi_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_btl_ofi_la_LIBADD = components/libweft_ofi.la components/libweft_net.la libweft.la
 endif
 
@@ -34,6 +34,6 @@ if HAVE_UCX
 component_LTLIBRARIES += components/btl_ucx.la
 components_btl_ucx_la_SOURCES = %D%/ucx/ucx.c %D%/ucx/ucx.h %D%/ucx/rma.c %D%/ucx/rma.h
 components_btl_ucx_la_CFLAGS = $(HIDDEN_CFLAGS) $(UCX_CFLAGS)
-components_btl_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(FINDS_COMMON)
+components_btl_ucx_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 components_btl_ucx_la_LIBADD = components/libweft_ucx.la components/libweft_net.la libweft.la
 endif

@@ -18,6 +18,7 @@ job=(mpiexec --timeout 300 -n 2)
 # passes TEST [ARGUMENT]...
 passes() {
     WEFT_MCA_component_path=$BUILD_TREE/components/.libs succeeds "${job[@]}" "$BUILD_TREE/tests/$1" "${@:2}"
+    echo "$current_case: $1 passes after $SECONDS s"
 }
 
 # works FRAMEWORK NAME

@@ -4,6 +4,7 @@
 #include <common/net/hardware.h>
 #include <rdma/fi_rma.h>
 #include <stdlib.h>
+#include <weft/util.h>
 
 #include "rma.h"
 
@@ -59,7 +60,9 @@ static void close_ofi(void)
 
 static int connect_link(weft_btl_link *link)
 {
-    return weft_datagram_connect(&ofi.net, link, eager_limit);
+    return weft_datagram_connect(&ofi.net, link,
+                                 eager_limit ? weft_max(eager_limit, WEFT_BTL_WHOLE)
+                                             : weft_max(64 << 10, ofi.packet_size));
 }
 
 static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
@@ -144,8 +147,9 @@ static const weft_param params[] = {
      .choices = "smallest,context,msg,data,tagged"},
     {"domain", WEFT_PARAM_STRING, "", &ofi.domain_name,
      .help = "The device or interface to use, as fi_info names it; FI_PROVIDER picks the provider"},
-    {"eager_limit", WEFT_PARAM_SIZE, "64k", &eager_limit,
-     "Longer messages wait for their receive, which reads them by RMA", .least = WEFT_BTL_WHOLE},
+    {"eager_limit", WEFT_PARAM_SIZE, "0", &eager_limit,
+     .help = "Longer messages wait for their receive, which reads them by RMA; 0 is 64k, or the "
+             "packet size if that is more"},
     {"packet_size", WEFT_PARAM_SIZE, "0", &ofi.packet_size,
      "The most payload in one datagram, from 512; 0 suits it to the provider", .most = 1 << 20},
     {0}};

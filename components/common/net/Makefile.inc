@@ -1,7 +1,6 @@
 # These libraries are installed beside the components that link them. They are built with the
 # components, so they need no version of their own.
-COMMON_LDFLAGS = -avoid-version -Wl,-z,now -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN/..' $(FINDS_COMMON)
-FINDS_COMMON = -Wl,-rpath,'$$ORIGIN'
+
 HIDDEN_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
 # A network library is loaded by name, from the folder where pkg-config found it.

@@ -7,7 +7,7 @@
 
 enum {
     MAX_IN_FLIGHT = 32, /* packets to one peer */
-    RECEIVE_BUFFERS = 64,
+    MAX_PACKED_BYTES = 64 << 10, /* of data with gaps, so that packing overlaps with unpacking */
     SLAB_BYTES = 64 << 10,
     /* Beyond this, only a peer with no packet in flight gets a new send buffer. */
     MAX_BUFFER_BYTES = 16 << 20,
@@ -118,6 +118,8 @@ int send_datagram(net_endpoint *to, net_notice notice, const weft_btl_header *he
     if (!notice && to->packets >= MAX_IN_FLIGHT)
         return WEFT_AGAIN;
     int64_t bytes = weft_min(weft_cursor_left(payload), peer->packet_size);
+    if (payload->type)
+        bytes = weft_min(bytes, MAX_PACKED_BYTES);
     buffer *made = take_buffer(self, to, bytes);
     weft_cursor rest = *payload;
     ssize_t error = -FI_EAGAIN;
@@ -181,11 +183,19 @@ static void on_received(ofi_operation *operation, const struct fi_cq_tagged_entr
     weft_ofi_post(self, operation);
 }
 
-/* Beyond its 16 KiB, the layer rxm would need the sender's progress to finish a packet. */
+/* There, a datagram that finds no receive just stays in the socket. */
+static bool is_plain_tcp(const struct fi_info *info)
+{
+    return weft_ofi_provider_is(info, "tcp") && !weft_ofi_provider_is(info, "ofi_rxm");
+}
+
+/* Beyond its 16 KiB, the layer rxm would need the sender's progress to finish a packet. Over TCP,
+   the round trip of a rendezvous costs more than copying 128 KiB. */
 static int64_t default_packet_size(const struct fi_info *info)
 {
-    size_t datagram =
-        weft_ofi_provider_is(info, "ofi_rxm") ? 16 << 10 : (64 << 10) + sizeof(net_datagram);
+    size_t datagram = weft_ofi_provider_is(info, "ofi_rxm")
+                          ? 16 << 10
+                          : (is_plain_tcp(info) ? 128 << 10 : 64 << 10) + sizeof(net_datagram);
     size_t max = info->ep_attr->max_msg_size;
     return (int64_t)((datagram < max ? datagram : max) - sizeof(net_datagram));
 }
@@ -197,7 +207,9 @@ int open_datagrams(ofi_transport *self)
     for (int size_class = 0; size_class < OFI_SIZE_CLASSES; size_class++)
         STAILQ_INIT(&self->free_buffers[size_class]);
     ofi_operation_list receives = STAILQ_HEAD_INITIALIZER(receives);
-    int error = add_buffers(self, OFI_SIZE_CLASSES - 1, RECEIVE_BUFFERS, &receives);
+    /* They are used in turn, so a few stay in the cache where many would not. */
+    size_t count = is_plain_tcp(self->info) ? 4 : 64;
+    int error = add_buffers(self, OFI_SIZE_CLASSES - 1, count, &receives);
     if (error || (error = add_send_buffers(self, 0)))
         return weft_decline("the provider %s cannot register its buffers: %s (see ulimit -l)",
                             provider_of(self->info), weft_ofi_error_text(error));

@@ -115,8 +115,10 @@ static int open_ofi(weft_pml_limits *limits)
                                    .acknowledged = on_acknowledged};
     if (!weft_component_requested(&weft_this_component))
         return weft_decline("it was not asked for");
-    /* By default, tcp stops reading from a peer after 64 unexpected messages. */
+    /* By default, tcp stops reading from a peer after 64 unexpected messages, and copies an
+       unexpected message of any length rather than wait for its receive. */
     setenv("FI_TCP_MAX_SAVED", "2147483647", false);
+    setenv("FI_TCP_MAX_SAVED_SIZE", "131072", false);
     WEFT_TRY(weft_ofi_open(&ofi));
     WEFT_TRY(receives_open());
     int bits = tag_bits_of(ofi.info);
