@@ -179,8 +179,8 @@ static void counts_atomically(void)
         sum += ticket;
     }
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
-    require_equal((long long)sum, (long long)(step * total * (total - 1) / 2), "the tickets' sum");
-    require_equal((long long)update(false, 0, 0), (long long)(step * total), "the counter");
+    require(sum == step * total * (total - 1) / 2, "a ticket was drawn twice");
+    require(update(false, 0, 0) == step * total, "the counter has lost an addition");
 }
 
 /* The new memory has the address of the old where the kernel allows, as a stale cache would need.

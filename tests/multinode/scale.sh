@@ -59,7 +59,8 @@ test_window() {
     local size
     touch data
     for size in 1000 100000; do
-        WEFT_MCA_coll_base_two_levels=false member $((size - 1)) $size "(0,$size,1)" >$size
+        WEFT_MCA_coll_base_two_levels=false member $((size - 1)) $size "(0,$size,1)" >counts
+        mv counts $size
     done
     grep -H ^window 1000 100000
     scratch=$PWD scales window

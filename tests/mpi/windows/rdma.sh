@@ -1,7 +1,7 @@
 #!/bin/bash
 # osc/rdma, and the btls' one-sided operations, over software providers on loopback. The long cases
 # run them over verbs, in an emulated machine.
-# shellcheck source=../../multinode/network.sh
+# shellcheck source=../../multinode/network.sh disable=SC2154
 source "$SOURCE_TREE/tests/multinode/network.sh"
 
 program=$BUILD_TREE/tests/mpi/windows/rdma
