@@ -54,16 +54,17 @@ test_exchange_with_neighbours() {
 }
 
 # Grouping a new communicator's ranks by node briefly takes memory for each rank. That is the
-# collectives' cost, so this counts the window without it.
-test_window() {
+# collectives' cost, so this counts a window and a file without it.
+test_window_and_file() {
     local size
     touch data
     for size in 1000 100000; do
         WEFT_MCA_coll_base_two_levels=false member $((size - 1)) $size "(0,$size,1)" >counts
         mv counts $size
     done
-    grep -H ^window 1000 100000
+    grep -HE "^(window|file) " 1000 100000
     scratch=$PWD scales window
+    scratch=$PWD scales file
 }
 
 # maps RANK SIZE PLACEMENT MAP: in each form that a launcher may give the placement.
