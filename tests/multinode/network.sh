@@ -17,7 +17,7 @@ use_mock_fabric() {
     need_component btl/ofi
     read -ra flags < <(pkg-config --cflags libfabric)
     mkdir -p "$scratch/mock"
-    [[ -f $scratch/mock/libfabric.so.1 ]] || cc -shared -fPIC "${flags[@]}" \
+    [[ -f $scratch/mock/libfabric.so.1 ]] || cc -D_GNU_SOURCE -shared -fPIC "${flags[@]}" \
         -o "$scratch/mock/libfabric.so.1" "$SOURCE_TREE/tests/tools/fixtures/mock_fabric.c"
     REAL_LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
     export REAL_LIBFABRIC LD_LIBRARY_PATH=$scratch/mock FI_PROVIDER=tcp

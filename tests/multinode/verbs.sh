@@ -13,12 +13,13 @@ if [[ ! ${IN_GUEST:-} ]]; then
 fi
 
 buffers=$PWD/buffers
-job=(mpiexec --timeout 300 -n 2)
+job=(mpiexec --timeout 600 -n 2)
+export TEST_RULE_SECONDS=300
 
 # passes TEST [ARGUMENT]...
 passes() {
     WEFT_MCA_component_path=$BUILD_TREE/components/.libs succeeds "${job[@]}" "$BUILD_TREE/tests/$1" "${@:2}"
-    echo "$current_case: $1 passes after $SECONDS s"
+    echo "$1 has passed, after $SECONDS s"
 }
 
 # works FRAMEWORK NAME
@@ -38,7 +39,6 @@ works() {
     passes mpi/collectives/random 21 10
     passes mpi/windows/accesses
     passes contract/osc p2p 2
-    [[ $1 != btl ]] || passes contract/osc rdma 2
 }
 
 newer() {

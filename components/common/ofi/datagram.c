@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_IN_FLIGHT = 32, /* packets to one peer */
+    MAX_IN_FLIGHT = 32,          /* packets to one peer */
     MAX_PACKED_BYTES = 64 << 10, /* of data with gaps, so that packing overlaps with unpacking */
     SLAB_BYTES = 64 << 10,
     /* Beyond this, only a peer with no packet in flight gets a new send buffer. */
