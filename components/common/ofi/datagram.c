@@ -27,7 +27,7 @@ typedef struct buffer {
 static int64_t capacity_of(const ofi_transport *self, int size_class)
 {
     static const int64_t capacities[OFI_SIZE_CLASSES] = {WEFT_BTL_WHOLE, 4 << 10, 16 << 10,
-                                                         INT64_MAX};
+                                                         64 << 10, INT64_MAX};
     return weft_min(capacities[size_class], self->packet_size);
 }
 

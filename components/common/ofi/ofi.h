@@ -28,7 +28,7 @@ typedef struct ofi_operation {
 
 typedef STAILQ_HEAD(ofi_operation_list, ofi_operation) ofi_operation_list;
 
-enum { OFI_SIZE_CLASSES = 4 };
+enum { OFI_SIZE_CLASSES = 5 };
 
 struct ofi_transport {
     net_transport net; /* the component sets `deliver` and `poll`, and the next group */
