@@ -1,5 +1,7 @@
 #!/bin/bash
 # Jobs on two hosts under each launcher that is installed, directly and through our mpiexec.
+# TEST_INTEL_HYDRA may name Intel's mpiexec.hydra, and TEST_SLURM_ROOT a folder made with:
+#   debootstrap --include=slurmctld,slurmd,slurm-client,libltdl7,libhwloc15,libdw1t64 trixie FOLDER
 # shellcheck source=two-hosts.sh disable=SC2016
 source "$SOURCE_TREE/tests/multinode/two-hosts.sh"
 
@@ -69,6 +71,12 @@ ends_with_an_abort() {
     fails on ash timeout 60 "${launch[@]}" ./peers abort_last
     [[ $status != 124 ]] || fail "the job did not end"
     expect_contains "$err" "rank 3 on elm" MPI_Abort
+}
+
+# keeps_the_contract COMPONENT, under the words in `launch`.
+keeps_the_contract() {
+    succeeds on ash timeout 60 weft-check boot "$1" "${launch[@]}"
+    expect_contains "$out" "ok after a fence"
 }
 
 # serves TEXT, as for ends_with_a_killed_rank.
@@ -150,6 +158,7 @@ test_hydra() {
     need mpiexec.hydra
     make_hosts
     launch=(mpiexec.hydra -hosts "ash:2,elm:2" -n 4)
+    keeps_the_contract pmi1
     serves "RUNNING AT elm"
     takes_over mpiexec.hydra
     spawns mpiexec --launcher mpiexec.hydra -H ash:2,elm:2
@@ -187,6 +196,7 @@ test_pbs_and_lsf_allocations() {
 test_slurm_with_pmi2() {
     start_slurm
     launch=(srun --mpi=pmi2 --kill-on-bad-exit --nodes 2 --ntasks 4)
+    keeps_the_contract pmi1
     serves "task 3: Killed"
     takes_over srun
     serves_allocations
@@ -206,6 +216,7 @@ test_slurm_with_pmix() {
     start_slurm
     [[ $(on ash srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm has no PMIx"
     launch=(srun --mpi=pmix --kill-on-bad-exit --nodes 2 --ntasks 4)
+    keeps_the_contract pmix
     serves "task 3: Killed"
     # The server gives up on a get after this time, which is 300 s by default.
     SLURM_PMIX_TIMEOUT=2 expect_two_and_two "${launch[@]}" \
@@ -218,6 +229,7 @@ test_prterun() {
     make_hosts
     launch=(prterun --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4 -x WEFT_MCA_component_path)
     export WEFT_MCA_component_path=
+    keeps_the_contract pmix
     serves "signal 9"
     takes_over prterun
     spawns mpiexec --launcher prterun -H ash:2,elm:2
@@ -229,6 +241,7 @@ test_open_mpi() {
     make_hosts
     launch=(mpirun.openmpi --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4 -x WEFT_MCA_component_path)
     export WEFT_MCA_component_path=
+    keeps_the_contract pmix
     serves "signal 9"
     need orterun
     takes_over orterun

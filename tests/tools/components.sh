@@ -124,6 +124,16 @@ test_a_barrier_that_does_not_wait_fails() {
     breaks "a barrier ends only once" coll faulty
 }
 
+test_boot_components() {
+    succeeds weft-check boot pmi1
+    succeeds weft-check boot singleton
+    succeeds weft-check boot pmi1 mpiexec -n 2
+    expect_contains "$out" "boot/pmi1 keeps the contract"
+    breaks "open succeeds" boot pmi1 env
+    build_fake "$scratch/boot_fake.so"
+    breaks "a name can be looked up" boot fake -n 1 --mca boot_fake_accepts true
+}
+
 test_a_coll_must_serve_some_calls() {
     breaks "the component serves some calls" coll faulty -n 2 --mca coll_faulty_declines true
     succeeds weft-check coll sm -n 2

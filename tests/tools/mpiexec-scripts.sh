@@ -22,7 +22,7 @@ use_synthetic_machine() {
 # expect_bindings "PROCESSORS PROCESSORS" OPTION...
 expect_bindings() {
     succeeds mpiexec --report-bindings "${@:2}" true
-    expect_equal "$(sed 's/.* //' <<<"$err" | paste -sd' ')" "$1"
+    expect_equal "$(awk '{ print $NF }' <<<"$err" | paste -sd' ')" "$1"
 }
 
 test_open_mpi_variables() {

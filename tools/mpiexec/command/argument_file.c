@@ -5,12 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Splits a line at blanks outside quotes, up to a word that starts with #. The words last. */
+/* Splits a line at blanks outside quotes, up to a word that starts with #. The words last until
+ * exit. */
 static strings split_words(const char *line, const char *place)
 {
+    static strings kept;
     strings words = {0};
+    char *word = allocate(strlen(line) + 1, 1);
+    strings_add(&kept, word);
     while (*(line += strspn(line, " \t")) && *line != '#') {
-        char *word = allocate(strlen(line) + 1, 1), quote = '\0';
+        char quote = '\0';
         strings_add(&words, word);
         for (; *line && (quote || !strchr(" \t", *line)); line++) {
             if (*line == quote)
@@ -22,6 +26,7 @@ static strings split_words(const char *line, const char *place)
         }
         if (quote)
             die(STATUS_USAGE, "%s: the quote %c is not closed", place, quote);
+        *word++ = '\0';
     }
     return words;
 }

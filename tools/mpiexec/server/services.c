@@ -77,7 +77,7 @@ static void free_programs(program *programs)
     }
 }
 
-/* A job that starts keeps its programs, and they keep the record. */
+/* A job that starts on this host keeps its programs, and they keep the record. */
 static char *spawn(rank *client, reader *request, bool *keeps_record)
 {
     const char *parent = read_word(request);
@@ -95,7 +95,9 @@ static char *spawn(rank *client, reader *request, bool *keeps_record)
         free_programs(programs);
         return answer;
     }
-    *keeps_record = true;
+    *keeps_record = !spawned || !spawned->remote_spawner;
+    if (!*keeps_record)
+        free_programs(programs);
     client->is_disconnected = false;
     return formatted("%s", spawned ? "+" : "-mpiexec cannot start the processes");
 }
