@@ -38,7 +38,7 @@ works() {
     passes mpi/messages/modes
     passes mpi/collectives/random 21 10
     passes mpi/windows/accesses
-    passes contract/osc p2p 2
+    WEFT_MCA_osc=p2p passes contract/osc p2p 2
 }
 
 newer() {

@@ -239,8 +239,12 @@ int weft_ucx_open(ucx_transport *self)
     return result;
 }
 
+/* UCX 1.13 can fail an assertion on the events of the queue pairs that it destroys. All is flushed
+   and the process is exiting, so over verbs they are left to the kernel. */
 void weft_ucx_close(ucx_transport *self)
 {
+    if (self->uses_verbs)
+        return;
     weft_ucx.ucp_worker_destroy(self->worker);
     weft_ucx.ucp_cleanup(self->context);
 }
