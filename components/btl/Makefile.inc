@@ -9,6 +9,7 @@ components_btl_sm_la_SOURCES = \
     %D%/sm/area.c \
     %D%/sm/bulk.c \
     %D%/sm/poll.c \
+    %D%/sm/protocol.c \
     %D%/sm/send.c \
     %D%/sm/sm.c \
     %D%/sm/sm.h

@@ -6,7 +6,6 @@ components_pml_match_la_SOURCES = \
     %D%/match/match.h \
     %D%/match/peer.c \
     %D%/match/pending.c \
-    %D%/match/protocol.c \
     %D%/match/queues.c \
     %D%/match/queues.h \
     %D%/match/receive.c \

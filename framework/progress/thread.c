@@ -30,6 +30,8 @@ static const int64_t MAX_INTERVAL_NS = 4 * WEFT_MILLISECOND;
 static const int64_t ABSENCE_NS = 100 * WEFT_MICROSECOND; /* outside MPI, before we take over */
 static const int64_t SPIN_NS = 20 * WEFT_MICROSECOND;     /* for the next packet of a transfer */
 static const int64_t MAX_POLL_GAP_NS = 250 * WEFT_MILLISECOND; /* where nothing can wake us */
+/* A network library may lose a wake-up, and that must not hang the job. */
+static const int64_t MAX_SLEEP_NS = WEFT_SECOND;
 
 static bool is_enabled;
 
@@ -57,6 +59,11 @@ void weft_async_begin(void)
 void weft_async_end(void)
 {
     pending--;
+}
+
+bool weft_is_progress_thread(void)
+{
+    return weft_in_background;
 }
 
 static void set_timer(int64_t nanoseconds)
@@ -123,7 +130,6 @@ static bool sleep_armed(weft_sleep_set *set, int64_t nanoseconds)
         if (!weft_lock_try_borrow()) {
             weft_nap(ABSENCE_NS);
         } else if (is_armed) {
-            weft_thread_counted.wakeups++;
             return true;
         } else {
             weft_leave();
@@ -144,7 +150,7 @@ static bool arm_and_sleep(int64_t idle_ns, bool *worked)
         if (!sleep_armed(&set, set.must_poll ? gap : WEFT_STORES_LAND_NS))
             return false;
         if (!set.must_poll && !set.was_woken && !(*worked = weft_progress()) && is_armed &&
-            may_go_on() && !sleep_armed(&set, -1))
+            may_go_on() && !sleep_armed(&set, MAX_SLEEP_NS))
             return false;
     }
     if (is_armed)

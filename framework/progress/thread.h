@@ -9,7 +9,6 @@
 typedef struct weft_thread_counts {
     int64_t takeovers; /* times that it found the program outside MPI, and something to do */
     int64_t busy_ns;   /* in rounds of progress that did something */
-    int64_t wakeups;
 } weft_thread_counts;
 
 extern weft_thread_counts weft_thread_counted;

@@ -70,7 +70,12 @@ static bool try_cursor(peer *to, kind what, weft_cursor data)
 {
     int64_t before = data.position, bytes = weft_cursor_left(&data);
     weft_btl_header header = {{what | UINT64_C(0xfedcba98) << 32, to->sent, (uint64_t)bytes}};
-    int result = btl->send(to->link, &header, &data);
+    bool is_short = btl->send_short && !data.type && bytes <= to->link->short_limit && to->sent % 2;
+    int result = is_short
+                     ? btl->send_short(to->link, header.words[0], header.words[1], header.words[2],
+                                       weft_cursor_address(&data), (size_t)bytes)
+                     : btl->send(to->link, &header, &data);
+    data.position += is_short && result == WEFT_SUCCESS ? bytes : 0;
     int64_t taken = data.position - before;
     memset(&header, 0, sizeof header);
     if (result == WEFT_AGAIN) {
@@ -303,7 +308,8 @@ static void on_done(weft_btl_bulk *bulk, int result)
     transfer *ended = (transfer *)bulk;
     require(is_fetching || is_polling(), "done is called outside poll and fetch");
     require(!ended->is_done, "done is called twice");
-    require_success(result, "a bulk transfer");
+    ended->is_started = result != WEFT_DECLINED;
+    require_success(ended->is_started ? result : WEFT_SUCCESS, "a bulk transfer");
     ended->is_done = true;
 }
 
@@ -311,7 +317,7 @@ static void on_done(weft_btl_bulk *bulk, int result)
 static const struct {
     int64_t offered, wanted;
     int senders_stride, receivers_stride;
-} shapes[BULKS] = {{5000003, 5000003, 1, 1}, {300000, 1, 1, 1},      {400000, 0, 1, 1},
+} shapes[BULKS] = {{9000003, 9000003, 1, 1}, {300000, 1, 1, 1},      {400000, 0, 1, 1},
                    {400001, 300007, 2, 1},   {300001, 300001, 1, 2}, {300002, 300002, 2, 2}};
 
 static void make_offer(peer *to, transfer *made, int shape)
@@ -340,10 +346,10 @@ static void start_fetch(peer *from, transfer *made, int shape)
                        .memory = memory};
     if (from->tickets[shape].bytes == 0 || shapes[shape].wanted == 0)
         return;
-    is_fetching = true;
+    is_fetching = made->is_started = true;
     int result = btl->fetch(from->link, &made->bulk, &from->tickets[shape]);
     is_fetching = false;
-    made->is_started = result != WEFT_DECLINED;
+    made->is_started &= result != WEFT_DECLINED;
     require_success(made->is_started ? result : WEFT_SUCCESS, "fetch");
 }
 

@@ -1,4 +1,4 @@
-TOOL_TESTS += %D%/finalize.sh %D%/handover.sh %D%/libraries.sh %D%/tcp.sh %D%/two-names.sh
+TOOL_TESTS += %D%/finalize.sh %D%/handover.sh %D%/libraries.sh %D%/progress.sh %D%/tcp.sh %D%/two-names.sh
 TOOL_TESTS += %D%/scale.sh
 EXTRA_DIST += %D%/scale
 LONG_TESTS += %D%/cluster-addresses.sh %D%/cluster-launchers.sh %D%/cluster-transports.sh \

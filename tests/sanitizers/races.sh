@@ -16,7 +16,7 @@ build_with_sanitizer() {
 
 test_threads() {
     build_with_sanitizer
-    check_variant tests/mpi/messages/{stress,threads} tests/mpi/objects/communicators
+    check_variant tests/mpi/messages/{overlap,stress,threads} tests/mpi/objects/communicators
     succeeds mpicc -I"$SOURCE_TREE/tests" "$SOURCE_TREE/tests/mpi/messages/stress.c" -o stress
     for ranks in 2 4 16; do
         for single_copy in true false; do

@@ -1,11 +1,11 @@
-/* Lays out the node's lobbies and channels. */
+/* Lays out the node's wake sets and channels. */
 #include <stdlib.h>
 
 #include "sm.h"
 
 enum {
     PAGE = 4096,
-    LEAST_RING_BYTES = 16 << 10,
+    MIN_RING_BYTES = 16 << 10,
     RING_BYTES_A_PROCESS = 4 << 20, /* so a process that hears from all needs no more than this */
     RING_BYTES_A_SLOT = 512,
 };
@@ -13,54 +13,54 @@ enum {
 uint32_t slot_count, ring_bytes;
 
 static char *area;
-static size_t lobby_bytes, lobbies_bytes, channel_bytes;
-static neighbour *neighbours;
+static size_t wake_set_bytes, wake_sets_bytes, channel_bytes;
+static endpoint *endpoints;
 
 static size_t round_up(size_t bytes, size_t unit)
 {
     return (bytes + unit - 1) / unit * unit;
 }
 
-int area_open(int64_t most_ring_bytes)
+int area_open(int64_t max_ring_bytes)
 {
     size_t size = (size_t)weft_our_job->local_size;
-    ring_bytes = LEAST_RING_BYTES;
-    while (2 * (int64_t)ring_bytes <= most_ring_bytes &&
+    ring_bytes = MIN_RING_BYTES;
+    while (2 * (int64_t)ring_bytes <= max_ring_bytes &&
            2 * size * ring_bytes <= RING_BYTES_A_PROCESS)
         ring_bytes *= 2;
     slot_count = ring_bytes / RING_BYTES_A_SLOT;
-    lobby_bytes = round_up(sizeof(lobby) + round_up(size, 64) / 8, WEFT_CACHE_LINE);
-    lobbies_bytes = round_up(size * lobby_bytes, PAGE);
+    wake_set_bytes = round_up(sizeof(wake_set) + round_up(size, 64) / 8, WEFT_CACHE_LINE);
+    wake_sets_bytes = round_up(size * wake_set_bytes, PAGE);
     channel_bytes = round_up(sizeof(channel) + slot_count * sizeof(slot) + ring_bytes, PAGE);
 
     void *memory;
-    WEFT_TRY(weft_node_area("btl_sm", lobbies_bytes + size * size * channel_bytes, &memory));
+    WEFT_TRY(weft_node_area("btl_sm", wake_sets_bytes + size * size * channel_bytes, &memory));
     area = memory;
-    neighbours = calloc(size, sizeof *neighbours);
-    return neighbours ? WEFT_SUCCESS : weft_out_of_memory();
+    endpoints = calloc(size, sizeof *endpoints);
+    return endpoints ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-lobby *lobby_of(int local_rank)
+wake_set *wake_set_of(int local_rank)
 {
-    return (lobby *)(area + (size_t)local_rank * lobby_bytes);
+    return (wake_set *)(area + (size_t)local_rank * wake_set_bytes);
 }
 
 static channel *channel_between(int sender, int receiver)
 {
     size_t place = (size_t)receiver * (size_t)weft_our_job->local_size + (size_t)sender;
-    return (channel *)(area + lobbies_bytes + place * channel_bytes);
+    return (channel *)(area + wake_sets_bytes + place * channel_bytes);
 }
 
-neighbour *neighbour_at(int local_rank)
+endpoint *endpoint_at(int local_rank)
 {
-    neighbour *other = &neighbours[local_rank];
+    endpoint *other = &endpoints[local_rank];
     if (!other->out.shared)
-        *other = (neighbour){.out.shared = channel_between(weft_our_job->local_rank, local_rank),
-                             .packet_limit = slot_count,
-                             .data_limit = ring_bytes,
-                             .local_rank = local_rank,
-                             .doorbell = &weft_doorbells[local_rank],
-                             .in.shared = channel_between(local_rank, weft_our_job->local_rank),
-                             .proc = weft_proc_of_local_rank(local_rank)};
+        *other = (endpoint){.out.shared = channel_between(weft_our_job->local_rank, local_rank),
+                            .packet_limit = slot_count,
+                            .data_limit = ring_bytes,
+                            .local_rank = local_rank,
+                            .doorbell = &weft_doorbells[local_rank],
+                            .in.shared = channel_between(local_rank, weft_our_job->local_rank),
+                            .proc = weft_proc_of_local_rank(local_rank)};
     return other;
 }

@@ -5,56 +5,55 @@
 #include "sm.h"
 
 enum {
-    MOST_PACKETS_A_POLL = 64,
+    MAX_PACKETS_A_POLL = 64,
     ALWAYS_POLLED = 4, /* so few channels cost less than dropping them */
     POLLS_A_SWEEP = 4096,
-    LEAST_SWEEP_NS = 2000000, /* after which a sender's store has surely landed */
+    MIN_SWEEP_NS = 2000000, /* after which a sender's store has surely landed */
 };
 
 static int (*deliver)(weft_proc from, const weft_btl_header *header, const void *payload,
                       size_t bytes);
-static lobby *our_lobby;
-static neighbour **polled;
+static wake_set *our_wake_set;
+static endpoint **polled;
 static int polled_count;
 static bool was_refused;
 
 int poll_open(const weft_btl_user *user)
 {
     deliver = user->deliver;
-    our_lobby = lobby_of(weft_our_job->local_rank);
-    polled = calloc((size_t)weft_our_job->local_size, sizeof(neighbour *));
+    our_wake_set = wake_set_of(weft_our_job->local_rank);
+    polled = calloc((size_t)weft_our_job->local_size, sizeof(endpoint *));
     return polled ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-static __attribute__((noinline)) void admit_callers(void)
+static __attribute__((noinline)) void add_new_senders(void)
 {
-    atomic_store(&our_lobby->any, false);
+    atomic_store(&our_wake_set->any, false);
     for (int word = 0; word * 64 < weft_our_job->local_size; word++)
-        for (uint64_t bits = atomic_exchange(&our_lobby->callers[word], 0); bits;
+        for (uint64_t bits = atomic_exchange(&our_wake_set->senders[word], 0); bits;
              bits &= bits - 1) {
-            neighbour *caller = neighbour_at(word * 64 + __builtin_ctzll(bits));
-            if (!caller->polled)
-                polled[polled_count++] = caller;
-            caller->polled = true;
+            endpoint *sender = endpoint_at(word * 64 + __builtin_ctzll(bits));
+            if (!sender->polled)
+                polled[polled_count++] = sender;
+            sender->polled = true;
         }
 }
 
-static inline bool has_packet(const neighbour *from)
+static inline bool has_packet(const endpoint *from)
 {
     return atomic_load_explicit(&next_slot(&from->in)->number, memory_order_acquire) ==
            from->in.packets + 1;
 }
 
-static inline bool take_packet(neighbour *from)
+static inline bool take_packet(endpoint *from)
 {
     end *in = &from->in;
     const slot *next = next_slot(in);
     const char *payload = next->payload;
     uint32_t bytes = next->bytes, data_end = in->data;
     if (bytes > INLINE_BYTES) {
-        uint32_t start = payload_start(in, bytes);
-        payload = ring_address(in, start);
-        data_end = start + whole_lines(bytes);
+        payload = ring_address(in, next->start);
+        data_end = next->start + whole_lines(bytes);
     }
     if (WEFT_UNLIKELY(deliver(from->proc, &next->header, payload, bytes) == WEFT_AGAIN)) {
         was_refused = true;
@@ -66,23 +65,24 @@ static inline bool take_packet(neighbour *from)
     return true;
 }
 
-static inline bool drain(neighbour *from)
+static inline bool drain(endpoint *from)
 {
     int taken = 0;
-    while (take_packet(from) && ++taken < MOST_PACKETS_A_POLL && has_packet(from)) {
+    while (take_packet(from) && ++taken < MAX_PACKETS_A_POLL && has_packet(from)) {
     }
     atomic_signal_fence(memory_order_seq_cst);
-    if (WEFT_UNLIKELY(atomic_load_explicit(&from->in.shared->wants_room, memory_order_relaxed)))
+    if (WEFT_UNLIKELY(atomic_load_explicit(&from->in.shared->wants_space, memory_order_relaxed)))
         weft_doorbell_ring(from->local_rank);
     return taken > 0;
 }
 
-/* A channel that is silent for one sweep is no longer heeded, and after another it is dropped. */
-static bool stays(neighbour *from)
+/* A channel that is silent for one sweep is marked as not polled, and after another it is dropped.
+ */
+static bool stays(endpoint *from)
 {
     bool silent = from->packets_at_sweep == from->in.packets && !has_packet(from);
     from->packets_at_sweep = from->in.packets;
-    return !silent || atomic_exchange(&from->in.shared->heeded, false);
+    return !silent || atomic_exchange(&from->in.shared->is_polled, false);
 }
 
 static __attribute__((noinline)) void sweep(void)
@@ -95,14 +95,14 @@ static __attribute__((noinline)) void sweep(void)
         if ((polled[place]->polled = stays(polled[place])))
             polled[kept++] = polled[place];
     polled_count = kept;
-    next_sweep = weft_now() + LEAST_SWEEP_NS;
+    next_sweep = weft_now() + MIN_SWEEP_NS;
 }
 
 bool sm_poll(void)
 {
     static unsigned polls;
-    if (WEFT_UNLIKELY(atomic_load_explicit(&our_lobby->any, memory_order_relaxed)))
-        admit_callers();
+    if (WEFT_UNLIKELY(atomic_load_explicit(&our_wake_set->any, memory_order_relaxed)))
+        add_new_senders();
     bool worked = false;
     for (int place = 0; place < polled_count; place++)
         if (has_packet(polled[place]))

@@ -1,34 +1,35 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { LEAST_PIECE = 4 << 10, MOST_PIECE = 32 << 10, PIECES = 16, MOST_CLAIMED = 1 << 10 };
+enum { MIN_PIECE = 4 << 10, MAX_PIECE = 32 << 10, PIECES = 16, MAX_CLAIMED = 1 << 10 };
+enum { PAGE = 4096, MIN_USED = 32 << 10 };
 
-static bool fits(const neighbour *to, uint32_t data_end)
+static bool fits(const endpoint *to, uint32_t data_end)
 {
     return to->out.packets != to->packet_limit && (int32_t)(to->data_limit - data_end) >= 0;
 }
 
 /* Looks how far the receiver has come. If that is not enough, it is asked to wake us. */
-static __attribute__((noinline)) bool find_room(neighbour *to, uint32_t data_end)
+static __attribute__((noinline)) bool find_space(endpoint *to, uint32_t data_end)
 {
     channel *shared = to->out.shared;
     to->packet_limit =
         atomic_load_explicit(&shared->packets_read, memory_order_acquire) + slot_count;
     to->data_limit = atomic_load_explicit(&shared->data_read, memory_order_acquire) + ring_bytes;
     bool found = fits(to, data_end);
-    if (to->wants_room == found) {
-        to->wants_room = !found;
-        atomic_store_explicit(&shared->wants_room, !found, memory_order_relaxed);
+    if (to->wants_space == found) {
+        to->wants_space = !found;
+        atomic_store_explicit(&shared->wants_space, !found, memory_order_relaxed);
     }
     return found;
 }
 
-static __attribute__((noinline)) void call_at_lobby(neighbour *to)
+static __attribute__((noinline)) void ask_to_be_polled(endpoint *to)
 {
-    lobby *theirs = lobby_of(to->local_rank);
+    wake_set *theirs = wake_set_of(to->local_rank);
     int us = weft_our_job->local_rank;
-    atomic_store(&to->out.shared->heeded, true);
-    atomic_fetch_or(&theirs->callers[us / 64], UINT64_C(1) << us % 64);
+    atomic_store(&to->out.shared->is_polled, true);
+    atomic_fetch_or(&theirs->senders[us / 64], UINT64_C(1) << us % 64);
     atomic_store(&theirs->any, true);
 }
 
@@ -43,38 +44,38 @@ static inline void prefetch_for_store(const void *line)
 
 /* Stores land in order, so in a burst each would wait for its line to come back from the receiver.
    Outside one, asking early only disturbs the line that the receiver polls. */
-static inline void claim_lines_in_burst(neighbour *to, uint32_t bytes)
+static inline void claim_lines_in_burst(endpoint *to, uint32_t bytes)
 {
-    if (to->heard_before_burst != to->in.packets) {
-        to->heard_before_burst = to->in.packets;
+    if (to->received_before_burst != to->in.packets) {
+        to->received_before_burst = to->in.packets;
         return;
     }
     for (uint32_t ahead = 1; ahead <= 3; ahead += 2)
         prefetch_for_store(&to->out.shared->slots[(to->out.packets + ahead) & (slot_count - 1)]);
-    if (bytes > INLINE_BYTES && bytes <= MOST_CLAIMED)
+    if (bytes > INLINE_BYTES && bytes <= MAX_CLAIMED)
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
             prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
 }
 
-/* Like a doorbell, `heeded` is read with no fence: the receiver polls for a while after it has
+/* Like a doorbell, `is_polled` is read with no fence: the receiver polls for a while after it has
    cleared that. */
-static inline bool needs_notice(const neighbour *to)
+static inline bool needs_notice(const endpoint *to)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    return !atomic_load_explicit(&to->out.shared->heeded, memory_order_relaxed) ||
+    return !atomic_load_explicit(&to->out.shared->is_polled, memory_order_relaxed) ||
            atomic_load_explicit(&to->doorbell->asleep, memory_order_relaxed);
 }
 
-static __attribute__((noinline)) int notify(neighbour *to)
+static __attribute__((noinline)) int notify(endpoint *to)
 {
-    if (!atomic_load(&to->out.shared->heeded))
-        call_at_lobby(to);
+    if (!atomic_load(&to->out.shared->is_polled))
+        ask_to_be_polled(to);
     weft_doorbell_ring(to->local_rank);
     return WEFT_SUCCESS;
 }
 
 /* The header comes as words, for the reason at weft_status_copy. */
-static inline int publish(neighbour *to, slot *next, uint64_t word0, uint64_t word1, uint64_t word2,
+static inline int publish(endpoint *to, slot *next, uint64_t word0, uint64_t word1, uint64_t word2,
                           uint32_t bytes)
 {
     next->bytes = bytes;
@@ -84,7 +85,7 @@ static inline int publish(neighbour *to, slot *next, uint64_t word0, uint64_t wo
     return WEFT_UNLIKELY(needs_notice(to)) ? notify(to) : WEFT_SUCCESS;
 }
 
-static inline int publish_header(neighbour *to, const volatile weft_btl_header *header,
+static inline int publish_header(endpoint *to, const volatile weft_btl_header *header,
                                  uint32_t bytes)
 {
     return publish(to, next_slot(&to->out), header->words[0], header->words[1], header->words[2],
@@ -94,31 +95,54 @@ static inline int publish_header(neighbour *to, const volatile weft_btl_header *
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
 static uint32_t piece_of(const weft_cursor *payload)
 {
-    int64_t most = ring_bytes / 4 < MOST_PIECE ? ring_bytes / 4 : MOST_PIECE;
-    int64_t piece = payload->end / PIECES < LEAST_PIECE ? LEAST_PIECE : payload->end / PIECES;
+    int64_t most = ring_bytes / 4 < MAX_PIECE ? ring_bytes / 4 : MAX_PIECE;
+    int64_t piece = payload->end / PIECES < MIN_PIECE ? MIN_PIECE : payload->end / PIECES;
     piece = whole_lines((uint32_t)(piece < most ? piece : most));
     return (uint32_t)(weft_cursor_left(payload) < piece ? weft_cursor_left(payload) : piece);
 }
 
-static __attribute__((noinline)) int send_through_ring(neighbour *to, const weft_btl_header *header,
+/* The first touch of a page costs a fault on both sides, so the used part of the ring grows only
+   when the receiver falls behind. */
+static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes)
+{
+    if (offset + bytes > ring_bytes)
+        return true;
+    uint32_t unread = to->out.data - atomic_load(&to->out.shared->data_read);
+    if (offset >= MIN_USED && unread + bytes <= offset / 2)
+        return true;
+    to->touched = (uint32_t)weft_min(offset + bytes + PAGE, ring_bytes);
+    return false;
+}
+
+/* The count at which a payload starts. It never wraps around the ring's end. */
+static uint32_t payload_start(endpoint *to, uint32_t bytes)
+{
+    uint32_t offset = to->out.data & (ring_bytes - 1);
+    if (WEFT_UNLIKELY(offset + bytes > to->touched) && should_rewind(to, offset, bytes))
+        return to->out.data - offset + ring_bytes;
+    return to->out.data;
+}
+
+static __attribute__((noinline)) int send_through_ring(endpoint *to, const weft_btl_header *header,
                                                        weft_cursor *payload)
 {
-    uint32_t bytes = piece_of(payload), start = payload_start(&to->out, bytes);
+    uint32_t bytes = piece_of(payload), start = payload_start(to, bytes);
     uint32_t data_end = start + whole_lines(bytes);
-    if (!fits(to, data_end) && !find_room(to, data_end))
+    if (!fits(to, data_end) && !find_space(to, data_end))
         return WEFT_AGAIN;
     weft_cursor_pack_shared(payload, ring_address(&to->out, start), bytes, &to->trials);
     to->out.data = data_end;
+    next_slot(&to->out)->start = start;
     return publish_header(to, header, bytes);
 }
 
 int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload)
 {
-    neighbour *to = link->state;
+    endpoint *to = link->state;
     int64_t bytes = weft_cursor_left(payload);
     if (bytes > INLINE_BYTES)
         return send_through_ring(to, header, payload);
-    if (WEFT_UNLIKELY(to->out.packets == to->packet_limit) && !find_room(to, to->out.data))
+    if (WEFT_UNLIKELY(to->out.packets == to->packet_limit) && !find_space(to, to->out.data))
         return WEFT_AGAIN;
     weft_cursor_pack(payload, next_slot(&to->out)->payload, bytes);
     return publish_header(to, header, (uint32_t)bytes);
@@ -135,7 +159,7 @@ static __attribute__((noinline)) int send_when_full(weft_btl_link *link, uint64_
 int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t word2,
                   const void *payload, size_t bytes)
 {
-    neighbour *to = link->state;
+    endpoint *to = link->state;
     if (bytes > INLINE_BYTES)
         __builtin_unreachable();
     if (WEFT_UNLIKELY(to->out.packets == to->packet_limit))

@@ -1,7 +1,7 @@
 /* Messages through the memory that the processes of one job on one node share. */
 #include "sm.h"
 
-static int64_t eager_limit, most_ring_bytes;
+static int64_t eager_limit, max_ring_bytes;
 
 /* Only processes with equal addresses see the same channels. */
 static struct {
@@ -12,7 +12,7 @@ static int open_sm(const weft_btl_user *user)
 {
     if (weft_our_job->local_size == 1)
         return weft_decline("no other rank is on this node");
-    if (area_open(most_ring_bytes) != WEFT_SUCCESS)
+    if (area_open(max_ring_bytes) != WEFT_SUCCESS)
         return WEFT_DECLINED;
     WEFT_TRY(poll_open(user));
     address.token = weft_node_token();
@@ -32,10 +32,9 @@ static int connect_sm(weft_btl_link *link)
     if (bytes != sizeof address || memcmp(theirs, &address, bytes) != 0)
         return weft_decline("%s has other shared memory, or another btl_sm_ring_size",
                             weft_proc_label(link->peer));
-    link->state = neighbour_at(local_rank);
+    link->state = endpoint_at(local_rank);
     link->eager_limit = eager_limit < ring_bytes / 2 ? eager_limit : ring_bytes / 2;
     link->short_limit = INLINE_BYTES;
-    link->bulk_may_lose = !weft_node_is_crowded();
     return WEFT_SUCCESS;
 }
 
@@ -43,7 +42,7 @@ static const weft_param params[] = {
     {"eager_limit", WEFT_PARAM_SIZE, "16k", &eager_limit,
      "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
-    {"ring_size", WEFT_PARAM_SIZE, "1m", &most_ring_bytes,
+    {"ring_size", WEFT_PARAM_SIZE, "1m", &max_ring_bytes,
      "The buffer from one rank to another; it shrinks on a node with many ranks", .least = 16 << 10,
      .most = 2 << 20},
     {0}};

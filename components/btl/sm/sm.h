@@ -1,37 +1,45 @@
-/* The shared memory of btl/sm: a channel for each ordered pair of processes, which takes room only
-   once it is used. A packet is one cache line; a longer payload lies in the channel's data ring. */
+/* The shared memory of btl/sm: a channel for each ordered pair of processes, which takes memory
+   only once it is used. A packet is one cache line; a longer payload lies in the channel's data
+   ring. */
 #ifndef SM_SM_H
 #define SM_SM_H
 
+#include <sys/queue.h>
 #include <weft/btl.h>
 #include <weft/node.h>
+#include <weft/util.h>
 
 #pragma GCC visibility push(hidden)
 
-enum { LINE = 64, INLINE_BYTES = 32, JOBS = 4 };
+enum { LINE = 64, INLINE_BYTES = 32, MAX_SHARED_COPIES = 4 };
 
 typedef struct slot {
     _Alignas(LINE) _Atomic uint32_t number; /* of the packet, from 1; written last */
     uint32_t bytes;
     weft_btl_header header;
-    char payload[INLINE_BYTES];
+    union {
+        char payload[INLINE_BYTES];
+        uint32_t start; /* of a longer payload, as a count of the ring's bytes */
+    };
 } slot;
 
 /* A single copy, which the receiver has cut into chunks so that the sender can take some. */
-typedef struct job {
+typedef struct shared_copy {
     _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t untaken; /* first and end chunk, 32 bits each */
     _Atomic uint32_t helped;                            /* chunks that the sender has finished */
-    atomic_bool spoiled;                                /* it failed on one of them */
+    atomic_bool has_failed;                             /* it failed on one of them */
     char *from, *to;
     int64_t bytes, chunk_bytes;
-} job;
+} shared_copy;
 
 /* The slots follow, and then the data ring. */
 typedef struct channel {
-    _Alignas(WEFT_CACHE_LINE) atomic_bool heeded; /* the receiver polls it, or has been told to */
-    atomic_bool wants_room;
+    _Alignas(WEFT_CACHE_LINE)
+        atomic_bool is_polled; /* the receiver polls it, or has been told to */
+    atomic_bool wants_space;
     _Alignas(WEFT_CACHE_LINE) _Atomic uint32_t packets_read, data_read;
-    job jobs[JOBS];
+    _Alignas(WEFT_CACHE_LINE) _Atomic int64_t sender_polled_at; /* while it has offers */
+    shared_copy copies[MAX_SHARED_COPIES];
     slot slots[];
 } channel;
 
@@ -41,13 +49,14 @@ typedef struct end {
     uint32_t packets, data;
 } end;
 
-typedef struct neighbour {
+typedef struct endpoint {
     end out;
     uint32_t packet_limit, data_limit; /* how far `out` may go, as last seen */
-    uint32_t heard_before_burst;       /* `in.packets` when we last sent */
+    uint32_t received_before_burst;    /* `in.packets` when we last sent */
+    uint32_t touched;                  /* how many bytes of the ring have been used */
     int local_rank;
     const weft_doorbell *doorbell;
-    bool wants_room;
+    bool wants_space;
     weft_store_trials trials;
 
     end in;
@@ -56,10 +65,13 @@ typedef struct neighbour {
     uint32_t packets_at_sweep;
 
     int offers; /* of ours, that it may be fetching */
-    weft_btl_bulk *fetches[JOBS];
-    bool copying;
-    struct neighbour *next_copying;
-} neighbour;
+    weft_btl_bulk *fetches[MAX_SHARED_COPIES];
+    STAILQ_HEAD(, fetch) undecided; /* fetches whose protocol is not chosen yet */
+    int64_t polled_at;              /* its `sender_polled_at`, as last read */
+    int distant_votes;
+    bool is_copying;
+    LIST_ENTRY(endpoint) copying_link;
+} endpoint;
 
 /* Of every channel. Both are powers of two. */
 extern uint32_t slot_count, ring_bytes;
@@ -67,13 +79,6 @@ extern uint32_t slot_count, ring_bytes;
 static inline slot *next_slot(const end *side)
 {
     return &side->shared->slots[side->packets & (slot_count - 1)];
-}
-
-/* The count at which a payload starts: it never wraps around the ring's end. */
-static inline uint32_t payload_start(const end *side, uint32_t bytes)
-{
-    uint32_t before_end = ring_bytes - (side->data & (ring_bytes - 1));
-    return bytes <= before_end ? side->data : side->data + before_end;
 }
 
 static inline uint32_t whole_lines(uint32_t bytes)
@@ -88,15 +93,15 @@ static inline char *ring_address(const end *side, uint32_t count)
 
 /* area.c */
 
-/* Where senders name themselves to a process that does not poll their channels. */
-typedef struct lobby {
+/* A bit for each sender that has used a channel which its receiver does not poll. */
+typedef struct wake_set {
     _Alignas(WEFT_CACHE_LINE) atomic_bool any;
-    _Atomic uint64_t callers[];
-} lobby;
+    _Atomic uint64_t senders[];
+} wake_set;
 
-int area_open(int64_t most_ring_bytes);
-lobby *lobby_of(int local_rank);
-neighbour *neighbour_at(int local_rank);
+int area_open(int64_t max_ring_bytes);
+wake_set *wake_set_of(int local_rank);
+endpoint *endpoint_at(int local_rank);
 
 /* send.c */
 
@@ -109,6 +114,23 @@ int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t 
 int poll_open(const weft_btl_user *user);
 bool sm_poll(void);
 int sm_arm(void);
+
+/* protocol.c */
+
+typedef struct sm_ticket {
+    char *address;
+    int64_t offered_at; /* 0 where packets cannot be faster */
+    bool is_unchanged;  /* since it was last sent to this receiver */
+} sm_ticket;
+
+typedef enum protocol { SINGLE_COPY, PACKETS, UNDECIDED } protocol;
+
+/* At the sender. */
+sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data);
+void protocol_note_presence(endpoint *receiver);
+
+/* At the receiver. UNDECIDED lasts a few microseconds, in which the sender may start to wait. */
+protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t bytes);
 
 /* bulk.c */
 

@@ -64,8 +64,10 @@ bool tcp_stream_is_blocked(const tcp_stream *stream)
 
 static void set_blocked(tcp_stream *stream, bool is_blocked)
 {
-    if (stream->is_blocked != is_blocked)
-        tcp_watch(EPOLL_CTL_MOD, &stream->socket, is_blocked ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    if (stream->is_blocked == is_blocked)
+        return;
+    tcp_watch(EPOLL_CTL_MOD, &stream->socket, is_blocked ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    (is_blocked ? weft_async_begin : weft_async_end)(); /* the sends behind it may have ended */
     stream->is_blocked = is_blocked;
 }
 

@@ -39,6 +39,8 @@ void tcp_stream_close(tcp_stream *stream, int cause)
     }
     if (tcp_latest_stream == stream)
         tcp_latest_stream = NULL;
+    if (stream->is_blocked)
+        weft_async_end();
     tcp_open_sockets--;
     tcp_unwatch_and_close(&stream->socket);
     free(stream->input.memory);

@@ -43,7 +43,6 @@ struct peer {
     bool is_ready; /* it is connected and alive, and no send waits ahead of a new one */
     bool is_pending, awaits_grant, is_granting;
     int64_t short_limit; /* that of its link while it is ready, and else -1 */
-    int offers;          /* of ours, that it has not answered */
     int64_t credit;      /* bytes that we may still send as EAGER */
     /* The btl's operation, or a substitute while the peer is not connected or not alive. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
@@ -62,7 +61,6 @@ struct peer {
     int64_t missing;            /* bytes of its latest EAGER that are still to come, as MORE */
     struct operation *filling;  /* where they go, if that EAGER has matched */
     struct message *collecting; /* where they go otherwise; with neither, they are dropped */
-    struct selector *selector;
     struct flow *flow;
 };
 
@@ -90,7 +88,7 @@ typedef struct __attribute__((may_alias)) operation {
     peer *peer;
     uint32_t id, remote_id;
     uint8_t stage;
-    bool offered, cancelling, sampled;
+    bool offered, cancelling;
 } operation;
 
 _Static_assert(sizeof(operation) <= sizeof((weft_request *)0)->scratch, "it must fit in a request");
@@ -219,13 +217,6 @@ void receives_fail(peer *ended);
 void rendezvous_start(operation *op, const void *ticket, size_t ticket_bytes);
 void rendezvous_take_data(peer *from, uint32_t id, const void *payload, int64_t bytes);
 void rendezvous_end(operation *op, int result);
-
-/* protocol.c */
-
-/* Whether a long message should move in bulk. If this sets op->sampled, protocol_end must follow.
- */
-bool protocol_choose_bulk(operation *op);
-void protocol_end(operation *op);
 
 #pragma GCC visibility pop
 

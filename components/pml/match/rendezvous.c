@@ -1,16 +1,9 @@
 /* The receiver's side of a rendezvous: it fetches the data in bulk, or sends CTS for packets. */
 #include "match.h"
 
-static void release(operation *op)
-{
-    id_release(op);
-    if (op->sampled)
-        protocol_end(op);
-}
-
 void rendezvous_end(operation *op, int result)
 {
-    release(op);
+    id_release(op);
     receive_end(op, result);
 }
 
@@ -41,7 +34,7 @@ static void fetched(weft_btl_bulk *bulk, int result)
     from->fetches--;
     if (result == WEFT_DECLINED && (result = send_cts(op)) == WEFT_SUCCESS)
         return;
-    release(op);
+    id_release(op);
     weft_request_set_error(request_of(op), result);
     if (from->link.finishes_offers) {
         from->packets_sent++; /* the btl's word to the sender stands for a FIN */
@@ -57,8 +50,6 @@ static bool try_to_fetch(operation *op, const void *marked, size_t bytes)
     if (bytes <= MARK_BYTES || (!op->peer->is_ready && peer_connect(op->peer) != WEFT_SUCCESS) ||
         memcmp(marked, &op->peer->mark, MARK_BYTES) != 0 || !from->btl->fetch)
         return false;
-    if (from->link.bulk_may_lose && !op->bulk.data.type && !protocol_choose_bulk(op))
-        return false;
     weft_btl_ticket ticket;
     memcpy(&ticket, marked, bytes);
     ticket.bytes = bytes - MARK_BYTES;
@@ -73,7 +64,6 @@ static bool try_to_fetch(operation *op, const void *marked, size_t bytes)
 
 void rendezvous_start(operation *op, const void *ticket, size_t ticket_bytes)
 {
-    op->sampled = false;
     int result = WEFT_SUCCESS;
     if (weft_cursor_left(&op->bulk.data) == 0)
         receive_acknowledge(op);

@@ -58,18 +58,11 @@ static inline __attribute__((always_inline)) int send_at_once(const weft_transfe
     return charge(to, length);
 }
 
-static void forget_offer(operation *op)
-{
-    op->offered = false;
-    op->peer->offers--;
-}
-
 static void withdraw(operation *op)
 {
-    if (!op->offered)
-        return;
-    op->peer->base.btl->withdraw(&op->peer->base.link, &op->bulk);
-    forget_offer(op);
+    if (op->offered)
+        op->peer->base.btl->withdraw(&op->peer->base.link, &op->bulk);
+    op->offered = false;
 }
 
 /* The send has had its answer, so a CANCEL that has not left is of no use. */
@@ -155,7 +148,7 @@ static void offer_done(weft_btl_bulk *bulk, int result)
 {
     operation *op = WEFT_CONTAINER(bulk, operation, bulk);
     op->peer->base.packets_received++;
-    forget_offer(op);
+    op->offered = false;
     send_end(op, result);
 }
 
@@ -170,7 +163,6 @@ static int transmit_rts(peer *to, descriptor *item)
         weft_cursor_left(&op->bulk.data) > link->eager_limit &&
         (to->ticket || (to->ticket = malloc(sizeof *to->ticket)))) {
         op->offered = to->base.btl->offer(link, &op->bulk, to->ticket) == WEFT_SUCCESS;
-        to->offers += op->offered;
         to->ticket_bytes = MARK_BYTES + (int)to->ticket->bytes;
         to->ticket->bytes = to->mark;
     }

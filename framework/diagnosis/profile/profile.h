@@ -42,6 +42,7 @@ typedef struct weft_flow {
 typedef struct weft_rank_profile {
     char host[256], program[256], transports[256];
     int64_t nanoseconds, in_mpi;
+    int64_t takeovers, in_background; /* of the progress thread */
     int64_t sizes[WEFT_SIZE_CLASSES];
     int64_t row_count, flow_count;
 } weft_rank_profile;

@@ -4,6 +4,7 @@
 #include "mca/plugin.h"
 #include "object/pool.h"
 #include "proc/topology.h"
+#include "progress/thread.h"
 #include "util/clock.h"
 
 #include <errno.h>
@@ -250,6 +251,8 @@ void weft_profile_take(weft_rank_profile *taken, weft_row **row_list, weft_flow 
 {
     *taken = ours;
     taken->in_mpi = weft_min(ours.in_mpi, ours.nanoseconds);
+    taken->takeovers = weft_thread_counted.takeovers;
+    taken->in_background = weft_thread_counted.busy_ns;
     snprintf(taken->host, sizeof taken->host, "%s", weft_our_job->host);
     snprintf(taken->program, sizeof taken->program, "%s", program_invocation_short_name);
     list_transports(taken->transports, sizeof taken->transports);

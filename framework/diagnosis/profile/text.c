@@ -65,6 +65,20 @@ static void write_functions(FILE *file, const weft_job_profile *job)
     }
 }
 
+static void write_progress_thread(FILE *file, const weft_job_profile *job)
+{
+    int64_t takeovers = 0, nanoseconds = 0;
+    for (const weft_rank_profile *rank = job->ranks; rank < job->ranks + job->size; rank++) {
+        takeovers += rank->takeovers;
+        nanoseconds += rank->in_background;
+    }
+    if (takeovers > 0)
+        fprintf(file,
+                "  progress thread: worked for %s while the program computed, on %lld occasion%s\n",
+                weft_time_label(weft_seconds(nanoseconds)), (long long)takeovers,
+                takeovers > 1 ? "s" : "");
+}
+
 void weft_profile_write_table(FILE *file, const weft_job_profile *job)
 {
     fprintf(file, "weft: profile of %d rank%s: %s, %.0f%% of it in MPI\n", job->size,
@@ -76,6 +90,7 @@ void weft_profile_write_table(FILE *file, const weft_job_profile *job)
     fprintf(file, "%s on rank %d\n  transports: %s\n",
             weft_time_label(weft_seconds_outside(&job->ranks[job->idlest])), job->idlest,
             job->transports);
+    write_progress_thread(file, job);
 }
 
 static void start_item(FILE *file, bool *is_first)
@@ -105,8 +120,9 @@ static void write_json_ranks(FILE *file, const weft_job_profile *job)
         weft_write_json_string(file, rank->program);
         fputs(", \"host\": ", file);
         weft_write_json_string(file, rank->host);
-        fprintf(file, ", \"seconds\": %.9f, \"mpi_seconds\": %.9f}",
-                weft_seconds(rank->nanoseconds), weft_seconds(rank->in_mpi));
+        fprintf(file, ", \"seconds\": %.9f, \"mpi_seconds\": %.9f", weft_seconds(rank->nanoseconds),
+                weft_seconds(rank->in_mpi));
+        fprintf(file, ", \"progress_thread_seconds\": %.9f}", weft_seconds(rank->in_background));
     }
 }
 

@@ -22,7 +22,6 @@ typedef struct weft_btl_link {
     int64_t eager_limit;  /* longer messages wait for their receive */
     int short_limit;      /* the most payload for `send_short` */
     bool finishes_offers; /* the btl tells the sender, too, when a bulk transfer is done */
-    bool bulk_may_lose;   /* packets can be faster, so the layer above measures both ways */
 } weft_btl_link;
 
 /* One side of a bulk transfer. The layer above owns it. */

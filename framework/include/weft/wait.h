@@ -55,6 +55,9 @@ void weft_defer_background(weft_task *task);
 void weft_async_begin(void);
 void weft_async_end(void);
 
+/* Whether this is the progress thread, so that the program is computing. */
+bool weft_is_progress_thread(void);
+
 /* Polls every source once, then runs the deferred tasks. Does nothing inside a poll. */
 bool weft_progress(void);
 

@@ -17,22 +17,22 @@
 
 #include "messages.h"
 
-enum { MESSAGES_A_RANK = 8, MOST_THREADS = 8 };
+enum { MESSAGES_A_RANK = 8, MAX_THREADS = 8 };
 
-typedef struct letter {
+typedef struct message {
     int from, to, bytes, mode;
     bool early, strided; /* the receive is posted before the sends; it has holes */
     uint64_t seed;
     char *out, *in;
     MPI_Request persistent;
-} letter;
+} message;
 
 static int rounds;
 static MPI_Datatype spaced_byte;
 
-static letter draw(uint64_t *seed)
+static message draw(uint64_t *seed)
 {
-    letter drawn = {.persistent = MPI_REQUEST_NULL};
+    message drawn = {.persistent = MPI_REQUEST_NULL};
     drawn.from = (int)random_below(seed, (uint64_t)size);
     drawn.to = (int)random_below(seed, (uint64_t)size);
     drawn.bytes = (int)random_below(seed, UINT64_C(2) << random_below(seed, 19));
@@ -43,20 +43,27 @@ static letter draw(uint64_t *seed)
     return drawn;
 }
 
+/* It sleeps or computes, and the progress thread may take over meanwhile. */
 static void maybe_pause(uint64_t *own_seed)
 {
-    if (random_below(own_seed, 40) == 0)
-        pause_for((long)random_below(own_seed, UINT64_C(1) << random_below(own_seed, 13)));
+    if (random_below(own_seed, 40) != 0)
+        return;
+    long microseconds = (long)random_below(own_seed, UINT64_C(1) << random_below(own_seed, 13));
+    if (random_below(own_seed, 2))
+        pause_for(microseconds);
+    else
+        for (double end = MPI_Wtime() + 1e-6 * (double)microseconds; MPI_Wtime() < end;)
+            continue;
 }
 
-static void receive(letter *item, int tag, MPI_Comm comm, MPI_Request *request)
+static void receive(message *item, int tag, MPI_Comm comm, MPI_Request *request)
 {
     item->in = allocate(2 * (size_t)item->bytes);
     MPI_Irecv(item->in, item->bytes, item->strided ? spaced_byte : MPI_BYTE,
               item->seed & 64 ? MPI_ANY_SOURCE : item->from, tag, comm, request);
 }
 
-static void send(letter *item, int tag, MPI_Comm comm, MPI_Request *request)
+static void send(message *item, int tag, MPI_Comm comm, MPI_Request *request)
 {
     static int (*const nonblocking[])(const void *, int, MPI_Datatype, int, int, MPI_Comm,
                                       MPI_Request *) = {MPI_Isend, MPI_Issend, MPI_Ibsend,
@@ -73,7 +80,7 @@ static void send(letter *item, int tag, MPI_Comm comm, MPI_Request *request)
     }
 }
 
-static void check(letter *item)
+static void check(message *item)
 {
     for (int64_t place = 0; item->in && item->strided && place < item->bytes; place++) {
         EXPECT_EQUAL(item->in[2 * place + 1], 0);
@@ -89,33 +96,35 @@ static void check(letter *item)
 static void play_round(MPI_Comm comm, uint64_t *seed, uint64_t *own_seed)
 {
     int count = MESSAGES_A_RANK * size;
-    letter letters[count];
+    message messages[count];
     MPI_Request requests[2 * count];
     for (int tag = 0; tag < count; tag++) {
-        letters[tag] = draw(seed);
+        messages[tag] = draw(seed);
         requests[tag] = requests[count + tag] = MPI_REQUEST_NULL;
-        if (letters[tag].to == rank && letters[tag].early)
-            receive(&letters[tag], tag, comm, &requests[tag]);
+        if (messages[tag].to == rank && messages[tag].early)
+            receive(&messages[tag], tag, comm, &requests[tag]);
     }
     MPI_Barrier(comm);
     for (int tag = 0; tag < count; tag++)
-        if (letters[tag].from == rank) {
+        if (messages[tag].from == rank) {
             maybe_pause(own_seed);
-            send(&letters[tag], tag, comm, &requests[count + tag]);
+            send(&messages[tag], tag, comm, &requests[count + tag]);
         }
     for (int tag = count - 1; tag >= 0; tag--)
-        if (letters[tag].to == rank && !letters[tag].early) {
+        if (messages[tag].to == rank && !messages[tag].early) {
             maybe_pause(own_seed);
-            receive(&letters[tag], tag, comm, &requests[tag]);
+            receive(&messages[tag], tag, comm, &requests[tag]);
         }
+    for (int turn = 0; turn < MESSAGES_A_RANK; turn++)
+        maybe_pause(own_seed);
     for (int index = 0; *own_seed & 64 && index != MPI_UNDEFINED;)
         MPI_Waitany(2 * count, requests, &index, MPI_STATUS_IGNORE);
     MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE);
     for (int tag = 0; tag < count; tag++)
-        check(&letters[tag]);
+        check(&messages[tag]);
 }
 
-static MPI_Comm comms[MOST_THREADS];
+static MPI_Comm comms[MAX_THREADS];
 
 static void *play(void *comm)
 {
@@ -130,7 +139,7 @@ int main(int argc, char **argv)
 {
     rounds = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 20;
     int thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     start_test(thread_count > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
     MPI_Type_create_resized(MPI_BYTE, 0, 2, &spaced_byte);

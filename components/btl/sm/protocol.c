@@ -1,0 +1,74 @@
+/* Protocol selection for a long contiguous message: single copy, or packets through the ring.
+
+   Packets are faster between cores that share a cache, and for data that the sender has just
+   written: single copy would pull those lines over, and the sender's next writes would pull them
+   back. Single copy is faster for data that is larger than any cache. Between distant cores, it is
+   also faster for data that is unchanged since it was last sent, which the receiver has cached.
+
+   Packets need the sender, so they are used only while it is polling. */
+#include "sm.h"
+
+enum { MAX_CACHED_BYTES = 8 << 20, BYTES_A_NS = 8, HISTORY_BITS = 9, MAX_VOTES = 7 };
+
+static const int64_t PRESENCE_NS = 3 * WEFT_MICROSECOND; /* since a sender's latest poll */
+static const int64_t GRACE_NS = 10 * WEFT_MICROSECOND;   /* from a send until its wait */
+static const int64_t DISTANT_NS = 110; /* to read a line that another core has written */
+
+/* Two words of the data stand for all of it. A wrong guess costs only time. */
+static bool is_unchanged(const endpoint *receiver, const char *data, int64_t bytes)
+{
+    static uint64_t history[1 << HISTORY_BITS];
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t words[2], buffer = ((uintptr_t)data ^ (uint64_t)receiver->local_rank) * golden;
+    memcpy(&words[0], data + bytes / 3, sizeof *words);
+    memcpy(&words[1], data + bytes / 3 * 2, sizeof *words);
+    uint64_t *known = &history[buffer >> (64 - HISTORY_BITS)], before = *known;
+    *known = ((buffer + words[0]) * golden + words[1]) | 1;
+    return *known == before;
+}
+
+sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data)
+{
+    sm_ticket ticket = {.address = weft_cursor_address(data)};
+    int64_t bytes = weft_cursor_left(data);
+    if (bytes <= MAX_CACHED_BYTES && !weft_node_is_crowded()) {
+        ticket.is_unchanged = is_unchanged(receiver, ticket.address, bytes);
+        ticket.offered_at = weft_now();
+    }
+    return ticket;
+}
+
+void protocol_note_presence(endpoint *receiver)
+{
+    atomic_store_explicit(&receiver->out.shared->sender_polled_at, weft_now(),
+                          memory_order_relaxed);
+}
+
+/* Reads when the sender last polled. How long that takes shows how distant it is, which the
+   topology of a virtual machine does not. */
+static int64_t look_at_sender(endpoint *sender)
+{
+    int64_t before = weft_now(), known = sender->polled_at;
+    sender->polled_at = atomic_load(&sender->in.shared->sender_polled_at);
+    int64_t now = weft_now();
+    if (sender->polled_at != known) {
+        int64_t votes = sender->distant_votes + (now - before > DISTANT_NS ? 1 : -1);
+        sender->distant_votes = (int)weft_max(0, weft_min(votes, MAX_VOTES));
+    }
+    return now;
+}
+
+/* Times are compared as unsigned, since processes in different time namespaces disagree on them. */
+protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t bytes)
+{
+    if (!ticket->offered_at || weft_is_progress_thread())
+        return SINGLE_COPY;
+    int64_t now = look_at_sender(sender);
+    if (ticket->is_unchanged && sender->distant_votes > MAX_VOTES / 2)
+        return SINGLE_COPY;
+    /* Between two polls, the sender may be copying a message like this one. */
+    uint64_t max_gap = (uint64_t)(PRESENCE_NS + bytes / BYTES_A_NS);
+    if (sender->polled_at >= ticket->offered_at && (uint64_t)(now - sender->polled_at) < max_gap)
+        return PACKETS;
+    return (uint64_t)(now - ticket->offered_at) < (uint64_t)GRACE_NS ? UNDECIDED : SINGLE_COPY;
+}
