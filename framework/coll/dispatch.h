@@ -46,6 +46,9 @@ int weft_coll_dispatch(weft_collective *call, weft_comm *comm, weft_call *form);
 int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *comm, int rank),
                     int node_count, weft_levels **levels);
 
+/* The same in constant time and memory, where each node has `per_node` consecutive members. */
+int weft_levels_new_regular(const weft_team *team, int per_node, weft_levels **levels);
+
 /* The last member whose rank is at most `rank`. The ranks of a team ascend. */
 int weft_team_find(const weft_team *team, int rank);
 

@@ -1,6 +1,7 @@
 /* The two levels of a communicator that spans nodes. Each rank computes them locally. */
 #include "coll/dispatch.h"
 #include <stdlib.h>
+#include <weft/util.h>
 
 /* Temporary lists of ranks. */
 typedef struct node_map {
@@ -88,6 +89,22 @@ int weft_levels_new(const weft_team *team, int (*node_of_rank)(const weft_comm *
     }
     free(memory);
     return two_levels && !*levels ? weft_out_of_memory() : WEFT_SUCCESS;
+}
+
+int weft_levels_new_regular(const weft_team *team, int per_node, weft_levels **levels)
+{
+    *levels = NULL;
+    if (per_node == 1 || per_node >= team->size)
+        return WEFT_SUCCESS;
+    if (!(*levels = malloc(sizeof **levels)))
+        return weft_out_of_memory();
+    int node = team->rank / per_node, first = node * per_node;
+    int node_size = (int)weft_min(per_node, team->size - first);
+    **levels = (weft_levels){
+        .node = {team->comm, team->rank - first, node_size, NULL, first, 1},
+        .leaders = {team->comm, team->rank == first ? node : WEFT_UNDEFINED,
+                    (team->size - 1) / per_node + 1, NULL, 0, per_node}};
+    return WEFT_SUCCESS;
 }
 
 int weft_levels_node_of(const weft_levels *levels, int member)

@@ -5,6 +5,7 @@
 #include "mca/loader.h"
 #include "mca/param.h"
 #include "pml/select.h"
+#include "proc/runtime.h"
 #include "proc/comm.h"
 #include "util/log.h"
 #include <stdlib.h>
@@ -120,6 +121,16 @@ static int node_of_rank(const weft_comm *comm, int rank)
     return weft_proc_node(weft_group_proc(comm->group, rank));
 }
 
+static int find_levels(const weft_comm *comm, weft_coll_state *state)
+{
+    const weft_group *group = comm->group;
+    int per_node = weft_ranks_per_node();
+    if (per_node && !group->procs && group->stride == 1 && group->first % per_node == 0 &&
+        group->first + group->size <= weft_our_job->size)
+        return weft_levels_new_regular(&state->team, per_node, &state->levels);
+    return weft_levels_new(&state->team, node_of_rank, weft_our_job->node_count, &state->levels);
+}
+
 static bool may_have_levels(const weft_comm *comm)
 {
     return two_levels && weft_our_job->node_count > 1 && comm->size > 2;
@@ -142,8 +153,7 @@ int weft_coll_prepare(weft_comm *comm)
     if (comm->local || comm->size == 1)
         state->calls_to_attach = -1;
     if (may_have_levels(comm))
-        WEFT_TRY(
-            weft_levels_new(&state->team, node_of_rank, weft_our_job->node_count, &state->levels));
+        WEFT_TRY(find_levels(comm, state));
     state->has_teams = true;
     return WEFT_SUCCESS;
 }

@@ -60,6 +60,16 @@ int weft_proc_node(weft_proc proc)
     return found->block.first_node + (int)(rank - found->first_rank) / found->block.ranks_per_node;
 }
 
+int weft_ranks_per_node(void)
+{
+    const weft_boot_block *first = &blocks[0].block, *last = &blocks[block_count - 1].block;
+    bool ends_in_partial_node = block_count == 2 && last->first_node == first->nodes &&
+                                last->nodes == 1 && last->ranks_per_node < first->ranks_per_node;
+    return period >= weft_our_job->size && (block_count == 1 || ends_in_partial_node)
+               ? first->ranks_per_node
+               : 0;
+}
+
 static int compare_procs(const void *left, const void *right)
 {
     return *(const weft_proc *)left - *(const weft_proc *)right;

@@ -50,6 +50,9 @@ void weft_runtime_set_active(bool active);
    nodes must be here by then. */
 bool weft_runtime_needs_all_cards(void);
 
+/* If each node has this many consecutive ranks, except that the last may have fewer; or else 0. */
+int weft_ranks_per_node(void);
+
 /* The launcher's numbers, or -1 where it gives none. */
 int weft_runtime_appnum(void);
 int weft_runtime_universe_size(void);

@@ -53,18 +53,8 @@ test_exchange_with_neighbours() {
     scales exchange
 }
 
-# Grouping a new communicator's ranks by node briefly takes memory for each rank. That is the
-# collectives' cost, so this counts a window and a file without it.
-test_window_and_file() {
-    local size
-    touch data
-    for size in 1000 100000; do
-        WEFT_MCA_coll_base_two_levels=false member $((size - 1)) $size "(0,$size,1)" >counts
-        mv counts $size
-    done
-    grep -HE "^(window|file) " 1000 100000
-    scratch=$PWD scales window
-    scratch=$PWD scales file
+test_window() {
+    scales window
 }
 
 # maps RANK SIZE PLACEMENT MAP: in each form that a launcher may give the placement.

@@ -70,6 +70,13 @@ static void duplicate(void)
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
 }
 
+static void reduce(void)
+{
+    int largest = 0;
+    MPI_Allreduce(&(int){7}, &largest, 1, MPI_INT, MPI_MAX, copy);
+    EXPECT_EQUAL(largest, 7);
+}
+
 /* With the six neighbours in a periodic grid whose first two dimensions are 10. */
 static void exchange(void)
 {
@@ -136,6 +143,7 @@ int main(int argc, char **argv)
         count("start-up", start);
         count("dup", duplicate);
         count("exchange", exchange);
+        count("allreduce", reduce);
         count("window", make_window);
         count("file", open_file);
     }
