@@ -100,10 +100,9 @@ int weft_levels_new_regular(const weft_team *team, int per_node, weft_levels **l
         return weft_out_of_memory();
     int node = team->rank / per_node, first = node * per_node;
     int node_size = (int)weft_min(per_node, team->size - first);
-    **levels = (weft_levels){
-        .node = {team->comm, team->rank - first, node_size, NULL, first, 1},
-        .leaders = {team->comm, team->rank == first ? node : WEFT_UNDEFINED,
-                    (team->size - 1) / per_node + 1, NULL, 0, per_node}};
+    **levels = (weft_levels){.node = {team->comm, team->rank - first, node_size, NULL, first, 1},
+                             .leaders = {team->comm, team->rank == first ? node : WEFT_UNDEFINED,
+                                         (team->size - 1) / per_node + 1, NULL, 0, per_node}};
     return WEFT_SUCCESS;
 }
 

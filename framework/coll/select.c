@@ -5,8 +5,8 @@
 #include "mca/loader.h"
 #include "mca/param.h"
 #include "pml/select.h"
-#include "proc/runtime.h"
 #include "proc/comm.h"
+#include "proc/runtime.h"
 #include "util/log.h"
 #include <stdlib.h>
 #include <weft/pml.h>

@@ -13,5 +13,13 @@ static bool accepts(char *input, size_t bytes)
     REQUIRE(!accepted || memcmp(few, many, sizeof few) == 0);
     for (int rank = 0; accepted && rank < MANY; rank++)
         REQUIRE(many[rank] >= 0);
+    weft_boot_block blocks[FEW];
+    int count = pmi_parse_blocks(input, blocks, FEW);
+    REQUIRE(accepted || count == 0);
+    for (int rank = 0, next = 0; count > 0 && rank < MANY; next++) {
+        weft_boot_block block = blocks[next % count];
+        for (int64_t i = 0; i < (int64_t)block.nodes * block.ranks_per_node && rank < MANY; i++)
+            REQUIRE(many[rank++] == block.first_node + i / block.ranks_per_node);
+    }
     return accepted;
 }

@@ -170,26 +170,55 @@ static int open_launcher(weft_boot_place *place)
     return note_job_name();
 }
 
-static int map_nodes(int32_t *node_of_rank)
+static int get_mapping(const char **mapping)
 {
-    if (launcher_is_ours) {
-        memset(node_of_rank, 0, (size_t)job_size * sizeof *node_of_rank);
+    *mapping = "(vector,(0,1,2147483647))";
+    if (launcher_is_ours)
         return WEFT_SUCCESS;
-    }
     int result = ask("get_result", "cmd=get kvsname=%s key=PMI_process_mapping", job_name);
     if (result != WEFT_SUCCESS)
         return was_refused() ? WEFT_DECLINED : result;
-    const char *mapping = pmi_value(&answer, "value");
-    if (!mapping || !pmi_parse_mapping(mapping, job_size, node_of_rank))
-        return weft_decline("the launcher has no readable PMI_process_mapping");
-    /* For tasks that were placed one by one, Slurm claims that each has a node to itself. */
+    *mapping = pmi_value(&answer, "value");
+    return *mapping ? WEFT_SUCCESS : weft_decline("the launcher has no PMI_process_mapping");
+}
+
+/* For tasks that were placed one by one, Slurm claims that each has a node to itself. */
+static int check_node(int node)
+{
     int nodes;
-    if (!pmi_parse_int(getenv("SLURM_STEP_NUM_NODES"), &nodes) || nodes > job_size)
-        nodes = job_size;
-    for (int rank = 0; rank < job_size; rank++)
-        if (node_of_rank[rank] >= nodes)
-            return weft_decline("PMI_process_mapping numbers nodes that the job does not use");
+    if (node >= job_size ||
+        (pmi_parse_int(getenv("SLURM_STEP_NUM_NODES"), &nodes) && node >= nodes))
+        return weft_decline("PMI_process_mapping numbers nodes that the job does not use");
     return WEFT_SUCCESS;
+}
+
+static int map_blocks(weft_boot_block **blocks, int *count)
+{
+    enum { MAX_BLOCKS = 256 };
+    weft_boot_block parsed[MAX_BLOCKS];
+    const char *mapping;
+    WEFT_TRY(get_mapping(&mapping));
+    if ((*count = pmi_parse_blocks(mapping, parsed, MAX_BLOCKS)) == 0)
+        return weft_decline("PMI_process_mapping is no plain list of blocks");
+    for (int i = 0; i < *count; i++)
+        WEFT_TRY(check_node(parsed[i].first_node + parsed[i].nodes - 1));
+    size_t bytes = (size_t)*count * sizeof *parsed;
+    if (!(*blocks = malloc(bytes)))
+        return weft_out_of_memory();
+    memcpy(*blocks, parsed, bytes);
+    return WEFT_SUCCESS;
+}
+
+static int map_nodes(int32_t *node_of_rank)
+{
+    const char *mapping;
+    WEFT_TRY(get_mapping(&mapping));
+    if (!pmi_parse_mapping(mapping, job_size, node_of_rank))
+        return weft_decline("the launcher has no readable PMI_process_mapping");
+    int highest = 0;
+    for (int rank = 0; rank < job_size; rank++)
+        highest = (int)weft_max(highest, node_of_rank[rank]);
+    return check_node(highest);
 }
 
 /* A value is stored in pieces: the key KEY-RANK-OFFSET holds TOTAL_BYTES:DIGITS. */
@@ -289,6 +318,7 @@ WEFT_COMPONENT(boot, pmi1, .summary = "PMI-1: Weft's mpiexec, Hydra and srun --m
                .priority = 50,
                .ops = &(const weft_boot_ops){.open = open_launcher,
                                              .map_nodes = map_nodes,
+                                             .map_blocks = map_blocks,
                                              .put = put,
                                              .fence = fence,
                                              .get = get,

@@ -130,19 +130,26 @@ static void repeat(mapping *map, int start, int times)
         map->nodes[map->filled++] = map->nodes[start++];
 }
 
+static bool read_block(mapping *map, weft_boot_block *block)
+{
+    *block = (weft_boot_block){.nodes = 1, .ranks_per_node = 1};
+    bool is_triple = take(map, "(");
+    if (!take_number(map, &block->first_node))
+        return false;
+    if (is_triple && !(take(map, ",") && take_number(map, &block->nodes) && take(map, ",") &&
+                       take_number(map, &block->ranks_per_node) && take(map, ")")))
+        return false;
+    return block->nodes <= INT_MAX - block->first_node;
+}
+
 static bool take_block(mapping *map)
 {
-    int first, nodes = 1, ranks_each = 1;
-    bool is_triple = take(map, "(");
-    if (!take_number(map, &first))
+    weft_boot_block block;
+    if (!read_block(map, &block))
         return false;
-    if (is_triple && !(take(map, ",") && take_number(map, &nodes) && take(map, ",") &&
-                       take_number(map, &ranks_each) && take(map, ")")))
-        return false;
-    if (nodes > INT_MAX - first)
-        return false;
-    for (int64_t i = 0; i < (int64_t)nodes * ranks_each && map->filled < map->size; i++)
-        map->nodes[map->filled++] = first + (int32_t)(i / ranks_each);
+    int64_t ranks = (int64_t)block.nodes * block.ranks_per_node;
+    for (int64_t i = 0; i < ranks && map->filled < map->size; i++)
+        map->nodes[map->filled++] = block.first_node + (int32_t)(i / block.ranks_per_node);
     return true;
 }
 
@@ -163,6 +170,17 @@ static bool take_list(mapping *map)
         }
     } while (take(map, ","));
     return depth == 0;
+}
+
+int pmi_parse_blocks(const char *text, weft_boot_block *blocks, int capacity)
+{
+    mapping map = {.text = text};
+    int count = 0;
+    for (; take(&map, count ? "," : "(vector,"); count++)
+        if (count == capacity || !read_block(&map, &blocks[count]) || blocks[count].nodes == 0 ||
+            blocks[count].ranks_per_node == 0)
+            return 0;
+    return strcmp(map.text, ")") == 0 ? count : 0;
 }
 
 bool pmi_parse_mapping(const char *text, int size, int32_t *node_of_rank)

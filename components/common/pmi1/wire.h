@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <weft/boot.h>
 
 enum { PMI_MAX_WORDS = 32, PMI_LINE_BYTES = 4096 };
 
@@ -36,7 +37,11 @@ bool pmi_decode(const char *digits, size_t count, void *bytes);
  */
 bool pmi_decode_text(const char *digits, char *text, size_t capacity);
 
-/* Reads PMI_process_mapping, repeating it until each of `size` ranks has its node. */
+/* Reads a PMI_process_mapping that is a plain list of at most `capacity` nonempty blocks, and
+   returns their number. Returns 0 for any other text. */
+int pmi_parse_blocks(const char *text, weft_boot_block *blocks, int capacity);
+
+/* Reads any PMI_process_mapping, repeating it until each of `size` ranks has its node. */
 bool pmi_parse_mapping(const char *text, int size, int32_t *node_of_rank);
 
 #endif
