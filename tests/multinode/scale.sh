@@ -45,6 +45,14 @@ test_start_up() {
     scales start-up
 }
 
+test_first_collective() {
+    scales allreduce
+}
+
+test_opening_a_file() {
+    scales file
+}
+
 test_dup() {
     scales dup
 }
