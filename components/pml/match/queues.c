@@ -26,7 +26,7 @@ static int shaped_tag(int tag, int shape)
 void posted_remove(operation *op)
 {
     posted.count--;
-    posted.wild_count -= shape_of(source_in(op->entry.key), op->entry.subkey) != EXACT;
+    posted.wild_count -= counts_as_wild(op->entry.key, op->entry.subkey);
     weft_table_remove(&posted.by_pattern, &op->entry);
 }
 

@@ -26,12 +26,24 @@ typedef struct posted_receives {
 
 extern posted_receives posted;
 
+static inline bool is_for_server(uint64_t origin)
+{
+    return (origin & ((1 << LANE_BITS) - 1)) == WEFT_LANE_SERVER;
+}
+
+/* A server's wildcard receive is always posted, and must not slow other messages down. So it is
+   not counted, and is found only where no exact receive matches. */
+static inline bool counts_as_wild(uint64_t origin, int tag)
+{
+    return shape_of(source_in(origin), tag) != EXACT && !is_for_server(origin);
+}
+
 static inline void posted_add(operation *op, uint64_t origin, int tag)
 {
     op->stage = POSTED;
     op->order = posted.next_order++;
     posted.count++;
-    posted.wild_count += shape_of(source_in(origin), tag) != EXACT;
+    posted.wild_count += counts_as_wild(origin, tag);
     weft_table_add(&posted.by_pattern, &op->entry, origin, tag);
 }
 
@@ -45,7 +57,7 @@ static inline operation *posted_take(uint64_t origin, int tag)
         return posted_take_among_wild(origin, tag);
     weft_table_entry **place = weft_table_slot(&posted.by_pattern, origin, tag), *found = *place;
     if (WEFT_UNLIKELY(!found))
-        return NULL;
+        return is_for_server(origin) ? posted_take_among_wild(origin, tag) : NULL;
     weft_table_remove_at(&posted.by_pattern, place, found);
     posted.count--;
     return WEFT_CONTAINER(found, operation, entry);
