@@ -57,7 +57,7 @@ include tests/tools/Makefile.inc
 TESTS += $(TOOL_TESTS)
 $(TOOL_TESTS:.sh=.log) $(LONG_TESTS:.sh=.log): stage/stamp
 stage/stamp: $(PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) $(DATA) \
-        $(HEADERS) $(MANS) $(COMPAT_FILES)
+        $(HEADERS) $(MANS) $(COMPAT_FILES) $(abi_LTLIBRARIES)
 	$(AM_V_GEN)rm -rf stage && $(MAKE) install DESTDIR='$(STAGE)' >stage.log 2>&1 || \
 	    { cat stage.log; exit 1; }
 	@touch $@

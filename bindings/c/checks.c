@@ -1,5 +1,6 @@
 /* The rare ends of a call: what a failed check says, and where the error goes. */
 #include "datatype/types.h"
+#include "mpi/init/other_mpi.h"
 #include "util/text.h"
 #include "wrapper.h"
 
@@ -61,7 +62,7 @@ void explain_handle(const char *name, weft_kind kind, abi_handle handle)
         weft_set_message("%s is MPI_%s_NULL", name, null_name(kind));
     else if (slot && slot->kind == kind && !weft_object_is_predefined(slot))
         weft_set_message("%s is %#jx, and that %s was freed", name, (uintmax_t)handle, wanted);
-    else
+    else if (weft_require_single_mpi() == WEFT_SUCCESS) /* else the handle is another MPI's */
         weft_set_message("%s is %#jx, which is no valid %s", name, (uintmax_t)handle, wanted);
 }
 

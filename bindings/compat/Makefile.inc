@@ -6,8 +6,24 @@ FOREIGN_HEADERS_MADE = $(foreach abi,mpich openmpi,generated/$(abi)/mpi.h genera
 EXTRA_DIST += $(FOREIGN_HEADERS_MADE)
 $(FOREIGN_HEADERS_MADE): | generated/stamp
 
-if ENABLE_COMPAT
+# Without the libraries, this module still keeps another MPI's program from running as separate jobs.
 abidir = $(libdir)/weft-abi
+abi_LTLIBRARIES = redirect.la for_valgrind.la
+redirect_la_SOURCES = \
+    %D%/libraries.c %D%/libraries.h \
+    %D%/redirect/redirect.c %D%/redirect/redirect.h \
+    %D%/redirect/refusal.c \
+    %D%/redirect/replacement.c \
+    %D%/redirect/restart.c
+# The loader's audit modules have a namespace of their own, where no sanitizer can start.
+redirect_la_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
+redirect_la_LDFLAGS = -module -avoid-version -Wc,-fno-sanitize=all
+dist_abi_DATA = %D%/redirect/valgrind.supp
+for_valgrind_la_SOURCES = %D%/redirect/for_valgrind.c
+for_valgrind_la_CFLAGS = $(redirect_la_CFLAGS) -ffreestanding -fno-stack-protector
+for_valgrind_la_LDFLAGS = $(redirect_la_LDFLAGS) -Wc,-nostdlib
+
+if ENABLE_COMPAT
 mpichdir = $(abidir)/mpich
 openmpidir = $(abidir)/openmpi
 
@@ -36,17 +52,12 @@ PLAIN_CHAPTERS = $(filter-out messages requests windows,$(WRAPPERS:generated/c/%
 $(foreach abi,mpich openmpi,$(PLAIN_CHAPTERS:%=generated/c/$(abi)_libmpi_la-%.lo)): \
     override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))
 
-abi_LTLIBRARIES = redirect.la
-redirect_la_SOURCES = %D%/libraries.c %D%/libraries.h %D%/redirect.c
-# The loader's audit modules have a namespace of their own, where no sanitizer can start.
-redirect_la_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
-redirect_la_LDFLAGS = -module -avoid-version -Wc,-fno-sanitize=all
-
-COMPAT_FILES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES) $(abi_LTLIBRARIES)
+COMPAT_FILES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES)
 endif
 
 .PHONY: finish-compat uninstall-compat
 finish-compat:
+	rm -f $(addprefix '$(DESTDIR)$(abidir)'/,$(abi_LTLIBRARIES))
 if ENABLE_COMPAT
 	cd '$(DESTDIR)$(abidir)' && rm -f $(COMPAT_FILES) && \
 	    $(LN_S) -f libmpi.so.12 mpich/libmpich.so.12

@@ -3,6 +3,7 @@ libweft_la_SOURCES += \
     %D%/array.h \
     %D%/clock.c \
     %D%/clock.h \
+    %D%/dynamic_section.h \
     %D%/escape.c \
     %D%/escape.h \
     %D%/hash.h \

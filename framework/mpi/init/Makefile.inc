@@ -6,6 +6,8 @@ libweft_la_SOURCES += \
     %D%/environment.h \
     %D%/finalize.c \
     %D%/finalize.h \
+    %D%/other_mpi.c \
+    %D%/other_mpi.h \
     %D%/session.c \
     %D%/session.h \
     %D%/startup.c \

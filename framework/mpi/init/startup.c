@@ -7,6 +7,7 @@
 #include "mca/param.h"
 #include "mpi/errors/raise.h"
 #include "mpi/info/info.h"
+#include "mpi/init/other_mpi.h"
 #include "mpi/init/session.h"
 #include "pml/select.h"
 #include "proc/runtime.h"
@@ -56,6 +57,7 @@ static int start_frameworks(void)
     WEFT_TRY(weft_params_load());
     WEFT_TRY(weft_boot_start());
     weft_runtime_set_active(true);
+    WEFT_TRY(weft_require_single_mpi());
     WEFT_TRY(weft_settings_check());
     weft_deadlock_start();
     WEFT_TRY(weft_diagnosis_prepare());

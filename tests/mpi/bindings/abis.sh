@@ -134,69 +134,167 @@ test_programs_of_all_three_abis_in_one_job() {
     expect_equal "$out" $'3\n3\n3'
 }
 
-test_a_script_takes_the_option() {
+test_a_program_behind_any_wrapper() {
+    hello openmpi && mv program one && rm -r other
+    hello mpich && mv program two
+    mpicc hello.c -o three
+    printf '#!/bin/sh\nenv "$@"\nexit $?\n' >script && chmod +x script
+    succeeds mpiexec --explain env ./one : ./script ./script ./two : ./script ./three
+    expect_equal "$out" $'3\n3\n3'
+    expect_contains "$err" "env is linked to no MPI, and gets Weft in place of any"
+}
+
+test_the_option() {
     hello openmpi
-    succeeds mpiexec --explain --abi OpenMPI -n 2 sh -c ./program
+    succeeds mpiexec --abi OpenMPI -n 2 sh -c ./program
     expect_equal "$out" $'2\n2'
-    expect_contains "$err" "sh gets Weft with Open MPI's ABI, by --abi"
     expect_status 2 mpiexec --abi lam sh
     expect_contains "$err" '"lam"' mpich openmpi
     expect_status 126 mpiexec --abi mpich ./program
     expect_contains "$err" "--abi is mpich, but it needs libmpi.so.40"
+    succeeds mpiexec --abi none ldd ./program
+    expect_contains "$out" "$PWD/other/libmpi.so.40"
 }
 
-test_dlopen_gets_ours() {
+# ./load NAME... takes the first library that it can open, and without one goes on alone. It only
+# looks whether one is loaded whose name starts with "?".
+make_loader() {
     cat >load.c <<'END'
 #include <dlfcn.h>
 #include <stdio.h>
 int main(int argc, char **argv)
 {
     int size;
-    void *mpi = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
+    void *mpi = NULL;
+    while (!mpi && *++argv)
+        mpi = **argv == '?' ? dlopen(*argv + 1, RTLD_NOW | RTLD_NOLOAD) : dlopen(*argv, RTLD_NOW);
+    if (!mpi)
+        return puts("alone") < 0;
     ((int (*)(void *, void *))dlsym(mpi, "MPI_Init"))(NULL, NULL);
     ((int (*)(int, int *))dlsym(mpi, "MPI_Comm_size"))(0x44000000, &size);
     printf("%d\n", size);
     return ((int (*)(void))dlsym(mpi, "MPI_Finalize"))();
 }
 END
-    cc load.c
-    succeeds mpiexec --abi mpich ./a.out libmpi.so : ./a.out /opt/mpich/lib/libmpi.so.12.4.1 : \
-        env -u LD_AUDIT -u GLIBC_TUNABLES ./a.out "$STAGE_LIB/weft-abi/mpich/libmpich.so.12"
-    expect_equal "$out" $'3\n3\n3'
+    cc load.c -o load
 }
 
-test_a_program_built_for_weft_is_left_alone() {
-    cat >show.c <<'END'
+test_dlopen_gets_ours() {
+    make_loader
+    other_mpi mpich
+    ln -s libmpi.so.12 other/libmpi.so
+    succeeds mpiexec ./load /opt/mpich/lib/libmpi.so.12.4.1 : ./load other/libmpi.so : \
+        -env LD_LIBRARY_PATH "$PWD/other" ./load libmpi.so : \
+        ./load libmpi.so.20 '?libmpi.so.40' libmpich.so : \
+        env -u LD_AUDIT -u GLIBC_TUNABLES ./load "$STAGE_LIB/weft-abi/mpich/libmpich.so.12"
+    expect_equal "$out$err" $'5\n5\n5\n5\n5'
+    succeeds mpiexec --abi mpich -n 2 ./load libmpi.so
+    expect_equal "$out" $'2\n2'
+}
+
+test_a_dlopen_that_we_cannot_serve_ends_the_job() {
+    make_loader
+    library libmpi.so.20
+    library libplugin.so '' other/libmpi.so.20
+    expect_status 126 mpiexec -n 2 ./load other/libplugin.so
+    expect_contains "$err" "other/libplugin.so needs libmpi.so.20" "build it again with Weft"
+    other_mpi mpich
+    cp other/libmpi.so.12 renamed.so
+    expect_status 126 mpiexec -n 2 ./load ./renamed.so
+    expect_contains "$err" "loads another MPI from ./renamed.so"
+}
+
+test_the_installed_files_tell_which_libraries_we_provide() {
+    hello mpich
+    library libmpichf90.so.12 'int mpi_answer_(void) { return 1; }'
+    echo 'int mpi_answer_(void); int main(void) { return mpi_answer_(); }' >answer.c
+    build mpich answer.c
+    mkdir -p copy/{bin,lib}
+    cp "$STAGE_BIN/mpiexec" copy/bin
+    cp -a "$STAGE_LIB"/{weft-abi,libweft.so*} copy/lib
+    expect_status 126 copy/bin/mpiexec env ./program
+    library libmpichf90.so.12 'int mpi_answer_(void) { return 0; }'
+    mv other/libmpichf90.so.12 copy/lib/weft-abi/mpich
+    succeeds copy/bin/mpiexec ./program : env ./program
+    rm -r copy/lib/weft-abi/mpich
+    build mpich hello.c
+    expect_status 126 copy/bin/mpiexec env ./program
+    expect_contains "$err" "other/libmpi.so.12" --disable-compat
+}
+
+test_a_program_built_for_weft_starts_without_the_module_and_passes_it_on() {
+    hello openmpi
+    cat >driver.c <<'END'
 #include <mpi.h>
 #include <stdlib.h>
-int main(void) { return MPI_Aint_diff(1, 1) + system("env | grep -E '^LD_(AUDIT|PRELOAD)'; true"); }
+int main(void) { return MPI_Aint_diff(1, 1) || system("! grep redirect.so /proc/$PPID/maps && ./program"); }
 END
-    mpicc show.c
-    succeeds mpiexec --explain --abi openmpi ./a.out
-    expect_equal "$out" ""
+    mpicc driver.c
+    succeeds mpiexec --explain -n 2 ./a.out
+    expect_equal "$out" $'2\n2'
     expect_contains "$err" "./a.out is linked to Weft"
+}
+
+test_a_program_keeps_the_weft_that_it_was_built_with() {
+    mkdir lib
+    cp -a "$STAGE_LIB"/lib{weft,mpi_abi}.so* lib
+    cc -x c - -x none -Wl,--no-as-needed,-rpath,"$PWD/lib" lib/libmpi_abi.so <<<'int main(void) {}'
+    succeeds mpiexec ldd ./a.out
+    expect_contains "$out" "$PWD/lib/libmpi_abi.so.1"
+}
+
+test_a_launcher_that_a_rank_starts_keeps_its_own_mpi() {
+    hello openmpi
+    cp "$(command -v env)" orterun
+    succeeds mpiexec sh -c './orterun ldd ./program' : ./orterun ldd ./program
+    expect_equal "$(grep -c "$PWD/other/libmpi.so.40" <<<"$out")" 2
+    succeeds mpiexec sh -c 'mpiexec -n 2 env ./program'
+    expect_equal "$out" $'2\n2'
+}
+
+# A sanitizer's library or an allocator has such storage.
+test_static_thread_local_storage_of_any_size_and_small_stacks() {
+    library libbig.so '__thread char big[300000]; char *get(void) { return big; }' \
+        -ftls-model=initial-exec
+    cc -x c - -x none -Wl,-rpath,"$PWD/other" other/libbig.so -o big \
+        <<<'char *get(void); int main(int n, char **v) { return *get() + (n != 3) + *v[1]; }'
+    succeeds mpiexec ./big '' last : env -u GLIBC_TUNABLES ./big '' last
+    cc -pthread -x c - -o small <<'END'
+#include <limits.h>
+#include <pthread.h>
+static void *run(void *result) { return result; }
+int main(void)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+    return pthread_create(&thread, &attributes, run, NULL) || pthread_join(thread, NULL);
+}
+END
+    succeeds mpiexec ./small
 }
 
 # refused TEXT...: both directly and behind a script.
 refused() {
     expect_status 126 mpiexec -n 2 ./program
-    expect_contains "$err" 'cannot run "./program"' "$@"
-    fails mpiexec --abi mpich -n 2 sh -c ./program
-    expect_contains "$err" "$@"
+    expect_contains "$err" 'mpiexec: cannot run "./program"' "$@"
+    expect_status 126 mpiexec -n 2 sh -c ./program
+    expect_contains "$err" 'weft: cannot run "./program"' "$@"
     expect_equal "$out" ""
 }
 
 test_what_we_cannot_replace_is_refused() {
     local pair name symbol
     hello mpich
-    for pair in libmpifort.so.12:mpi_init_ libmpi_usempif08.so.40:__mpi_f08_types_MOD_x \
-        libmpi_cxx.so.40:_ZN3MPI4CommC2Ev libmpi.so.20:anything; do
+    for pair in libmpichf90.so.12:mpi_init_ libmpi_usempif08.so.20:__mpi_f08_types_MOD_x \
+        libmpi_cxx.so.20:_ZN3MPI4CommC2Ev libmpi.so.20:anything; do
         name=${pair%:*} symbol=${pair#*:}
         library "$name" "void $symbol(void) {}"
-        echo "void $symbol(void); void later(void) { $symbol(); }" >later.c
-        build mpich hello.c later.c
-        refused "needs $name" "build it again with Weft"
-        rm "other/$name"
+        library libsolver.so "void $symbol(void); void later(void) { $symbol(); }" "other/$name"
+        mv "other/$name" .
+        build mpich hello.c -Wl,-rpath-link,.
+        refused "other/libsolver.so needs $name" "build it again with Weft"
     done
 }
 
@@ -206,7 +304,7 @@ test_libraries_of_other_languages_may_be_linked_in_vain() {
     library libmpicxx.so.12
     build mpich hello.c
     rm other/libmpicxx.so.12
-    succeeds mpiexec -n 2 ./program
+    succeeds mpiexec ./program : env ./program
     expect_equal "$out" $'2\n2'
 }
 
@@ -224,12 +322,80 @@ test_two_mpis_are_refused() {
     refused "MPICH's ABI" "Open MPI's ABI" "cannot be mixed"
 }
 
+test_a_program_built_for_weft_with_a_library_for_another_mpi() {
+    hello openmpi
+    library libfft.so '' -Wl,-rpath,"$PWD/other" other/libmpi.so.40
+    mpicc hello.c -o program -Wl,--no-as-needed,-rpath,"$PWD/other" other/libfft.so
+    refused "other/libfft.so needs Open MPI's ABI" "the program needs the standard ABI" "same MPI"
+    fails ./program
+    expect_contains "$err" "MPI_Init: $PWD/other/libfft.so needs a second MPI library" "same MPI"
+}
+
+test_a_program_built_for_weft_that_loads_another_mpi_later() {
+    library libmpi.so.40 'char ompi_mpi_comm_world[512]; static int is_up;
+        void MPI_Init(void) { is_up = 1; } int PMPI_Initialized(int *up) { *up = is_up; return 0; }'
+    library libplugin.so '' -Wl,-rpath,"$PWD/other" other/libmpi.so.40
+    cat >late.c <<'END'
+#include <dlfcn.h>
+#include <mpi.h>
+int main(int argc, char **argv)
+{
+    MPI_Init(NULL, NULL);
+    void *plugin = dlopen("other/libplugin.so", RTLD_NOW);
+    if (*argv[1] == 'h')
+        MPI_Barrier(dlsym(plugin, "ompi_mpi_comm_world"));
+    if (*argv[1] == 's')
+        ((void (*)(void))dlsym(plugin, "MPI_Init"))();
+    return MPI_Finalize();
+}
+END
+    mpicc late.c
+    succeeds mpiexec -n 2 ./a.out unused
+    for use in handle start; do
+        fails mpiexec -n 2 ./a.out $use
+        expect_contains "$err" "other/libplugin.so needs a second MPI library"
+    done
+}
+
 test_a_missing_function_is_refused_before_the_start() {
     library libmpi.so.12 'void MPIX_Stream_create(void) {}'
     echo 'void MPIX_Stream_create(void); int main(int n) { if (n > 1) MPIX_Stream_create(); }' >x.c
     build mpich x.c
     expect_status 126 mpiexec ./program
-    expect_contains "$err" "needs MPIX_Stream_create"
+    expect_contains "$err" "program needs MPIX_Stream_create" "build it again with Weft"
+}
+
+long_test_sanitizers_and_debuggers_behind_a_wrapper() {
+    local sanitizer
+    need gdb valgrind
+    hello openmpi
+    mpicc hello.c
+    succeeds mpiexec gdb -batch -ex 'break main' -ex run -ex continue ./program : \
+        valgrind -q --error-exitcode=9 ./program : env valgrind -q --error-exitcode=9 ./a.out
+    expect_equal "$(grep -cx 3 <<<"$out")" 3
+    expect_contains "$out" "Breakpoint 1, "
+    for sanitizer in address leak thread; do
+        build openmpi hello.c -fsanitize=$sanitizer
+        succeeds mpiexec ./program : env ./program
+        expect_equal "$out$err" $'2\n2'
+    done
+}
+
+test_a_job_that_is_handed_over() {
+    hello openmpi
+    cat >mock.hydra <<'END'
+#!/bin/bash
+exec mpiexec --abi none -n "${@: -3}"
+END
+    chmod +x mock.hydra
+    WEFT_MCA_btl=self,sm succeeds mpiexec --launcher ./mock.hydra -H a,b env ./program
+    expect_equal "$out" $'2\n2'
+}
+
+long_test_debians_mpi4py() {
+    /usr/bin/python3 -c 'import mpi4py' || skip "python3-mpi4py is not installed"
+    succeeds mpiexec -n 2 /usr/bin/python3 -c 'from mpi4py import MPI
+assert MPI.COMM_WORLD.allreduce(1) == 2 and "Weft" in MPI.Get_library_version()'
 }
 
 long_test_the_whole_suite_with_mpichs_abi() {

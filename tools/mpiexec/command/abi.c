@@ -1,4 +1,5 @@
-/* Finds out which MPI a program was made for, and has redirect.so give it ours. */
+/* Has redirect.so give our MPI to whatever a rank loads, and refuses before the start what is known
+   not to run. */
 #include "abi.h"
 
 #include "compat/libraries.h"
@@ -10,13 +11,21 @@
 #include <strings.h>
 #include <unistd.h>
 
+/* Enough thread-local storage for most programs' libraries. redirect.so raises it for the rest. */
+#define STATIC_TLS_RESERVE STATIC_TLS_TUNABLE "4096"
+
 /* What a program's libraries tell. The strings are a linkage's. */
 typedef struct need {
     const mpi_abi *abi;
     const char *library; /* that shows the ABI */
-    const char *add_on;  /* the first */
     bool finds_weft;     /* that library is ours already */
+    int parts;           /* how many libraries of any MPI it needs */
 } need;
+
+static bool replaces_nothing(void)
+{
+    return options.abi && strcasecmp(options.abi, "none") == 0;
+}
 
 static const mpi_abi *abi_of_option(void)
 {
@@ -27,7 +36,7 @@ static const mpi_abi *abi_of_option(void)
             return abi;
     die(STATUS_USAGE,
         "--abi is \"%s\", and must be mpich (also for Intel MPI and MVAPICH), "
-        "openmpi or standard",
+        "openmpi, standard or none",
         options.abi);
 }
 
@@ -42,30 +51,22 @@ static bool is_ours(const linkage *linked, const char *path)
     return false;
 }
 
-/* The functions below give the reason for a refusal, or NULL. */
-static char *refuse_library(const char *name)
+static need find_need(const linkage *linked)
 {
-    return formatted("it needs %s, %s; build it again with Weft", name,
-                     irreplaceable_library(name));
-}
-
-static char *find_need(const linkage *linked, need *found)
-{
+    need found = {0};
     for (size_t i = 0; i < linked->libraries.count; i++) {
         const char *name = linked->libraries.items[i];
         const mpi_abi *abi = abi_of_library(name);
-        if (is_add_on(name))
-            found->add_on = found->add_on ? found->add_on : name;
-        else if (irreplaceable_library(name))
-            return refuse_library(name);
-        if (abi && found->abi && abi != found->abi)
-            return formatted("it needs both %s (%s) and %s (%s), and MPIs cannot be mixed",
-                             found->abi->title, found->library, abi->title, name);
-        if (abi && (!found->abi || found->finds_weft))
-            *found = (need){abi, name, found->add_on, is_ours(linked, linked->paths.items[i])};
+        if (abi && !found.abi)
+            found = (need){abi, name, is_ours(linked, linked->paths.items[i]), found.parts};
+        found.parts += is_part_of_an_mpi(name);
     }
-    return found->add_on && (!found->abi || found->finds_weft) ? refuse_library(found->add_on)
-                                                               : NULL;
+    return found;
+}
+
+static bool is_native(need found)
+{
+    return found.finds_weft && found.parts == 1;
 }
 
 static const char *value_for(const program *reader, const char *name)
@@ -80,12 +81,12 @@ static const char *value_for(const program *reader, const char *name)
     return value ? value : "";
 }
 
-static void prepend(program *supplied, const char *name, const char *item)
+static void prepend(program *supplied, const char *prefix, const char *name, const char *item)
 {
     const char *others = value_for(supplied, name);
     if (!strstr(others, item))
         strings_add(&supplied->environment,
-                    formatted("%s=%s%s%s", name, item, *others ? ":" : "", others));
+                    formatted("%s%s=%s%s%s", prefix, name, item, *others ? ":" : "", others));
 }
 
 static char *find_redirection(void)
@@ -99,83 +100,85 @@ static char *find_redirection(void)
     return path;
 }
 
-static char *redirect(program *supplied, const mpi_abi *abi)
+/* The functions below give the reason for a refusal, or NULL. */
+static char *redirect(program *supplied, need found, const mpi_abi *chosen)
 {
     static char *module;
     if (!module)
         module = find_redirection();
-    if (access(module, R_OK) != 0)
-        return formatted("%s takes %s, which is missing; is this Weft not installed, or was it "
-                         "configured with --disable-compat?",
-                         abi->title, module);
+    bool is_required = (found.parts > 0 || chosen) && !is_native(found);
+    if (access(module, R_OK) != 0) /* as in a build tree */
+        return is_required ? formatted("%s is missing; is this Weft not installed?", module) : NULL;
     if (strchr(module, ':'))
-        return formatted("LD_AUDIT cannot name %s, as it has a colon", module);
-    prepend(supplied, "LD_AUDIT", module);
-    /* Under LD_AUDIT, the loader lays out thread-local storage before it knows the libraries. */
-    prepend(supplied, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=32768");
-    strings_add(&supplied->environment, formatted(ABI_VARIABLE "=%s", abi->name));
+        return is_native(found) ? NULL
+                                : formatted("LD_AUDIT cannot name %s, as it has a colon", module);
+    /* An audit module slows the start, so libweft sets these for a native program's children. */
+    const char *prefix = is_native(found) ? "WEFT_MPIEXEC_CHILD_" : "";
+    prepend(supplied, prefix, "LD_AUDIT", module);
+    prepend(supplied, prefix, "GLIBC_TUNABLES", STATIC_TLS_RESERVE);
+    if (chosen)
+        strings_add(&supplied->environment, formatted(ABI_VARIABLE "=%s", chosen->name));
     return NULL;
 }
 
-/* Otherwise a job could fail hours later, at the first call of such a function. */
-static char *check_symbols(program *supplied, need found)
+/* Without this, a job could fail hours later, at the first call of a missing function. */
+static char *check_with_redirection(const program *supplied)
 {
-    if (found.add_on)
-        strings_add(&supplied->environment, UNUSED_ADD_ONS_VARIABLE "=1");
     linkage linked = linkage_of(supplied, true);
-    char *reason = NULL;
-    for (size_t i = 0; i < linked.missing.count && !reason; i++) {
-        const char *symbol = linked.missing.items[i];
-        if (found.add_on && strcasestr(symbol, "mpi") && !library_is_called(symbol, "?(P)MPIX_*"))
-            reason = refuse_library(found.add_on);
-        else if (library_is_called(symbol, "@(?(P|Q|O|I_)MPI*|?(p|o)mpi_*|opal_*)"))
-            reason = formatted("it needs %s, which Weft's library with %s does not have", symbol,
-                               found.abi->title);
-    }
+    char *reason = linked.refusal ? formatted("%s", linked.refusal) : NULL;
+    for (size_t i = 0; i < linked.missing.count && !reason; i++)
+        if (library_is_called(linked.missing.items[i],
+                              "@(?(P|Q|O|I_)MPI*|?(p|o)mpi?(x)_*|opal_*|__?(p)mpi_*_MOD_*|"
+                              "_Z*([A-Z])@(3MPI|4PMPI)*)"))
+            reason = formatted("%s needs %s, which Weft's libraries do not have; build it again "
+                               "with Weft",
+                               linked.users.items[i], linked.missing.items[i]);
     linkage_free(&linked);
     return reason;
 }
 
-static void explain(const program *supplied, need found, const mpi_abi *abi)
+static void explain(const program *supplied, need found)
 {
     const char *name = supplied->argv[0];
     if (found.finds_weft)
         fprintf(stderr, "mpiexec: abi: %s is linked to Weft, with %s\n", name, found.abi->title);
     else if (found.abi)
         fprintf(stderr, "mpiexec: abi: %s needs %s, and gets Weft with %s\n", name, found.library,
-                abi->title);
-    else if (abi)
-        fprintf(stderr, "mpiexec: abi: %s gets Weft with %s, by --abi\n", name, abi->title);
+                found.abi->title);
     else
         fprintf(stderr,
-                "mpiexec: abi: %s is linked to no MPI; if it loads another MPI later, "
-                "give --abi\n",
+                "mpiexec: abi: %s is linked to no MPI, and gets Weft in place of any that it "
+                "loads or runs\n",
                 name);
 }
 
 static char *supply(program *supplied, const linkage *linked)
 {
     const mpi_abi *chosen = abi_of_option();
-    need found = {0};
-    char *reason = find_need(linked, &found);
-    if (reason)
-        return reason;
+    need found = find_need(linked);
     if (chosen && found.abi && found.abi != chosen && !found.finds_weft)
         return formatted("--abi is %s, but it needs %s, which has %s", chosen->name, found.library,
                          found.abi->title);
-    const mpi_abi *abi = found.abi ? found.abi : chosen;
-    if (abi && !found.finds_weft) {
-        reason = redirect(supplied, abi);
-        if (!reason && found.abi)
-            reason = check_symbols(supplied, found);
-    }
+    char *reason = redirect(supplied, found, chosen);
+    if (!reason && found.parts > 0 && !is_native(found))
+        reason = check_with_redirection(supplied);
     if (!reason && options.explain)
-        explain(supplied, found, abi);
+        explain(supplied, found);
     return reason;
+}
+
+static bool is_left_alone(const program *supplied)
+{
+    char *file = realpath(supplied->path, NULL);
+    bool is_tool = file && is_launcher_or_mpi_tool(file);
+    free(file);
+    return is_tool || replaces_nothing();
 }
 
 int abi_supply(program *supplied, char **error)
 {
+    if (is_left_alone(supplied))
+        return 0;
     linkage linked = linkage_of(supplied, false);
     char *reason = supply(supplied, &linked);
     linkage_free(&linked);

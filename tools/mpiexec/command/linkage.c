@@ -77,7 +77,8 @@ static void trace(const program *examined, const char *loader, bool with_symbols
     TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }
 
-/* A library's line is "\tNAME => PATH (ADDRESS)", "\tPATH (ADDRESS)" or "\tNAME => not found". */
+/* A library's line is "\tNAME => PATH (ADDRESS)", "\tPATH (ADDRESS)" or "\tNAME => not found".
+   A symbol's is "undefined symbol: NAME[, version VERSION]\t(PATH)". */
 static void take_line(linkage *found, char *line)
 {
     static const char undefined[] = "undefined symbol: ";
@@ -86,7 +87,12 @@ static void take_line(linkage *found, char *line)
         strings_add(&found->paths, end[1] == '=' ? end + strlen(" => ") : line + 1);
         strings_add(&found->libraries, line + 1);
         *end = '\0';
-    } else if (strncmp(line, undefined, strlen(undefined)) == 0) {
+    } else if (strncmp(line, REFUSAL_START, strlen(REFUSAL_START)) == 0 &&
+               (end = strstr(line, "\": "))) {
+        found->refusal = end + strlen("\": ");
+    } else if (strncmp(line, undefined, strlen(undefined)) == 0 && (end = strstr(line, "\t("))) {
+        end[strlen(end) - 1] = '\0';
+        strings_add(&found->users, end + strlen("\t("));
         line += strlen(undefined);
         line[strcspn(line, ",\t")] = '\0';
         strings_add(&found->missing, line);
@@ -111,5 +117,6 @@ void linkage_free(linkage *freed)
     free(freed->libraries.items);
     free(freed->paths.items);
     free(freed->missing.items);
+    free(freed->users.items);
     buffer_free(&freed->text);
 }

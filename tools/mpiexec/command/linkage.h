@@ -8,7 +8,9 @@ typedef struct linkage {
     strings libraries; /* all that it needs at its start, found or not, by the names it asks for */
     strings paths;     /* for each, what the loader says of its file: the path comes first */
     strings missing;   /* the symbols that nothing defines */
-    buffer text;       /* where the strings lie */
+    strings users;     /* for each, the file that needs it */
+    const char *refusal; /* the reason that redirect.so gave, or NULL */
+    buffer text;         /* where the strings lie */
 } linkage;
 
 /* The lists are empty for a script or a static program. Symbols take longer, so `missing` is

@@ -246,7 +246,7 @@ static const option table[] = {
     {"app,configfile", "FILE", .text = &app_file, .help = "run the programs on this file's lines"},
     {"explain", "", explain, .help = "show which components were chosen, and why"},
     {"abi", "NAME", .text = &options.abi,
-     .help = "mpich, openmpi or standard: the MPI that a script loads later"},
+     .help = "mpich, openmpi or standard: the ABI of plain libmpi.so; or none"},
     {"check", "", check, .help = "end the job at mistakes that would pass by luck"},
     {"profile", "[=FILE]", profile, .help = "end with a profile; FILE ends in .html or .json"},
     {"bind-to,bindto", "LEVEL", .text = &options.bind_to,
