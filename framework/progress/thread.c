@@ -50,10 +50,16 @@ static int timer = -1;
 static _Atomic int64_t interval;
 static atomic_bool has_returned, must_stop;
 
+static void wake_on_leave(void)
+{
+    if (pending > 0 && is_parked)
+        weft_this_thread.on_leave |= WEFT_WAKES_THREAD;
+}
+
 void weft_async_begin(void)
 {
-    if (pending++ == 0 && is_parked)
-        weft_lock_bias.on_leave |= WEFT_WAKES_THREAD;
+    if (pending++ == 0)
+        wake_on_leave();
 }
 
 void weft_async_end(void)
@@ -85,6 +91,7 @@ static void disarm(void)
 /* The timer lets the thread sleep a little longer, so that it does not take the core at once. */
 void weft_thread_note_return(void)
 {
+    wake_on_leave();
     if (!is_armed)
         return;
     disarm();
@@ -177,8 +184,6 @@ static bool serve(void)
         last_work = worked ? weft_now() : last_work;
     }
     is_parked = !is_needed();
-    if (is_parked && pending > 0)
-        weft_lock_bias.on_leave |= WEFT_WAKES_THREAD;
     if (!is_parked)
         set_timer(atomic_load(&interval));
     weft_leave();
@@ -187,11 +192,11 @@ static bool serve(void)
 
 static bool program_stays_outside(void)
 {
-    uint8_t place = WEFT_OUTSIDE;
-    if (!atomic_compare_exchange_strong(&weft_lock_bias.place, &place, WEFT_SEEN_OUTSIDE))
+    uint8_t place = weft_lock_look_at_program();
+    if (place != WEFT_OUTSIDE)
         return place == WEFT_SEEN_OUTSIDE;
     weft_nap(ABSENCE_NS);
-    return atomic_load(&weft_lock_bias.place) == WEFT_SEEN_OUTSIDE;
+    return weft_lock_look_at_program() == WEFT_SEEN_OUTSIDE;
 }
 
 /* Whenever this loop comes to the timer, that is set, or will be when the thread is needed. */
@@ -229,7 +234,7 @@ void weft_thread_wake_if_needed(void)
 {
     if (weft_has_waiter() || weft_in_background)
         return;
-    weft_lock_bias.on_leave &= ~WEFT_WAKES_THREAD;
+    weft_this_thread.on_leave &= ~WEFT_WAKES_THREAD;
     if (pending == 0 || !is_parked || !is_allowed || !is_enabled)
         return;
     if (!is_running && !(is_running = start())) {
@@ -244,8 +249,7 @@ void weft_thread_wake_if_needed(void)
 void weft_thread_allow(void)
 {
     is_allowed = true;
-    if (pending > 0 && is_parked)
-        weft_lock_bias.on_leave |= WEFT_WAKES_THREAD;
+    wake_on_leave();
 }
 
 void weft_thread_halt(void)

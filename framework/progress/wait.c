@@ -76,7 +76,7 @@ static bool poll_once(waiter *self)
 
 static void yield(void)
 {
-    weft_leave();
+    weft_leave_to_wait();
     sched_yield();
     weft_enter();
 }
@@ -187,10 +187,10 @@ void weft_waiters_visit(weft_waiter_visitor *visit, void *context)
 static void lead(waiter *self)
 {
     while (!self->satisfied) {
-        if (spin(self) || poll_and_yield(self))
-            weft_lock_offer();
-        else
+        if (!spin(self) && !poll_and_yield(self))
             sleep_until_work(self);
+        else if (!self->satisfied)
+            weft_lock_offer();
     }
 }
 
@@ -201,7 +201,7 @@ static void follow(waiter *self)
     self->call = &weft_current_call;
     self->next = followers;
     followers = self;
-    weft_leave();
+    weft_leave_to_wait();
     while (sem_wait(&self->woken) != 0) {
     }
     weft_enter();

@@ -1,17 +1,23 @@
 /* Messages from a process to itself. */
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <weft/btl.h>
 
+/* Packets up to SHORT_BYTES all have that capacity, and some are kept for reuse. */
+enum { SHORT_BYTES = 64, MAX_SPARE = 256 };
+
 typedef struct packet {
-    struct packet *next;
+    STAILQ_ENTRY(packet) link;
     weft_btl_header header;
-    int64_t bytes;
+    size_t bytes;
     char payload[];
 } packet;
 
 static int64_t eager_limit;
 static const weft_btl_user *user;
-static packet *first, **end = &first;
+static STAILQ_HEAD(, packet) queued = STAILQ_HEAD_INITIALIZER(queued);
+static packet *spare[MAX_SPARE];
+static int spare_count;
 
 static bool deliver_all(void);
 
@@ -25,15 +31,34 @@ static weft_source source = {.poll = deliver_all, .arm = arm};
 
 static bool deliver_all(void)
 {
-    for (packet *oldest; (oldest = first); free(oldest)) {
-        if (user->deliver(weft_our_job->rank, &oldest->header, oldest->payload,
-                          (size_t)oldest->bytes) == WEFT_AGAIN)
+    for (packet *oldest; (oldest = STAILQ_FIRST(&queued));) {
+        if (user->deliver(weft_our_job->rank, &oldest->header, oldest->payload, oldest->bytes) ==
+            WEFT_AGAIN)
             return false;
-        first = oldest->next;
+        STAILQ_REMOVE_HEAD(&queued, link);
+        if (oldest->bytes <= SHORT_BYTES && spare_count < MAX_SPARE)
+            spare[spare_count++] = oldest;
+        else
+            free(oldest);
     }
-    end = &first;
     weft_source_remove(&source);
     return true;
+}
+
+/* Gives the place for the payload, or NULL where memory has run out. */
+static inline char *enqueue(uint64_t word0, uint64_t word1, uint64_t word2, size_t bytes)
+{
+    packet *newest = bytes <= SHORT_BYTES && spare_count
+                         ? spare[--spare_count]
+                         : malloc(sizeof *newest + (bytes < SHORT_BYTES ? SHORT_BYTES : bytes));
+    if (!newest)
+        return NULL;
+    newest->header = (weft_btl_header){{word0, word1, word2}};
+    newest->bytes = bytes;
+    if (STAILQ_EMPTY(&queued))
+        weft_source_add(&source);
+    STAILQ_INSERT_TAIL(&queued, newest, link);
+    return newest->payload;
 }
 
 static int open_self(const weft_btl_user *above)
@@ -47,6 +72,7 @@ static int connect_self(weft_btl_link *link)
     if (link->peer != weft_our_job->rank)
         return weft_decline("it reaches only this process");
     link->eager_limit = eager_limit;
+    link->short_limit = SHORT_BYTES;
     return WEFT_SUCCESS;
 }
 
@@ -54,15 +80,21 @@ static int send_packet(weft_btl_link *link, const weft_btl_header *header, weft_
 {
     (void)link;
     int64_t bytes = weft_cursor_left(payload);
-    packet *newest = malloc(sizeof *newest + (size_t)bytes);
-    if (!newest)
+    char *place = enqueue(header->words[0], header->words[1], header->words[2], (size_t)bytes);
+    if (!place)
         return weft_out_of_memory();
-    *newest = (packet){.header = *header, .bytes = bytes};
-    weft_cursor_pack(payload, newest->payload, bytes);
-    if (!first)
-        weft_source_add(&source);
-    *end = newest;
-    end = &newest->next;
+    weft_cursor_pack(payload, place, bytes);
+    return WEFT_SUCCESS;
+}
+
+static int send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t word2,
+                      const void *payload, size_t bytes)
+{
+    (void)link;
+    char *place = enqueue(word0, word1, word2, bytes);
+    if (!place)
+        return weft_out_of_memory();
+    weft_copy(place, payload, (int64_t)bytes);
     return WEFT_SUCCESS;
 }
 
@@ -97,6 +129,7 @@ static const weft_param params[] = {{"eager_limit", WEFT_PARAM_SIZE, "128k", &ea
 static const weft_btl_ops ops = {.open = open_self,
                                  .connect = connect_self,
                                  .send = send_packet,
+                                 .send_short = send_short,
                                  .offer = offer,
                                  .fetch = fetch,
                                  .withdraw = withdraw};

@@ -2,7 +2,7 @@
 #include "sm.h"
 
 enum { MIN_PIECE = 4 << 10, MAX_PIECE = 32 << 10, PIECES = 16, MAX_CLAIMED = 1 << 10 };
-enum { PAGE = 4096, MIN_USED = 32 << 10 };
+enum { PAGE = 4096, MIN_USED = 2 * PAGE, GROWTH = 16 };
 
 static bool fits(const endpoint *to, uint32_t data_end)
 {
@@ -101,17 +101,18 @@ static uint32_t piece_of(const weft_cursor *payload)
     return (uint32_t)(weft_cursor_left(payload) < piece ? weft_cursor_left(payload) : piece);
 }
 
-/* The first touch of a page costs a fault on both sides, so the used part of the ring grows only
-   when the receiver falls behind. */
+/* The first touch of a page costs a fault on both sides, but a long ring is faster in the end,
+   since the receiver's cache has dropped a line by the time it is written again. So the part in
+   use grows a little at each lap, and at once when the receiver falls behind. */
 static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes)
 {
     if (offset + bytes > ring_bytes)
         return true;
     uint32_t unread = to->out.data - atomic_load(&to->out.shared->data_read);
-    if (offset >= MIN_USED && unread + bytes <= offset / 2)
-        return true;
-    to->touched = (uint32_t)weft_min(offset + bytes + PAGE, ring_bytes);
-    return false;
+    bool rewinds = offset >= MIN_USED && unread + bytes <= offset / 2;
+    uint32_t wanted = rewinds ? to->touched + to->touched / GROWTH : offset + bytes + PAGE;
+    to->touched = (uint32_t)weft_min(wanted, ring_bytes);
+    return rewinds;
 }
 
 /* The count at which a payload starts. It never wraps around the ring's end. */

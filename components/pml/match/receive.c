@@ -59,7 +59,8 @@ static inline void pair(operation *op, peer *from, const weft_btl_header *header
 }
 
 /* Stores the next piece of an EAGER message, after which `missing` bytes are still to come. */
-static inline void fill(operation *op, const void *piece, int64_t bytes, int64_t missing)
+static inline __attribute__((always_inline)) void fill(operation *op, const void *piece,
+                                                       int64_t bytes, int64_t missing)
 {
     int64_t capacity = weft_cursor_left(&op->bulk.data);
     weft_cursor_unpack(&op->bulk.data, piece, bytes < capacity ? bytes : capacity);

@@ -42,7 +42,8 @@ static __attribute__((noinline)) int examine(weft_request *request, manner how)
 
 /* Gives the status and the error of a finished request. Collecting frees it, unless it is
    persistent. `status` may be NULL. */
-static inline int finish(weft_request **handle, weft_status *status, manner how)
+static inline __attribute__((always_inline)) int finish(weft_request **handle, weft_status *status,
+                                                        manner how)
 {
     weft_request *request = *handle;
     int error = WEFT_SUCCESS;
@@ -69,7 +70,8 @@ static inline int finish(weft_request **handle, weft_status *status, manner how)
     return error;
 }
 
-static inline int finish_if_active(weft_request **handle, weft_status *status, manner how)
+static inline __attribute__((always_inline)) int finish_if_active(weft_request **handle,
+                                                                  weft_status *status, manner how)
 {
     if (WEFT_LIKELY(is_active(*handle)))
         return finish(handle, status, how);
@@ -157,7 +159,8 @@ static inline bool all_are_settled(void *subject)
     return true;
 }
 
-static inline int finish_all(request_list list, weft_status *statuses, manner how)
+static inline __attribute__((always_inline)) int finish_all(request_list list,
+                                                            weft_status *statuses, manner how)
 {
     failures seen;
     seen.any = false;
@@ -187,7 +190,8 @@ int weft_wait_all(int count, weft_request **requests, weft_status *statuses)
     request_list list = {requests, count, 0};
     if (!all_are_settled(&list) && !any_has_broken_down(list))
         weft_wait(&settled, &list);
-    return finish_all(list, statuses, COLLECT);
+    list = (request_list){requests, count, 0};
+    return statuses ? finish_all(list, statuses, COLLECT) : finish_all(list, NULL, COLLECT);
 }
 
 static inline int test_all(request_list list, bool *done, weft_status *statuses, manner how)

@@ -4,30 +4,36 @@
 #include "mpi/pt2pt/messages.h"
 #include "pml/transfer.h"
 
-static int exchange(weft_transfer out, const weft_transfer *in, weft_status *status)
+static __attribute__((noinline)) int
+exchange_with_request(const weft_transfer *out, const weft_transfer *in, weft_status *status)
 {
-    if (out.peer == WEFT_PROC_NULL || weft_pml.try_send(&out) == WEFT_SUCCESS)
-        return weft_pml_receive(in, status);
     weft_request send;
-    weft_transfer_copy(&send.transfer, &out);
+    weft_transfer_copy(&send.transfer, out);
     weft_pml_start_send(&send);
     /* Where the send fails at once, the message that we would wait for may never come. */
     if (send.done && send.status.error)
         return weft_request_result(&send);
-    weft_retain(&out.type->object);
+    weft_retain(&out->type->object);
     int received = weft_pml_receive(in, status);
     int sent = weft_request_wait(&send);
-    weft_release(&out.type->object);
+    weft_release(&out->type->object);
     return sent ? sent : received;
+}
+
+static inline int exchange(const weft_transfer *out, const weft_transfer *in, weft_status *status)
+{
+    if (out->peer == WEFT_PROC_NULL || weft_pml.try_send(out) == WEFT_SUCCESS)
+        return weft_pml_receive(in, status);
+    return exchange_with_request(out, in, status);
 }
 
 int weft_sendrecv(const void *sendbuf, int64_t sendcount, weft_datatype *sendtype, int dest,
                   int sendtag, void *recvbuf, int64_t recvcount, weft_datatype *recvtype,
                   int source, int recvtag, weft_comm *comm, weft_status *status)
 {
+    weft_transfer out = weft_transfer_of(sendbuf, sendcount, sendtype, dest, sendtag, comm);
     weft_transfer in = weft_transfer_of(recvbuf, recvcount, recvtype, source, recvtag, comm);
-    return exchange(weft_transfer_of(sendbuf, sendcount, sendtype, dest, sendtag, comm), &in,
-                    status);
+    return exchange(&out, &in, status);
 }
 
 /* Frees the send's buffer for the receive: by sending at once, or else by making the send one of a
@@ -58,7 +64,7 @@ int weft_sendrecv_replace(void *buffer, int64_t count, weft_datatype *type, int 
     weft_transfer in = weft_transfer_of(buffer, count, type, source, recvtag, comm);
     void *copy;
     WEFT_TRY(set_aside(&out, source, &copy));
-    int result = exchange(out, &in, status);
+    int result = exchange(&out, &in, status);
     free(copy);
     return result;
 }

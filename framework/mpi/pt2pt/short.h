@@ -57,7 +57,8 @@ static inline int weft_irecv(void *buffer, int64_t count, weft_datatype *type, i
         return result;
     }
     weft_request *made = *request = weft_request_take(&weft_receive_ops, &comm->object);
-    made->transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
+    weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
+    weft_transfer_copy(&made->transfer, &transfer);
     weft_pml.start_receive(made);
     return WEFT_SUCCESS;
 }
