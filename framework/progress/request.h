@@ -24,8 +24,7 @@ static inline weft_request *weft_request_take(const weft_request_ops *ops, weft_
     return request;
 }
 
-/* A request of the program's counts as pending work until it is collected or freed. Its ops must
-   have a `destroy`. */
+/* A request of the program's counts as pending work until it is collected or freed. */
 static inline void weft_request_begin_async(weft_request *request)
 {
     request->is_async = true;
@@ -49,6 +48,7 @@ static inline int weft_request_drop(weft_request *request)
     if (WEFT_UNLIKELY(--request->object.references))
         return WEFT_SUCCESS;
     int result = WEFT_SUCCESS;
+    weft_request_end_async(request);
     if (request->ops->destroy || WEFT_UNLIKELY(request->failure || request->object.metadata))
         result = weft_request_clear(request);
     else if (request->owner)

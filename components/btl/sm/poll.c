@@ -68,6 +68,8 @@ static inline bool take_packet(endpoint *from)
 static inline bool drain(endpoint *from)
 {
     int taken = 0;
+    if (WEFT_UNLIKELY(from->offers))
+        protocol_note_presence(from);
     while (take_packet(from) && ++taken < MAX_PACKETS_A_POLL && has_packet(from)) {
     }
     atomic_signal_fence(memory_order_seq_cst);

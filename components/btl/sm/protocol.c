@@ -2,13 +2,19 @@
 
    Packets are faster between cores that share a cache, and for data that the sender has just
    written: single copy would pull those lines over, and the sender's next writes would pull them
-   back. Single copy is faster for data that is larger than any cache. Between distant cores, it is
-   also faster for data that is unchanged since it was last sent, which the receiver has cached.
+   back. Between distant cores, single copy is faster for data that is unchanged since it was last
+   sent, if it is short enough to be in the receiver's cache still.
 
    Packets need the sender, so they are used only while it is polling. */
 #include "sm.h"
 
-enum { MAX_CACHED_BYTES = 8 << 20, BYTES_A_NS = 8, HISTORY_BITS = 9, MAX_VOTES = 7 };
+enum {
+    MAX_CACHED_BYTES = 8 << 20,
+    MAX_GAP_BYTES = 1 << 20,
+    BYTES_A_NS = 8,
+    HISTORY_BITS = 9,
+    MAX_VOTES = 7
+};
 
 static const int64_t PRESENCE_NS = 3 * WEFT_MICROSECOND; /* since a sender's latest poll */
 static const int64_t GRACE_NS = 10 * WEFT_MICROSECOND;   /* from a send until its wait */
@@ -31,8 +37,9 @@ sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data)
 {
     sm_ticket ticket = {.address = weft_cursor_address(data)};
     int64_t bytes = weft_cursor_left(data);
-    if (bytes <= MAX_CACHED_BYTES && !weft_node_is_crowded()) {
-        ticket.is_unchanged = is_unchanged(receiver, ticket.address, bytes);
+    if (!weft_node_is_crowded()) {
+        ticket.is_unchanged =
+            bytes <= MAX_CACHED_BYTES && is_unchanged(receiver, ticket.address, bytes);
         ticket.offered_at = weft_now();
     }
     return ticket;
@@ -40,8 +47,9 @@ sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data)
 
 void protocol_note_presence(endpoint *receiver)
 {
-    atomic_store_explicit(&receiver->out.shared->sender_polled_at, weft_now(),
-                          memory_order_relaxed);
+    if (!weft_is_progress_thread())
+        atomic_store_explicit(&receiver->out.shared->sender_polled_at, weft_now(),
+                              memory_order_relaxed);
 }
 
 /* Reads when the sender last polled. How long that takes shows how distant it is, which the
@@ -67,7 +75,7 @@ protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t byte
     if (ticket->is_unchanged && sender->distant_votes > MAX_VOTES / 2)
         return SINGLE_COPY;
     /* Between two polls, the sender may be copying a message like this one. */
-    uint64_t max_gap = (uint64_t)(PRESENCE_NS + bytes / BYTES_A_NS);
+    uint64_t max_gap = (uint64_t)(PRESENCE_NS + weft_min(bytes, MAX_GAP_BYTES) / BYTES_A_NS);
     if (sender->polled_at >= ticket->offered_at && (uint64_t)(now - sender->polled_at) < max_gap)
         return PACKETS;
     return (uint64_t)(now - ticket->offered_at) < (uint64_t)GRACE_NS ? UNDECIDED : SINGLE_COPY;

@@ -1,7 +1,7 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { MIN_PIECE = 4 << 10, MAX_PIECE = 32 << 10, PIECES = 16, MAX_CLAIMED = 1 << 10 };
+enum { PIECES = 16, MAX_CLAIMED = 1 << 10 };
 enum { PAGE = 4096, MIN_USED = 2 * PAGE, GROWTH = 16 };
 
 static bool fits(const endpoint *to, uint32_t data_end)
@@ -95,10 +95,9 @@ static inline int publish_header(endpoint *to, const volatile weft_btl_header *h
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
 static uint32_t piece_of(const weft_cursor *payload)
 {
-    int64_t most = ring_bytes / 4 < MAX_PIECE ? ring_bytes / 4 : MAX_PIECE;
-    int64_t piece = payload->end / PIECES < MIN_PIECE ? MIN_PIECE : payload->end / PIECES;
-    piece = whole_lines((uint32_t)(piece < most ? piece : most));
-    return (uint32_t)(weft_cursor_left(payload) < piece ? weft_cursor_left(payload) : piece);
+    int64_t piece = weft_min(weft_max(payload->end / PIECES, MIN_PIECE), MAX_PIECE);
+    piece = whole_lines((uint32_t)weft_min(piece, ring_bytes / 4));
+    return (uint32_t)weft_min(weft_cursor_left(payload), piece);
 }
 
 /* The first touch of a page costs a fault on both sides, but a long ring is faster in the end,

@@ -35,11 +35,12 @@ static int connect_sm(weft_btl_link *link)
     link->state = endpoint_at(local_rank);
     link->eager_limit = eager_limit < ring_bytes / 2 ? eager_limit : ring_bytes / 2;
     link->short_limit = INLINE_BYTES;
+    link->whole_limit = (int)weft_min(MIN_PIECE, ring_bytes / 4);
     return WEFT_SUCCESS;
 }
 
 static const weft_param params[] = {
-    {"eager_limit", WEFT_PARAM_SIZE, "16k", &eager_limit,
+    {"eager_limit", WEFT_PARAM_SIZE, "32k", &eager_limit,
      "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
     {"ring_size", WEFT_PARAM_SIZE, "1m", &max_ring_bytes,

@@ -12,6 +12,7 @@
 #pragma GCC visibility push(hidden)
 
 enum { LINE = 64, INLINE_BYTES = 32, MAX_SHARED_COPIES = 4 };
+enum { MIN_PIECE = 16 << 10, MAX_PIECE = 32 << 10 }; /* of a message that takes several packets */
 
 typedef struct slot {
     _Alignas(LINE) _Atomic uint32_t number; /* of the packet, from 1; written last */

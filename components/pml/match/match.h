@@ -42,8 +42,8 @@ struct peer {
     /* Sending. */
     bool is_ready; /* it is connected and alive, and no send waits ahead of a new one */
     bool is_pending, awaits_grant, is_granting;
-    int64_t short_limit; /* that of its link while it is ready, and else -1 */
-    int64_t credit;      /* bytes that we may still send as EAGER */
+    int short_limit, whole_limit; /* for a send without a request; -1 unless it is ready */
+    int64_t credit;               /* bytes that we may still send as EAGER */
     /* The btl's operation, or a substitute while the peer is not connected or not alive. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
     traffic *traffic;

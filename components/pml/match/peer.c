@@ -84,7 +84,7 @@ static void on_added(weft_peer *entry, void *unused)
     static traffic unconnected;
     peer *added = (peer *)entry;
     added->send = connect_and_send;
-    added->short_limit = -1;
+    added->short_limit = added->whole_limit = -1;
     added->traffic = &unconnected;
     TAILQ_INIT(&added->pending);
     TAILQ_INIT(&added->data);

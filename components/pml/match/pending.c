@@ -1,6 +1,8 @@
 /* The pending queues: descriptors that could not be sent at once wait here, in order. */
 #include "match.h"
 
+#include <weft/util.h>
+
 static bool flush_all(void);
 
 static bool is_settled(void)
@@ -22,6 +24,8 @@ void pending_update_ready(peer *to)
 {
     to->is_ready = TAILQ_EMPTY(&to->pending) && accepts_sends(to);
     to->short_limit = to->is_ready && to->base.btl->send_short ? to->base.link.short_limit : -1;
+    int64_t whole = weft_min(to->base.link.whole_limit, to->base.link.eager_limit);
+    to->whole_limit = to->is_ready ? (int)weft_max(whole, WEFT_BTL_WHOLE) : -1;
 }
 
 void pending_add(peer *to, descriptor_queue *queue, descriptor *item)

@@ -34,7 +34,7 @@ static inline int charge(peer *to, int64_t length)
 static __attribute__((noinline)) int send_one_packet(const weft_transfer *transfer, peer *to)
 {
     int64_t length = transfer->count * transfer->type->size;
-    if (WEFT_UNLIKELY(!to->is_ready || length > WEFT_BTL_WHOLE))
+    if (WEFT_UNLIKELY(length > to->whole_limit))
         return WEFT_AGAIN;
     weft_btl_header header = envelope_of(transfer, EAGER, length, 0);
     weft_cursor data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);

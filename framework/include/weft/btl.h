@@ -21,6 +21,7 @@ typedef struct weft_btl_link {
     void *state;          /* set by connect, like the rest */
     int64_t eager_limit;  /* longer messages wait for their receive */
     int short_limit;      /* the most payload for `send_short` */
+    int whole_limit;      /* optional: `send` never splits a payload up to this length */
     bool finishes_offers; /* the btl tells the sender, too, when a bulk transfer is done */
 } weft_btl_link;
 

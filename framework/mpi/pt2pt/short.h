@@ -44,12 +44,12 @@ static inline int weft_isend(const void *buffer, int64_t count, weft_datatype *t
     return WEFT_SUCCESS;
 }
 
-/* A short receive of a predefined type holds nothing, and needs no progress thread. */
+/* A receive of a predefined type holds nothing but its communicator. */
 static inline int weft_irecv(void *buffer, int64_t count, weft_datatype *type, int source, int tag,
                              weft_comm *comm, weft_request **request)
 {
-    if (WEFT_UNLIKELY(count * type->size > WEFT_BTL_WHOLE || source == WEFT_PROC_NULL ||
-                      !weft_object_is_predefined(&type->object) || !weft_request_pool.spare)) {
+    if (WEFT_UNLIKELY(source == WEFT_PROC_NULL || !weft_object_is_predefined(&type->object) ||
+                      !weft_request_pool.spare)) {
         weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
         weft_request *started;
         int result = weft_start_receive(&transfer, NULL, &started);
@@ -59,7 +59,10 @@ static inline int weft_irecv(void *buffer, int64_t count, weft_datatype *type, i
     weft_request *made = *request = weft_request_take(&weft_receive_ops, &comm->object);
     weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
     weft_transfer_copy(&made->transfer, &transfer);
+    bool is_long = count * type->size > WEFT_BTL_WHOLE;
     weft_pml.start_receive(made);
+    if (is_long && !made->done)
+        weft_request_begin_async(made);
     return WEFT_SUCCESS;
 }
 
