@@ -13,7 +13,8 @@ enum {
     MAX_GAP_BYTES = 1 << 20,
     BYTES_A_NS = 8,
     HISTORY_BITS = 9,
-    MAX_VOTES = 7
+    MAX_VOTES = 15,
+    SLOW_VOTES = 4
 };
 
 static const int64_t PRESENCE_NS = 3 * WEFT_MICROSECOND; /* since a sender's latest poll */
@@ -53,14 +54,14 @@ void protocol_note_presence(endpoint *receiver)
 }
 
 /* Reads when the sender last polled. How long that takes shows how distant it is, which the
-   topology of a virtual machine does not. */
+   topology of a virtual machine does not. A fast read proves less, since it may be prefetched. */
 static int64_t look_at_sender(endpoint *sender)
 {
     int64_t before = weft_now(), known = sender->polled_at;
     sender->polled_at = atomic_load(&sender->in.shared->sender_polled_at);
     int64_t now = weft_now();
     if (sender->polled_at != known) {
-        int64_t votes = sender->distant_votes + (now - before > DISTANT_NS ? 1 : -1);
+        int64_t votes = sender->distant_votes + (now - before > DISTANT_NS ? SLOW_VOTES : -1);
         sender->distant_votes = (int)weft_max(0, weft_min(votes, MAX_VOTES));
     }
     return now;
