@@ -14,7 +14,7 @@ TESTS += $(contract_PROGRAMS)
 CONTRACT_RULES = %D%/rules.c %D%/rules.h
 %C%_boot_SOURCES = %D%/boot.c $(CONTRACT_RULES)
 %C%_boot_LDADD = libweft.la
-%C%_btl_SOURCES = %D%/btl.c $(CONTRACT_RULES)
+%C%_btl_SOURCES = %D%/btl.c %D%/btl.h %D%/btl_bulk.c $(CONTRACT_RULES)
 %C%_btl_LDADD = libweft.la
 # This one needs a network library, so a script runs it.
 btl_contractdir = $(contractdir)

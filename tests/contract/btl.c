@@ -6,42 +6,32 @@
 #include <weft/peer.h>
 
 #include "boot/boot.h"
+#include "btl.h"
 #include "btl/select.h"
 #include "datatype/types.h"
 #include "mca/loader.h"
 #include "mca/param.h"
 #include "proc/runtime.h"
 #include "progress/idle.h"
-#include "rules.h"
 
-enum { LONGEST_PACKET = 140000, NAP_US = 30000, BULKS = 6 };
+enum { LONGEST_PACKET = 140000, NAP_US = 30000 };
 
 static const char ORDER[] = "packets from one sender arrive in order, and once";
 static const char RELIABLE[] = "no packet is lost, however many are sent";
 
-/* A header holds the kind, the packet's number from its sender, and the bytes offered to send. */
-typedef enum kind { PLAIN, MEETING, PING, TICKET, FETCHED, KINDS } kind;
+const weft_btl_ops *btl;
+peer **peers;
+bool is_fetching;
 
-typedef struct peer {
-    weft_btl_link *link;
-    uint64_t sent, heard;
-    uint64_t arrived[KINDS], awaited[KINDS];
-    int owed_echoes;
-    weft_btl_ticket tickets[BULKS];
-} peer;
-
-static const weft_btl_ops *btl;
-static peer *by_rank, **peers;
+static peer *by_rank;
 static int peer_count;
 static weft_datatype *every_second_byte;
-static bool refuses_packets, is_fetching;
+static bool refuses_packets;
 static uint64_t rounds;
 static uint64_t missing_number;
 static peer *missing_from; /* the sender of a packet that another has overtaken */
 
-#define FOR_EACH_PEER(name, list) for (peer **name##_ = list, *name; (name = *name##_); name##_++)
-
-static void require_success(int result, const char *what)
+void require_success(int result, const char *what)
 {
     require(result == WEFT_SUCCESS, "%s fails: %s", what, weft_message());
 }
@@ -53,20 +43,20 @@ static bool count_round(void)
 }
 
 /* Inside a poll, weft_progress does nothing. */
-static bool is_polling(void)
+bool is_polling(void)
 {
     uint64_t before = rounds;
     weft_progress();
     return rounds == before;
 }
 
-static weft_cursor cursor_over(unsigned char *memory, int64_t bytes, int stride)
+weft_cursor cursor_over(unsigned char *memory, int64_t bytes, int stride)
 {
     return stride == 1 ? weft_cursor_of_bytes(memory, bytes)
                        : weft_cursor_of(memory, bytes, every_second_byte);
 }
 
-static bool try_cursor(peer *to, kind what, weft_cursor data)
+bool try_cursor(peer *to, kind what, weft_cursor data)
 {
     int64_t before = data.position, bytes = weft_cursor_left(&data);
     weft_btl_header header = {{what | UINT64_C(0xfedcba98) << 32, to->sent, (uint64_t)bytes}};
@@ -83,7 +73,8 @@ static bool try_cursor(peer *to, kind what, weft_cursor data)
         return false;
     }
     require_success(result, "send");
-    require(taken <= bytes && (taken == bytes || taken >= WEFT_BTL_WHOLE),
+    require(taken <= bytes &&
+                (taken == bytes || (taken >= WEFT_BTL_WHOLE && bytes > to->link->whole_limit)),
             "send took %lld bytes of %lld", (long long)taken, (long long)bytes);
     to->sent++;
     return true;
@@ -106,7 +97,7 @@ static void echo(peer *to)
 
 /* Never arms, so that only the rules about `arm` depend on it. On a busy machine, a nap costs less
    than a yield. */
-static void poll_once(void)
+void poll_once(void)
 {
     static unsigned idle_rounds;
     if (!weft_progress() && ++idle_rounds % 16 == 0)
@@ -166,13 +157,13 @@ static void on_ended(weft_peer *ended, void *unused)
             "rank %d is reported lost: %s", ended->link.peer, weft_message());
 }
 
-static void send_to(peer *to, kind what, int64_t bytes, int stride)
+void send_to(peer *to, kind what, int64_t bytes, int stride)
 {
     while (!try_send(to, what, bytes, stride))
         poll_once();
 }
 
-static void await(peer *from, kind what, int count)
+void await(peer *from, kind what, int count)
 {
     from->awaited[what] += (uint64_t)count;
     while (from->arrived[what] < from->awaited[what])
@@ -294,114 +285,6 @@ static void wakes_for_room(void)
         send_to(other, MEETING, 0, 1);
         for (int i = 0; i < PACKETS; i++)
             weft_wait(&(const weft_condition){has_sent, describe_nothing}, other);
-    }
-}
-
-typedef struct transfer {
-    weft_btl_bulk bulk;
-    unsigned char *memory;
-    bool is_started, is_done;
-} transfer;
-
-static void on_done(weft_btl_bulk *bulk, int result)
-{
-    transfer *ended = (transfer *)bulk;
-    require(is_fetching || is_polling(), "done is called outside poll and fetch");
-    require(!ended->is_done, "done is called twice");
-    ended->is_started = result != WEFT_DECLINED;
-    require_success(ended->is_started ? result : WEFT_SUCCESS, "a bulk transfer");
-    ended->is_done = true;
-}
-
-/* With nothing wanted, the offer is withdrawn unfetched. */
-static const struct {
-    int64_t offered, wanted;
-    int senders_stride, receivers_stride;
-} shapes[BULKS] = {{9000003, 9000003, 1, 1}, {300000, 1, 1, 1},      {400000, 0, 1, 1},
-                   {400001, 300007, 2, 1},   {300001, 300001, 1, 2}, {300002, 300002, 2, 2}};
-
-static void make_offer(peer *to, transfer *made, int shape)
-{
-    int64_t bytes = shapes[shape].offered;
-    int stride = shapes[shape].senders_stride;
-    unsigned char *memory = new_zeroes(bytes * stride);
-    write_pattern(memory, bytes, stride, (uint64_t)shape);
-    *made = (transfer){{cursor_over(memory, bytes, stride), on_done, {0}}, .memory = memory};
-    weft_btl_ticket ticket;
-    int result = btl->offer(to->link, &made->bulk, &ticket);
-    made->is_started = result != WEFT_DECLINED;
-    require_success(made->is_started ? result : WEFT_SUCCESS, "offer");
-    size_t ticket_bytes = made->is_started ? ticket.bytes : 0;
-    require(!made->is_started || (ticket_bytes > 0 && ticket_bytes <= sizeof ticket.words),
-            "a ticket has %zu bytes", ticket_bytes);
-    while (!try_cursor(to, TICKET, weft_cursor_of_bytes(ticket.words, (int64_t)ticket_bytes)))
-        poll_once();
-}
-
-static void start_fetch(peer *from, transfer *made, int shape)
-{
-    int stride = shapes[shape].receivers_stride;
-    unsigned char *memory = new_zeroes(shapes[shape].wanted * stride);
-    *made = (transfer){{cursor_over(memory, shapes[shape].wanted, stride), on_done, {0}},
-                       .memory = memory};
-    if (from->tickets[shape].bytes == 0 || shapes[shape].wanted == 0)
-        return;
-    is_fetching = made->is_started = true;
-    int result = btl->fetch(from->link, &made->bulk, &from->tickets[shape]);
-    is_fetching = false;
-    made->is_started &= result != WEFT_DECLINED;
-    require_success(made->is_started ? result : WEFT_SUCCESS, "fetch");
-}
-
-static void end_fetch(peer *from, transfer *fetched, int shape)
-{
-    int64_t bytes = shapes[shape].wanted;
-    int stride = shapes[shape].receivers_stride;
-    while (fetched->is_started && !fetched->is_done)
-        poll_once();
-    if (fetched->is_started)
-        require_pattern(fetched->memory, bytes, stride, (uint64_t)shape);
-    for (int64_t place = 0; place < bytes && stride == 2; place++)
-        require(!fetched->memory[2 * place + 1], "a fetch writes into a gap");
-    require(!fetched->memory[bytes * stride], "a fetch writes past its end");
-    free(fetched->memory);
-    send_to(from, fetched->is_started ? FETCHED : PLAIN, 0, 1);
-}
-
-static void end_offer(peer *to, transfer *offered)
-{
-    while (to->arrived[FETCHED] == to->awaited[FETCHED] && to->arrived[PLAIN] == to->awaited[PLAIN])
-        poll_once();
-    bool was_fetched = to->arrived[FETCHED] > to->awaited[FETCHED];
-    to->awaited[was_fetched ? FETCHED : PLAIN]++;
-    while (was_fetched && to->link->finishes_offers && !offered->is_done)
-        poll_once();
-    require(!offered->is_done || (was_fetched && to->link->finishes_offers),
-            "the sender's done is called, although finishes_offers or the fetch is lacking");
-    if (offered->is_started && !offered->is_done)
-        btl->withdraw(to->link, &offered->bulk);
-    free(offered->memory);
-}
-
-static void moves_bulk_data(void)
-{
-    require(!btl->offer == !btl->fetch && !btl->offer == !btl->withdraw,
-            "it has some of offer, fetch and withdraw, but not all");
-    FOR_EACH_PEER (other, peers) {
-        transfer offers[BULKS], fetches[BULKS];
-        if (!btl->offer)
-            return;
-        for (int shape = 0; shape < BULKS; shape++)
-            make_offer(other, &offers[shape], shape);
-        await(other, TICKET, BULKS);
-        for (int shape = BULKS - 1; shape >= 0; shape--)
-            start_fetch(other, &fetches[shape], shape);
-        for (int shape = 0; shape < BULKS; shape++) {
-            end_fetch(other, &fetches[shape], shape);
-            end_offer(other, &offers[shape]);
-            send_to(other, TICKET, 0, 1); /* keeps the next answer from passing this one */
-            await(other, TICKET, 1);
-        }
     }
 }
 

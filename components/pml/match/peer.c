@@ -1,34 +1,31 @@
 /* Connects peers on first use, and ends the operations of those that have ended. */
-#include <stdlib.h>
 #include <weft/tool.h>
 
 #include "match.h"
 
-typedef struct transport {
-    const weft_component *btl;
-    traffic traffic;
-    SLIST_ENTRY(transport) link;
-} transport;
+enum { MAX_COUNTED_BTLS = 16 };
 
-static SLIST_HEAD(, transport) transports;
-
-static int find_traffic(const weft_component *btl, traffic **found)
+/* Statistics never fail a connection: without memory, a later one adds the variables. */
+static traffic *traffic_through(const weft_component *btl)
 {
-    transport *each;
-    SLIST_FOREACH (each, &transports, link)
-        if (each->btl == btl) {
-            *found = &each->traffic;
-            return WEFT_SUCCESS;
-        }
-    if (!(each = calloc(1, sizeof *each)))
-        return weft_out_of_memory();
+    static struct transport {
+        const weft_component *btl;
+        traffic traffic;
+        bool has_pvars;
+    } transports[MAX_COUNTED_BTLS + 1];
+    struct transport *each = transports;
+    while (each->btl && each->btl != btl)
+        each++;
+    if (each == &transports[MAX_COUNTED_BTLS])
+        return &each->traffic;
     each->btl = btl;
-    SLIST_INSERT_HEAD(&transports, each, link);
-    *found = &each->traffic;
-    WEFT_TRY(weft_pvar_add(btl, "messages", WEFT_PVAR_COUNT, &each->traffic.messages,
-                           "Messages sent through this transport"));
-    return weft_pvar_add(btl, "bytes", WEFT_PVAR_SUM, &each->traffic.bytes,
-                         "Bytes of the messages sent through this transport");
+    each->has_pvars =
+        each->has_pvars ||
+        (weft_pvar_add(btl, "messages", WEFT_PVAR_COUNT, &each->traffic.messages,
+                       "Messages sent through this transport") == WEFT_SUCCESS &&
+         weft_pvar_add(btl, "bytes", WEFT_PVAR_SUM, &each->traffic.bytes,
+                       "Bytes of the messages sent through this transport") == WEFT_SUCCESS);
+    return &each->traffic;
 }
 
 /* The substitutes for a btl's `send`. */
@@ -62,7 +59,7 @@ int peer_connect(peer *other)
     WEFT_TRY(weft_peer_connect(&other->base));
     if (other->send != connect_and_send)
         return WEFT_SUCCESS;
-    WEFT_TRY(find_traffic(other->base.btl_component, &other->traffic));
+    other->traffic = traffic_through(other->base.btl_component);
     WEFT_TRY(credit_connect(other));
     other->mark = mark_of(other->base.btl_component);
     other->send = other->base.btl->send;

@@ -4,6 +4,8 @@
 // run: -n 2 --mca btl self,unix
 // check: --mca check_buffering off
 #include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
 
 #include "messages.h"
 
@@ -113,12 +115,58 @@ static void free_type_in_use(void)
     MPI_Type_free(&successor);
 }
 
+/* Calls at a high rate make this thread the lock's owner, and a pause lets another take over. */
+static void *call_at_high_rate(void *tag)
+{
+    for (int round = 0; round < 5 * ROUNDS; round++) {
+        MPI_Request requests[2];
+        int in = -1;
+        MPI_Irecv(&in, 1, MPI_INT, 0, *(int *)tag, MPI_COMM_SELF, &requests[0]);
+        MPI_Isend(&round, 1, MPI_INT, 0, *(int *)tag, MPI_COMM_SELF, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        EXPECT_EQUAL(in, round);
+        if (round % (2 * ROUNDS) == ROUNDS)
+            pause_for(100);
+    }
+    return NULL;
+}
+
+/* Each thread's stack, with its thread-local storage, is unmapped once it has exited. */
+static void pass_the_lock_around(void)
+{
+    enum { STACK_BYTES = 8 << 20 };
+    cpu_set_t every;
+    memset(&every, 0xff, sizeof every);
+    EXPECT_EQUAL(sched_setaffinity(0, sizeof every, &every), 0);
+    for (int count = 1; count <= WORKERS; count++) {
+        pthread_t threads[WORKERS];
+        int tags[WORKERS];
+        char *stacks = mmap(NULL, (size_t)count * STACK_BYTES, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        EXPECT(stacks != MAP_FAILED);
+        for (int each = 0; each < count; each++) {
+            pthread_attr_t attributes;
+            tags[each] = each;
+            pthread_attr_init(&attributes);
+            pthread_attr_setstack(&attributes, stacks + (size_t)each * STACK_BYTES, STACK_BYTES);
+            EXPECT_EQUAL(
+                pthread_create(&threads[each], &attributes, call_at_high_rate, &tags[each]), 0);
+            pthread_attr_destroy(&attributes);
+        }
+        for (int each = 0; each < count; each++)
+            pthread_join(threads[each], NULL);
+        munmap(stacks, (size_t)count * STACK_BYTES);
+        MPI_Barrier(MPI_COMM_SELF);
+    }
+}
+
 int main(void)
 {
     int last = 0;
     MPI_Comm comm;
     start_test(MPI_THREAD_MULTIPLE);
     MPI_Comm_dup(WORLD, &comm);
+    pass_the_lock_around();
     MPI_Grequest_start(call_it_cancelled, free_nothing, cancel_nothing, NULL, &generalized);
     MPI_Irecv(NULL, 0, MPI_INT, rank, LAST_TAG + 1, WORLD, &hopeless);
     pthread_t blocked[] = {start(block_in_receive, &last), start(block_in_wait, &generalized),
@@ -130,6 +178,7 @@ int main(void)
         blocked[3] = start(block_in_barrier, &comm);
     pthread_join(blocked[3], NULL);
 
+    pass_the_lock_around();
     pause_for(20000); /* the others fall asleep, and each of these must wake one */
     MPI_Grequest_complete(generalized);
     pthread_join(blocked[1], NULL);
