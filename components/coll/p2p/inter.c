@@ -1,4 +1,4 @@
-/* Collectives on intercommunicators. In segment_items of them the first rank of each group is its
+/* Collectives on intercommunicators. In most of them the first rank of each group is its
    leader, and an intracommunicator collective within the group does the rest. */
 #include "algorithms.h"
 
