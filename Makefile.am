@@ -16,7 +16,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 # Told that libdir is searched anyway, libtool adds no absolute run path of its own.
 LIBRARY_LDFLAGS = -Wl,-rpath,'$$ORIGIN'
 TOOL_RUN_PATH = -Wl,-rpath,'$$ORIGIN/$(BIN_TO_LIB)'
-LIBTOOL = LT_SYS_LIBRARY_PATH='$(libdir):' @LIBTOOL@
+LIBTOOL = LT_SYS_LIBRARY_PATH='$(libdir):$(mpichdir):$(openmpidir):' @LIBTOOL@
 
 bin_PROGRAMS =
 bin_SCRIPTS =

@@ -35,6 +35,7 @@ WEFT_OPTIONAL_LIBRARY([libdw], [libdw], [libdw-dev], [], [source lines])
 WEFT_OPTIONAL_LIBRARY([check], [check], [check], [], [unit tests])
 
 WEFT_OPTIONAL_PART([fortran], [Fortran], [WEFT_CHECK_FORTRAN])
+WEFT_OPTIONAL_PART([flang], [Fortran with flang], [WEFT_CHECK_FLANG])
 WEFT_OPTIONAL_PART([compat], [other MPIs' binaries])
 
 WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])

@@ -42,7 +42,7 @@ include_HEADERS = generated/include/mpi.h
 weftinclude_HEADERS += generated/include/weft/constants.h
 
 lib_LTLIBRARIES += libmpi_abi.la
-libmpi_abi_la_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/c/standard/abi.h
+libmpi_abi_la_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/c/standard/abi.h %D%/c/standard/fortran.h
 libmpi_abi_la_CPPFLAGS = -I$(srcdir)/%D%/c -I$(srcdir)/%D%/c/standard $(AM_CPPFLAGS)
 libmpi_abi_la_LIBADD = libweft.la
 libmpi_abi_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1

@@ -58,6 +58,25 @@ AS_IF([test -n "$FC" && $FC $FCFLAGS -fsyntax-only conftest.F90 >&AS_MESSAGE_LOG
 rm -f conftest.F90
 ])
 
+dnl Sets FLANG, or weft_lack. Before version 19, flang cannot pass an assumed-rank argument.
+AC_DEFUN([WEFT_CHECK_FLANG], [
+AC_ARG_VAR([FLANG], [a second Fortran compiler: LLVM's flang 19 or later])
+AC_CHECK_PROGS([FLANG], [flang flang-new flang-new-19])
+AC_MSG_CHECKING([for flang 19 or later])
+cat >conftest.F90 <<END
+#if __flang_major__ < 19
+#error
+#endif
+end
+END
+AS_IF([test -n "$FLANG" && $FLANG -fsyntax-only conftest.F90 >&AS_MESSAGE_LOG_FD 2>&1],
+      [AC_MSG_RESULT([yes])],
+      [AC_MSG_RESULT([no])
+       weft_lack="FLANG is no flang 19 or later (Debian: flang-19)"])
+AM_COND_IF([ENABLE_FORTRAN], [], [weft_lack="it needs the support for Fortran"])
+rm -f conftest.F90
+])
+
 dnl WEFT_COMPONENT_LACKS(FRAMEWORK/NAME, REASON) and WEFT_FEATURE_LACKS(FEATURE, REASON)
 dnl Give the closing table the reason why something is left out. An empty reason means it is built.
 AC_DEFUN([WEFT_COMPONENT_LACKS], [AS_TR_SH([weft_lack_$1])="$2"

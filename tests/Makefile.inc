@@ -30,7 +30,7 @@ AM_TESTS_ENVIRONMENT = \
     export WEFT_MCA_component_path='$(BUILT_COMPONENTS)'; \
     export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)'; \
     export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)'; \
-    export BUILD_CC='$(CC)' BUILD_CXX='$(CXX)' BUILD_FC='$(FC)'; \
+    export BUILD_CC='$(CC)' BUILD_CXX='$(CXX)' BUILD_FC='$(FC)' BUILD_FLANG='$(FLANG)'; \
     export STAGE_ETC='$(STAGE)$(sysconfdir)' STAGE_MAN='$(STAGE)$(mandir)';
 LOG_COMPILER = $(srcdir)/tests/harness/run-test
 LOG_DRIVER = $(srcdir)/tests/harness/log-driver $(srcdir)/build-aux/test-driver

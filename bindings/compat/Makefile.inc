@@ -27,23 +27,30 @@ if ENABLE_COMPAT
 mpichdir = $(abidir)/mpich
 openmpidir = $(abidir)/openmpi
 
-FOREIGN_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/extras.c %D%/foreign.h %D%/translate.c
+FOREIGN_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/extras.c %D%/foreign.h \
+    %D%/foreign_fortran.h %D%/translate.c
 FOREIGN_CPPFLAGS = -I$(srcdir)/bindings/c -I$(srcdir)/%D% $(AM_CPPFLAGS)
 FOREIGN_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../..'
 
 mpich_LTLIBRARIES = mpich/libmpi.la
-mpich_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/mpich/abi.h %D%/mpich/predefined.c
+mpich_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/mpich/abi.h %D%/mpich/fortran.h \
+    %D%/mpich/predefined.c %D%/mpich/tables.c
 mpich_libmpi_la_CPPFLAGS = \
     -Igenerated/mpich -I$(srcdir)/generated/mpich -I$(srcdir)/%D%/mpich $(FOREIGN_CPPFLAGS)
 mpich_libmpi_la_LIBADD = libweft.la
 mpich_libmpi_la_LDFLAGS = $(FOREIGN_LDFLAGS) -version-number 12
 
 openmpi_LTLIBRARIES = openmpi/libmpi.la
-openmpi_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/openmpi/abi.h %D%/openmpi/predefined.c
+openmpi_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/openmpi/abi.h %D%/openmpi/fortran.h \
+    %D%/openmpi/predefined.c %D%/openmpi/tables.c
 openmpi_libmpi_la_CPPFLAGS = \
     -Igenerated/openmpi -I$(srcdir)/generated/openmpi -I$(srcdir)/%D%/openmpi $(FOREIGN_CPPFLAGS)
 openmpi_libmpi_la_LIBADD = libweft.la
 openmpi_libmpi_la_LDFLAGS = $(FOREIGN_LDFLAGS) -version-number 40
+
+openmpi_LTLIBRARIES += openmpi/libmpi_cxx.la
+openmpi_libmpi_cxx_la_SOURCES = %D%/openmpi/cxx.c
+openmpi_libmpi_cxx_la_LDFLAGS = -version-number 40
 
 # Line numbers are enough to debug these copies, and only messages are short enough for -O2 to
 # show. That halves the time to compile the others.
@@ -53,6 +60,9 @@ $(foreach abi,mpich openmpi,$(PLAIN_CHAPTERS:%=generated/c/$(abi)_libmpi_la-%.lo
     override CFLAGS := $(patsubst -O2,-O1,$(CFLAGS:-g=-g1))
 
 COMPAT_FILES = $(mpich_LTLIBRARIES) $(openmpi_LTLIBRARIES)
+
+# Each is another name of a library, and the library beside it that it stands for.
+COMPAT_LINKS = mpich/libmpich.so.12:libmpi.so.12
 endif
 
 .PHONY: finish-compat uninstall-compat
@@ -60,7 +70,7 @@ finish-compat:
 	rm -f $(addprefix '$(DESTDIR)$(abidir)'/,$(abi_LTLIBRARIES))
 if ENABLE_COMPAT
 	cd '$(DESTDIR)$(abidir)' && rm -f $(COMPAT_FILES) && \
-	    $(LN_S) -f libmpi.so.12 mpich/libmpich.so.12
+	    for link in $(COMPAT_LINKS); do $(LN_S) -f "$${link#*:}" "$${link%:*}" || exit; done
 endif
 
 uninstall-compat:

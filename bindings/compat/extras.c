@@ -1,5 +1,6 @@
 /* What both of the other ABIs have, and the standard one has not: conversions to and from Fortran,
    the functions that MPI-3.0 removed, and the inquiry about CUDA. */
+#include "fortran.h"
 #include "wrapper.h"
 
 #define DEFINE(type, name, ...)                                                                    \
@@ -28,14 +29,16 @@ CONVERSIONS(Session, MPI_Session)
 CONVERSIONS(Type, MPI_Datatype)
 CONVERSIONS(Win, MPI_Win)
 
-static MPI_Status ignored[4];
-void *MPI_F_STATUS_IGNORE = &ignored[0], *MPI_F_STATUSES_IGNORE = &ignored[1];
-void *MPI_F08_STATUS_IGNORE = &ignored[2], *MPI_F08_STATUSES_IGNORE = &ignored[3];
+/* gfortran aligns a common block for the widest vectors. */
+#define DEFINE_SENTINEL(type, name) __attribute__((aligned(64))) type name;
+FOR_EACH_SENTINEL(DEFINE_SENTINEL)
+
+void *MPI_F_STATUS_IGNORE = &F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE = &F_STATUSES_IGNORE;
+void *MPI_F08_STATUS_IGNORE = &F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE = &F08_STATUSES_IGNORE;
 
 static int check_real_status(const char *name, const void *status)
 {
-    bool is_ignored = (uintptr_t)status - (uintptr_t)ignored < sizeof ignored;
-    return check_status(name, is_ignored ? NULL : status);
+    return check_status(name, status_of((MPI_Status *)status));
 }
 
 /* A status has the same bytes in all three languages. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "mpi/pt2pt/requests.h"
+#include "thunk.h"
 #include "visit.h"
 #include <weft/util.h>
 
@@ -15,11 +16,13 @@ typedef void subroutine_5(void *, void *, void *, void *, void *);
 typedef void subroutine_7(void *, void *, void *, void *, void *, void *, void *);
 #define CALL(count, ...) ((subroutine_##count *)function)(__VA_ARGS__)
 
+#define HANDLE(object) (&(int){index_of((object)->kind, object)})
+
 static void reduce(weft_any_function *function, uintptr_t in, uintptr_t inout, void *count,
                    weft_object *type)
 {
     visit visit = start_visit(type);
-    CALL(4, (void *)in, (void *)inout, count, &(int){type->index});
+    CALL(4, (void *)in, (void *)inout, count, HANDLE(type));
     end_visit(&visit, MPI_SUCCESS);
 }
 
@@ -39,29 +42,31 @@ void fortran_user_function_c(weft_any_function *function, const void *in, void *
     reduce(function, (uintptr_t)in, (uintptr_t)inout, &count, type);
 }
 
-static int handle_error(weft_any_function *function, weft_object *object, int null, int code)
+static int handle_error(weft_any_function *function, weft_object *object, weft_kind kind, int code)
 {
+    code = FROM_CORE(error, code);
     visit visit = start_visit(object);
-    CALL(2, &(int){object ? object->index : null}, &code);
+    CALL(2, &(int){index_of(object ? object->kind : kind, object)}, &code);
     end_visit(&visit, MPI_SUCCESS);
-    return code;
+    return TO_CORE(error, code);
 }
 
 int fortran_comm_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    return handle_error(function, object, WEFT_ID_COMM_NULL, code);
+    return handle_error(function, object, WEFT_KIND_COMM, code);
 }
 
 int fortran_file_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    return handle_error(function, object, WEFT_ID_FILE_NULL, code);
+    return handle_error(function, object, WEFT_KIND_FILE, code);
 }
 
 int fortran_session_errhandler_function(weft_any_function *function, weft_object *object, int code)
 {
-    return handle_error(function, object, WEFT_ID_SESSION_NULL, code);
+    return handle_error(function, object, WEFT_KIND_SESSION, code);
 }
 
+#define KEYVAL(keyval) (&(int){FROM_CORE(keyval, keyval)})
 #define AS(type, pointer) (&(type){(type)(intptr_t)(pointer)})
 #define ATTRIBUTE_TRAMPOLINES(copy_name, delete_name, type)                                        \
     int copy_name(weft_any_function *function, weft_object *object, int keyval, void *state,       \
@@ -70,7 +75,7 @@ int fortran_session_errhandler_function(weft_any_function *function, weft_object
         int flag = false, code = MPI_SUCCESS;                                                      \
         type result = 0;                                                                           \
         visit visit = start_visit(object);                                                         \
-        CALL(7, &(int){object->index}, &keyval, AS(type, state), AS(type, value), &result, &flag,  \
+        CALL(7, HANDLE(object), KEYVAL(keyval), AS(type, state), AS(type, value), &result, &flag,  \
              &code);                                                                               \
         *copy = (void *)(intptr_t)result;                                                          \
         *keep = flag != 0;                                                                         \
@@ -81,7 +86,7 @@ int fortran_session_errhandler_function(weft_any_function *function, weft_object
     {                                                                                              \
         int code = MPI_SUCCESS;                                                                    \
         visit visit = start_visit(object);                                                         \
-        CALL(5, &(int){object->index}, &keyval, AS(type, value), AS(type, state), &code);          \
+        CALL(5, HANDLE(object), KEYVAL(keyval), AS(type, value), AS(type, state), &code);          \
         return end_visit(&visit, code);                                                            \
     }
 
@@ -145,13 +150,16 @@ int fortran_grequest_free_function(weft_any_function *function, void *state)
     return code;
 }
 
-weft_any_function mpi_conversion_fn_null_, mpi_conversion_fn_null_c_;
+#define DECLARE(symbol, unused) weft_any_function symbol;
+FOR_EACH_NAME(DECLARE, mpi_conversion_fn_null, )
+FOR_EACH_NAME(DECLARE, mpi_conversion_fn_null_c, )
 
+/* A program that is not position-independent gives each name an address of its own. */
 static weft_conversion_closure without_sentinel(weft_conversion_closure closure)
 {
-    if (closure.function == mpi_conversion_fn_null_ ||
-        closure.function == mpi_conversion_fn_null_c_)
-        closure.function = NULL;
+#define CLEAR_IF(symbol, function) (function) = (function) == (symbol) ? NULL : (function);
+    FOR_EACH_NAME(CLEAR_IF, mpi_conversion_fn_null, closure.function)
+    FOR_EACH_NAME(CLEAR_IF, mpi_conversion_fn_null_c, closure.function)
     return closure;
 }
 
@@ -168,7 +176,7 @@ static int convert(weft_any_function *function, void *userbuf, weft_object *type
 {
     int code = MPI_SUCCESS;
     visit visit = start_visit(type);
-    CALL(7, userbuf, &(int){type->index}, count, filebuf, &position, AS(MPI_Aint, state), &code);
+    CALL(7, userbuf, HANDLE(type), count, filebuf, &position, AS(MPI_Aint, state), &code);
     return end_visit(&visit, code);
 }
 
@@ -193,6 +201,6 @@ int fortran_datarep_extent_function(weft_any_function *function, weft_object *ty
 {
     int code = MPI_SUCCESS;
     visit visit = start_visit(type);
-    CALL(4, &(int){type->index}, extent, AS(MPI_Aint, state), &code);
+    CALL(4, HANDLE(type), extent, AS(MPI_Aint, state), &code);
     return end_visit(&visit, code);
 }

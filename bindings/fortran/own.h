@@ -53,6 +53,24 @@ CREATE_KEYVAL(weft_fortran_comm_create_keyval, WEFT_KIND_COMM, MPI_Aint, WEFT_AT
 CREATE_KEYVAL(weft_fortran_type_create_keyval, WEFT_KIND_DATATYPE, MPI_Aint, WEFT_ATTRIBUTE_ADDRESS)
 CREATE_KEYVAL(weft_fortran_win_create_keyval, WEFT_KIND_WIN, MPI_Aint, WEFT_ATTRIBUTE_ADDRESS)
 
+/* Fortran gets an attribute's integer, and not a pointer to it as C does. */
+static inline intptr_t attribute_from_core(int keyval, intptr_t value)
+{
+    switch (keyval) {
+    case WEFT_HOST:
+    case WEFT_IO:
+        return FROM_CORE(rank, (int)value);
+    case WEFT_LASTUSEDCODE:
+        return FROM_CORE(error, (int)value);
+    case WEFT_WIN_CREATE_FLAVOR:
+        return FROM_CORE(flavor, (int)value);
+    case WEFT_WIN_MODEL:
+        return FROM_CORE(model, (int)value);
+    default:
+        return value;
+    }
+}
+
 #define ACCESS_ATTRIBUTE(prefix, type, form)                                                       \
     static inline int prefix##_set_attr(void *object, int keyval, const type *value)               \
     {                                                                                              \
@@ -63,7 +81,7 @@ CREATE_KEYVAL(weft_fortran_win_create_keyval, WEFT_KIND_WIN, MPI_Aint, WEFT_ATTR
         void *found;                                                                               \
         WEFT_TRY(weft_attribute_load(object, keyval, &found, flag, form));                         \
         if (*flag)                                                                                 \
-            *(type *)value = (type)(intptr_t)found;                                                \
+            *(type *)value = (type)attribute_from_core(keyval, (intptr_t)found);                   \
         return WEFT_SUCCESS;                                                                       \
     }
 

@@ -2,9 +2,12 @@
 #include "sections.h"
 #include "thunk.h"
 
+#define NAME(symbol, target) ALIAS(symbol, target);
+#define CALLBACK(name, target) FOR_EACH_NAME(NAME, mpi_##name, target)
+
 #define DUP_FUNCTION(name, type)                                                                   \
-    void name(int *handle, int *keyval, type *state, type *value, type *copy, int *keep,           \
-              int *ierror)                                                                         \
+    static void name(int *handle, int *keyval, type *state, type *value, type *copy, int *keep,    \
+                     int *ierror)                                                                  \
     {                                                                                              \
         (void)handle, (void)keyval, (void)state;                                                   \
         *copy = *value;                                                                            \
@@ -12,36 +15,41 @@
         *ierror = MPI_SUCCESS;                                                                     \
     }
 
-DUP_FUNCTION(mpi_dup_fn_, int)
-DUP_FUNCTION(mpi_comm_dup_fn_, MPI_Aint)
-ALIAS(mpi_type_dup_fn_, mpi_comm_dup_fn_);
-ALIAS(mpi_win_dup_fn_, mpi_comm_dup_fn_);
+DUP_FUNCTION(copy_integer, int)
+DUP_FUNCTION(copy_address, MPI_Aint)
+CALLBACK(dup_fn, copy_integer)
+CALLBACK(comm_dup_fn, copy_address)
+CALLBACK(type_dup_fn, copy_address)
+CALLBACK(win_dup_fn, copy_address)
 
-void mpi_null_copy_fn_(int *handle, int *keyval, void *state, void *value, void *copy, int *keep,
-                       int *ierror)
+static void copy_nothing(int *handle, int *keyval, void *state, void *value, void *copy, int *keep,
+                         int *ierror)
 {
     (void)handle, (void)keyval, (void)state, (void)value, (void)copy;
     *keep = false;
     *ierror = MPI_SUCCESS;
 }
-ALIAS(mpi_comm_null_copy_fn_, mpi_null_copy_fn_);
-ALIAS(mpi_type_null_copy_fn_, mpi_null_copy_fn_);
-ALIAS(mpi_win_null_copy_fn_, mpi_null_copy_fn_);
+CALLBACK(null_copy_fn, copy_nothing)
+CALLBACK(comm_null_copy_fn, copy_nothing)
+CALLBACK(type_null_copy_fn, copy_nothing)
+CALLBACK(win_null_copy_fn, copy_nothing)
 
-void mpi_null_delete_fn_(int *handle, int *keyval, void *value, void *state, int *ierror)
+static void delete_nothing(int *handle, int *keyval, void *value, void *state, int *ierror)
 {
     (void)handle, (void)keyval, (void)value, (void)state;
     *ierror = MPI_SUCCESS;
 }
-ALIAS(mpi_comm_null_delete_fn_, mpi_null_delete_fn_);
-ALIAS(mpi_type_null_delete_fn_, mpi_null_delete_fn_);
-ALIAS(mpi_win_null_delete_fn_, mpi_null_delete_fn_);
+CALLBACK(null_delete_fn, delete_nothing)
+CALLBACK(comm_null_delete_fn, delete_nothing)
+CALLBACK(type_null_delete_fn, delete_nothing)
+CALLBACK(win_null_delete_fn, delete_nothing)
 
-/* These two are sentinels, and are never called. */
-void mpi_conversion_fn_null_(void)
+/* This one is a sentinel, and is never called. */
+static void convert_nothing(void)
 {
 }
-ALIAS(mpi_conversion_fn_null_c_, mpi_conversion_fn_null_);
+CALLBACK(conversion_fn_null, convert_nothing)
+CALLBACK(conversion_fn_null_c, convert_nothing)
 
 void weft_sizeof(const CFI_cdesc_t *variable, int *size, int *ierror)
 {

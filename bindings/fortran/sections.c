@@ -5,6 +5,7 @@
 
 #include "datatype/types.h"
 #include "thunk.h"
+#include <weft/process.h>
 #include <weft/util.h>
 
 section section_of(const CFI_cdesc_t *array)
@@ -195,7 +196,7 @@ static int lend(section_list *list, weft_datatype *made, int *datatype)
     if (error)
         return released(error, made);
     hand_out(WEFT_KIND_DATATYPE, list->types[list->type_count++] = made);
-    *datatype = made->object.index;
+    *datatype = index_of(WEFT_KIND_DATATYPE, made);
     return WEFT_SUCCESS;
 }
 
@@ -264,8 +265,10 @@ void end_sections(section_list *list, const int *request)
     weft_leave();
 }
 
-gfortran_array *native_descriptor(const CFI_cdesc_t *array, gfortran_array *native)
+void *native_descriptor(CFI_cdesc_t *array, gfortran_array *native)
 {
+    if (array->version != CFI_VERSION) /* flang has only one form of descriptor */
+        return array;
     /* gfortran numbers the types alike in both descriptors, but for these two. */
     enum { NATIVE_DERIVED = 5, NATIVE_CHARACTER = 6 };
     int type = array->type & CFI_type_mask;
@@ -286,4 +289,21 @@ gfortran_array *native_descriptor(const CFI_cdesc_t *array, gfortran_array *nati
         native->offset -= native->dimensions[index].stride;
     }
     return native;
+}
+
+CFI_cdesc_t *standard_descriptor(const gfortran_array *native, descriptor_space *space)
+{
+    CFI_cdesc_t *array = (CFI_cdesc_t *)space;
+    if (native->version != 0)
+        weft_runtime_abort(EXIT_FAILURE, "the program uses MPICH's mpi_f08, but was not compiled "
+                                         "by gfortran 8 or later; build it again with Weft");
+    array->base_addr = native->base;
+    array->elem_len = native->element_bytes;
+    array->rank = native->rank;
+    for (int index = 0; index < native->rank; index++) {
+        ptrdiff_t extent = native->dimensions[index].upper - native->dimensions[index].lower + 1;
+        array->dim[index].extent = weft_max(extent, 0);
+        array->dim[index].sm = native->dimensions[index].stride * native->span;
+    }
+    return array;
 }

@@ -3,6 +3,7 @@
 #ifndef WEFT_FORTRAN_SECTIONS_H
 #define WEFT_FORTRAN_SECTIONS_H
 
+/* This is gfortran's. In flang's, only the fields `attribute` and `type` differ. */
 #include <ISO_Fortran_binding.h>
 
 #include "wrapper.h"
@@ -77,7 +78,11 @@ void end_staging(struct staging *staged, weft_request *request);
 void end_sections(section_list *list, const int *request);
 
 /* For a profiler's own MPI_Send_f08ts, say, which the standard has without BIND(C). */
-gfortran_array *native_descriptor(const CFI_cdesc_t *array, gfortran_array *native);
+void *native_descriptor(CFI_cdesc_t *array, gfortran_array *native);
+
+/* The reverse, for programs that were compiled with MPICH's mpi_f08. */
+typedef CFI_CDESC_T(CFI_MAX_RANK) descriptor_space;
+CFI_cdesc_t *standard_descriptor(const gfortran_array *native, descriptor_space *space);
 
 #pragma GCC visibility pop
 

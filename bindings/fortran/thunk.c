@@ -26,14 +26,14 @@ void *handles_of(thunk_space *space, weft_kind kind, const int *indexes, int64_t
 {
     abi_stored_handle *handles = take(space, count, sizeof *handles);
     for (int64_t place = 0; handles && place < count; place++)
-        handles[place] = indexes ? handle_of(kind, indexes[place]) : 0;
+        handles[place] = indexes ? (abi_stored_handle)handle_of(kind, indexes[place]) : 0;
     return handles;
 }
 
-void give_handles(int *indexes, const void *handles, int64_t count)
+void give_handles(weft_kind kind, int *indexes, const void *handles, int64_t count)
 {
     for (int64_t place = 0; handles && place < count; place++)
-        give_handle(&indexes[place], ((const abi_stored_handle *)handles)[place]);
+        give_handle(kind, &indexes[place], ((const abi_stored_handle *)handles)[place]);
 }
 
 /* What these functions read of it never changes. */
@@ -112,7 +112,7 @@ char **strings_of(thunk_space *space, const char *texts, size_t length, int coun
 
 char **arguments_of(thunk_space *space, const char *texts, size_t length, int stride)
 {
-    if (IS_WITHIN(texts, weft_no_arguments_))
+    if (is_no_arguments(texts))
         return MPI_ARGV_NULL;
     size_t step = (size_t)stride * length;
     int count = 0;
@@ -123,7 +123,7 @@ char **arguments_of(thunk_space *space, const char *texts, size_t length, int st
 
 char ***argument_lists_of(thunk_space *space, const char *texts, size_t length, int count)
 {
-    if (IS_WITHIN(texts, weft_no_arguments_))
+    if (is_no_arguments(texts))
         return MPI_ARGVS_NULL;
     char ***lists = take(space, count, sizeof *lists);
     for (int place = 0; lists && place < count; place++)

@@ -2,6 +2,7 @@
 #ifndef WEFT_FORTRAN_THUNK_H
 #define WEFT_FORTRAN_THUNK_H
 
+#include "fortran.h"
 #include "wrapper.h"
 
 #define WEAK __attribute__((weak))
@@ -16,47 +17,6 @@ static inline void end_thunk(int *ierror, int error)
     weft_current_call.outer_caller = NULL;
     if (ierror)
         *ierror = error;
-}
-
-/* The common blocks of the sentinels. */
-extern struct fortran_sentinels {
-    int bottom, in_place, buffer_automatic, unweighted, weights_empty, errcodes_ignore;
-} weft_sentinels_;
-extern MPI_Status weft_no_status_[2], weft_no_f08_status_[2];
-extern char weft_no_arguments_[2];
-
-#define IS_WITHIN(pointer, object) ((uintptr_t)(pointer) - (uintptr_t) & (object) < sizeof(object))
-
-static inline void *buffer_of(void *buffer)
-{
-    if (WEFT_LIKELY(!IS_WITHIN(buffer, weft_sentinels_)))
-        return buffer;
-    if (buffer == &weft_sentinels_.buffer_automatic)
-        return MPI_BUFFER_AUTOMATIC;
-    return buffer == &weft_sentinels_.in_place ? MPI_IN_PLACE : MPI_BOTTOM;
-}
-
-static inline void give_buffer(void **to, void *buffer)
-{
-    *to = buffer == MPI_BUFFER_AUTOMATIC ? &weft_sentinels_.buffer_automatic : buffer;
-}
-
-static inline int *weights_of(int *weights)
-{
-    if (weights == &weft_sentinels_.unweighted)
-        return MPI_UNWEIGHTED;
-    return weights == &weft_sentinels_.weights_empty ? MPI_WEIGHTS_EMPTY : weights;
-}
-
-static inline int *codes_of(int *codes)
-{
-    return codes == &weft_sentinels_.errcodes_ignore ? MPI_ERRCODES_IGNORE : codes;
-}
-
-static inline MPI_Status *status_of(MPI_Status *status)
-{
-    bool is_ignored = IS_WITHIN(status, weft_no_status_) || IS_WITHIN(status, weft_no_f08_status_);
-    return is_ignored ? MPI_STATUS_IGNORE : status;
 }
 
 /* Memory for converted arguments. Once it has run out, conversions give NULL. */
@@ -76,12 +36,12 @@ typedef struct thunk_space {
 /* Raises an error that was found before the C binding was called. */
 int fail_thunk(int error, const char *function, weft_kind kind, int culprit) COLD;
 
-/* The handle of an integer that is not predefined; 0, which is never valid, if there is none. */
+/* The handle of an integer for which is_pooled holds; 0, which is never valid, if there is none. */
 abi_handle find_handle(weft_kind kind, int index);
 
 /* Without `indexes` they are all 0, for results. */
 void *handles_of(thunk_space *space, weft_kind kind, const int *indexes, int64_t count);
-void give_handles(int *indexes, const void *handles, int64_t count);
+void give_handles(weft_kind kind, int *indexes, const void *handles, int64_t count);
 
 /* With a bad communicator these give 0 and false, and the C binding complains. */
 int count_of_peers(int comm);
@@ -108,21 +68,27 @@ void give_text(char *text, size_t length, const char *string);
 
 static inline abi_handle handle_of(weft_kind kind, int index)
 {
-    return (unsigned)index < WEFT_FIRST_INDEX ? (abi_handle)index : find_handle(kind, index);
+    return is_pooled(index) ? find_handle(kind, index) : direct_handle(kind, index);
 }
 
 /* Leaves the program's value alone where the C binding gave none. */
-static inline void give_handle(int *index, abi_handle handle)
+static inline void give_handle(weft_kind kind, int *index, abi_handle handle)
 {
-    if (handle)
-        *index = handle < WEFT_FIRST_INDEX ? (int)handle : ((weft_object *)handle)->index;
+    if (handle || !abi_null(kind))
+        *index = abi_to_int(kind, handle);
 }
 
 /* The lock must be held. NULL unless it is live. */
 static inline void *object_of(weft_kind kind, int index)
 {
-    weft_object *object = weft_object_at(kind, index);
-    return object && object->live == kind ? object : NULL;
+    return abi_object(kind, is_pooled(index) ? (abi_handle)weft_pooled_object_at(kind, index)
+                                             : direct_handle(kind, index));
+}
+
+/* The reverse. It gives the null handle for NULL. */
+static inline int index_of(weft_kind kind, const void *object)
+{
+    return abi_to_int(kind, abi_handle_of(kind, object));
 }
 
 #endif

@@ -233,7 +233,8 @@ class Argument:
         results = []
         if self.kind.name == "detached":
             results = [f"if (!error) abi_give_memory({cast}{self.name});"]
-        for key in (p.name + "_" for p in self.function.parameters if p.kind.name == "keyval"):
+        keys = [p.name + "_" for p in self.function.parameters if p.kind.name == "keyval"]
+        for key in keys if self.function.trampolines == "call" else []:  # Fortran has its own
             results = [f"if (!error && flag_) abi_give_attribute({key}, {cast}{self.name});"]
         return Passage(cast + self.name, [], self.pointer_check(), results)
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from string import Template
+from typing import Callable
 
 from fortran_syntax import NOTICE, Dummy, f08_name, interface_body, is_in_fortran, parameters
 from kinds import HANDLES
@@ -28,7 +29,7 @@ def _integers(constants: list[Constant]) -> list[str]:
     return ["      " + line for pair in pairs for line in pair]
 
 
-def _handles(table: Table) -> list[Constant]:
+def handles(table: Table) -> list[Constant]:
     return [c for c in table.constants if c.c_type in HANDLE_TYPES]
 
 
@@ -96,13 +97,25 @@ def _for_each_handle(template: str) -> str:
     return "".join(parts)
 
 
+def declarations(table: Table, value: Callable[[Constant], int]) -> str:
+    """The part of an mpif.h that comes from the table, with another ABI's values."""
+    kept = ("int", *HANDLE_TYPES)
+    constants = [c._replace(value=value(c)) for c in table.constants if c.c_type in kept]
+    other = Table(constants, table.callbacks, table.chapters)
+    lines = _integers(_numbers(other) + handles(other)) + _old_callbacks(table)
+    lines += ["      integer, parameter :: MPI_ADDRESS_KIND = 8, MPI_OFFSET_KIND = 8"]
+    lines += ["      double precision, external :: MPI_WTIME, MPI_WTICK"]
+    return "\n".join([*lines, "      integer(8), external :: MPI_AINT_ADD, MPI_AINT_DIFF"])
+
+
 def files(table: Table, folder: Path) -> dict[str, str]:
     functions = [f for f in table.functions if is_in_fortran(f)]
-    handles = _handles(table)
-    typed = [f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({c.value})" for c in handles]
+    typed = [
+        f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({c.value})" for c in handles(table)
+    ]
     parts = {
         "numbers": _integers(_numbers(table)),
-        "handles": _integers(handles),
+        "handles": _integers(handles(table)),
         "callbacks": _old_callbacks(table),
         "interfaces": _old_interfaces(functions),
         "f08_handles": typed,

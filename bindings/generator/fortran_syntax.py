@@ -109,8 +109,10 @@ class Dummy:
 
     def declaration(self) -> list[str]:
         lines = [f"{', '.join([self.type(), *self.attributes()])} :: {self.name}{self.shape()}"]
-        unchecked = self.is_choice and not self.f08
-        return lines + ([f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {self.name}"] if unchecked else [])
+        if self.is_choice and not self.f08:  # To gfortran and flang, the other's is a comment.
+            lines += [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {self.name}"]
+            lines += [f"!DIR$ IGNORE_TKR {self.name}"]
+        return lines
 
 
 def interface_body(function: Function, name: str, f08: bool) -> list[str]:

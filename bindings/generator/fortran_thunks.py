@@ -16,6 +16,17 @@ SENTINELS = {"weight": "weights_of", "status": "status_of", "error": "codes_of"}
 OWN_KINDS = ("state", "attribute", "old_state", "old_attribute")
 
 
+class Dialect:
+    """How an ABI's Fortran calls the library. This is our own; foreign_fortran.py has others."""
+
+    has_descriptors = True  # mpi_f08 passes them for choice buffers, and has large counts
+    is_bind_c = True  # they are the standard's, and not gfortran's own
+    callee_prefix = "P"
+
+    def f08_symbols(self, function: Function) -> list[str]:
+        return [f"{prefix}{f08_name(function).lower()}_" for prefix in ("", "p")]
+
+
 @dataclass
 class Conversion:
     argument: str
@@ -32,11 +43,14 @@ def _c_parameter(function: Function, parameter: Parameter) -> str:
     return f"{base} *{parameter.name}"
 
 
-def _head(function: Function, name: str) -> str:
+def _head(function: Function, name: str, buffer_type: str = "void") -> str:
     """The lengths of the strings follow all the other arguments."""
-    listed = [_c_parameter(function, p) for p in parameters(function)]
+    listed = [
+        f"{buffer_type} *{p.name}" if p.kind.sort is Sort.BUFFER else _c_parameter(function, p)
+        for p in parameters(function)
+    ]
     listed += ["int *ierror"] if has_ierror(function) else []
-    listed += [f"size_t {p.name}_length" for p in parameters(function) if is_text(p)]
+    listed += [f"text_length {p.name}_length" for p in parameters(function) if is_text(p)]
     return f"{result(function) or 'void'} {name}({', '.join(listed) or 'void'})"
 
 
@@ -79,6 +93,8 @@ class Converter:
             return Conversion(f"{SENTINELS[kind.name]}({name})")
         if p.direction == "inout" and name in (each.length for each in self.function.parameters):
             return self.text_length()
+        if kind.name == "keyval" and p.direction == "in":
+            return Conversion(f"keyval_of(*{name})")
         if kind.name == "range":
             return Conversion(f"(int(*)[3]){name}")
         by_value = kind.sort in (Sort.INT, Sort.WIDE, Sort.FLAG) and not p.is_array
@@ -95,12 +111,13 @@ class Converter:
     def handle(self) -> Conversion:
         c_name, kind = self.kind.c_type, "WEFT_KIND_" + self.kind.object.upper()
         value = f"({c_name})handle_of({kind}, *{self.name})"
-        if "no_lock" in self.function.marks:  # A predefined handle is the same number in C.
-            return Conversion(f"({c_name})(abi_handle)*{self.name}")
+        if "no_lock" in self.function.marks:
+            direct = f"is_pooled(*{self.name}) ? 0 : direct_handle({kind}, *{self.name})"
+            return Conversion(f"({c_name})({direct})")
         if not by_pointer(self.parameter):
             return Conversion(value)
-        start = "NULL" if self.parameter.direction == "out" else value
-        back = [f"give_handle({self.name}, (abi_handle){self.ours});"]
+        start = "0" if self.parameter.direction == "out" else value
+        back = [f"give_handle({kind}, {self.name}, (abi_handle){self.ours});"]
         after = [] if self.parameter.direction == "in" else back
         return Conversion("&" + self.ours, [f"{c_name} {self.ours} = {start};"], after)
 
@@ -108,10 +125,11 @@ class Converter:
         length, direction = self.parameter.length, self.parameter.direction
         length = "*" + length if self.function.find(length) else f"count_of_{length}(*comm)"
         given = "NULL" if direction == "out" else self.name
-        value = f"handles_of(&space, WEFT_KIND_{self.kind.object.upper()}, {given}, {length})"
+        kind = "WEFT_KIND_" + self.kind.object.upper()
+        value = f"handles_of(&space, {kind}, {given}, {length})"
         before = [f"{self.kind.c_type} *{self.ours} = {self.where_read(value)};"]
-        after = [] if direction == "in" else [f"give_handles({self.name}, {self.ours}, {length});"]
-        return Conversion(self.ours, before, after)
+        back = f"give_handles({kind}, {self.name}, {self.ours}, {length});"
+        return Conversion(self.ours, before, [] if direction == "in" else [back])
 
     def detached(self) -> Conversion:
         """The older bindings' argument is any variable, and cannot take an address."""
@@ -162,10 +180,10 @@ def _own_wrapper(function: Function) -> list[str]:
     return private_wrapper(own, "own_" + function.name)
 
 
-def _thunk(function: Function, name: str, f08: bool) -> list[str]:
+def _thunk(function: Function, name: str, f08: bool, dialect: Dialect) -> list[str]:
     kept = [p for p in function.parameters if p.name != "varargs"]
     conversions = [Converter(function, p, f08).convert() for p in kept]
-    callee = ("own_" if _own_wrapper(function) else "P") + function.name
+    callee = ("own_" if _own_wrapper(function) else dialect.callee_prefix) + function.name
     call = f"{callee}({', '.join(each.argument for each in conversions)})"
     if not has_ierror(function):
         statement = f"return {call};" if result(function) else f"{call};"
@@ -224,69 +242,101 @@ def _section(function: Function, buffer: Parameter) -> tuple[list[str], dict[str
     return lines, {count: f"&{count}_", datatype: f"&{datatype}_"}
 
 
-def _descriptor_thunks(function: Function, plain: str) -> list[str]:
-    name, listed = f08_name(function), parameters(function)
-    buffers = [p for p in listed if p.kind.sort is Sort.BUFFER]
-    described = [p.name for p in listed if p in buffers or is_text(p)]
-    declared = [
-        f"CFI_cdesc_t *{p.name}" if p.name in described else _c_parameter(function, p)
-        for p in listed
-    ]
-    signature = f"({', '.join(declared)}, int *ierror)"
+def _call(function: Function, callee: str, replaced: dict[str, str]) -> str:
+    listed = parameters(function)
+    names = [*(p.name for p in listed), "ierror"]
+    names += [p.name + "_length" for p in listed if is_text(p)]
+    return f"{callee}({', '.join(replaced.get(name, name) for name in names)});"
 
-    def call(callee: str, replaced: dict[str, str]) -> str:
-        replaced = {each: each + "->base_addr" for each in described} | replaced
-        arguments = [replaced.get(each, each) for each in [*(p.name for p in listed), "ierror"]]
-        arguments += [p.name + "->elem_len" for p in listed if is_text(p)]
-        return f"{callee}({', '.join(arguments)});"
 
+def _buffers(function: Function) -> list[Parameter]:
+    return [p for p in parameters(function) if p.kind.sort is Sort.BUFFER]
+
+
+def _with_sections(function: Function, plain: str, given: dict[str, str]) -> list[str]:
+    """A body whose buffers are the standard's descriptors. `given` replaces other arguments."""
+    buffers = _buffers(function)
+    given = given | {p.name: p.name + "->base_addr" for p in buffers}
     contiguous = " && ".join(f"is_contiguous({p.name})" for p in buffers)
-    lines = [f"if (WEFT_LIKELY({contiguous})) {{", "    " + call(plain, {}), "    return;", "}"]
-    lines.append("section_list sections = {0};")
-    replaced = {"ierror": "&error"}
+    lines = [f"if (WEFT_LIKELY({contiguous})) {{", "    " + _call(function, plain, given)]
+    lines += ["    return;", "}", "section_list sections = {0};"]
+    replaced = given | {"ierror": "&error"}
     for buffer in buffers:
         preparation, changes = _section(function, buffer)
         lines += preparation
         replaced |= changes
     request = "error ? NULL : request" if function.find("request") else "NULL"
     lines += [f"int error = sections.error ? {_failure(function, 'sections.error')} : 0;"]
-    lines += ["if (!error) " + call(plain, replaced), f"end_sections(&sections, {request});"]
-    lines += ["end_thunk(ierror, error);"]
+    lines += ["if (!error) " + _call(function, plain, replaced)]
+    return lines + [f"end_sections(&sections, {request});", "end_thunk(ierror, error);"]
+
+
+def _bind_c_thunks(function: Function, plain: str) -> list[str]:
+    """BIND(C) passes descriptors for strings too."""
+    name, listed, buffers = f08_name(function), parameters(function), _buffers(function)
+    declared = [
+        f"CFI_cdesc_t *{p.name}" if p in buffers or is_text(p) else _c_parameter(function, p)
+        for p in listed
+    ]
+    signature = f"({', '.join(declared)}, int *ierror)"
+    texts = {p.name: p.name + "->base_addr" for p in listed if is_text(p)}
+    texts |= {text + "_length": text + "->elem_len" for text in texts}
 
     profiler = name.lower() + "_"
     native = {p.name: f"native_descriptor({p.name}, &(gfortran_array){{0}})" for p in buffers}
-    divert = f"if (WEFT_UNLIKELY({profiler})) {call(profiler, native)}"
+    divert = f"if (WEFT_UNLIKELY({profiler})) {_call(function, profiler, texts | native)}"
     forward = f"else P{name}({', '.join(p.name for p in listed)}, ierror);"
+    body = _with_sections(function, plain, texts)
     return [
-        *_definition(f"OUT_OF_LINE void P{name}{signature}", lines),
+        *_definition(f"OUT_OF_LINE void P{name}{signature}", body),
         f"WEAK {_head(function, profiler)};",
         *_definition(f"WEAK void {name}{signature}", [divert, forward]),
     ]
 
 
-def _aliases(target: str, names: list[str]) -> list[str]:
-    symbols = [f"{prefix}{name.lower()}_" for name in names for prefix in ("", "p")]
-    return [f"ALIAS({symbol}, {target});" for symbol in symbols if symbol != target]
+def _gfortran_thunk(function: Function, plain: str, name: str) -> list[str]:
+    """It gets gfortran's own descriptors, and converts them first."""
+    lines = []
+    for buffer in (p.name for p in _buffers(function)):
+        lines.append(f"descriptor_space {buffer}_space;")
+        lines.append(f"{buffer} = standard_descriptor((void *){buffer}, &{buffer}_space);")
+    head = "static " + _head(function, name, "CFI_cdesc_t")
+    return _definition(head, lines + _with_sections(function, plain, {}))
 
 
-def _thunks(function: Function) -> list[str]:
+def alias(symbol: str, target: str) -> str:
+    return f"ALIAS({symbol}, {target});"
+
+
+def _thunks(function: Function, dialect: Dialect) -> list[str]:
     """One thunk serves all three interfaces, unless an argument is passed differently."""
     plain = f"p{function.name.lower()}_"
-    names = [] if function.large else [function.name]
-    names += [function.name + "_cptr"] if names and function.find("baseptr") else []
+    for_f08 = f08_name(function).lower()
     lines = _own_wrapper(function)
-    if function.find("buffer_addr"):
-        f08 = f"p{f08_name(function).lower()}_"
-        lines += _thunk(function, f08, True) + _aliases(f08, [f08_name(function)])
-    elif not has_choice(function) and "no_f08" not in function.marks:
-        names.append(f08_name(function))
-    if names or has_choice(function):
-        head, *body = _thunk(function, plain, False)
+    if not (function.large and function.find("buffer_addr")):
+        head, *body = _thunk(function, plain, False, dialect)
         lines += [("static " if function.large else "") + "OUT_OF_LINE " + head, *body]
-        lines += _aliases(plain, names)
-    return lines + (_descriptor_thunks(function, plain) if has_choice(function) else []) + [""]
+    if not function.large:
+        lines.append(alias(plain[1:], plain))
+    if not function.large and function.find("baseptr"):
+        lines += [alias(name + "cptr_", plain) for name in (plain, plain[1:])]
+
+    if "no_f08" in function.marks:
+        return lines
+    if function.find("buffer_addr"):
+        head, *body = _thunk(function, for_f08, True, dialect)
+        lines += ["static " + head, *body]
+    elif not (has_choice(function) and dialect.has_descriptors):
+        for_f08 = plain
+    elif dialect.is_bind_c:
+        return lines + _bind_c_thunks(function, plain)
+    else:
+        lines += _gfortran_thunk(function, plain, for_f08)
+    return lines + [alias(symbol, for_f08) for symbol in dialect.f08_symbols(function)]
 
 
-def thunks(functions: list[Function]) -> str:
-    lines = [f'#include "{name}.h"' for name in ("own", "sections", "thunk")] + [""]
-    return NOTICE + "\n".join(lines + [line for f in functions for line in _thunks(f)])
+def thunks(functions: list[Function], dialect: Dialect) -> str:
+    lines = [f'#include "{name}.h"' for name in ("own", "sections", "thunk")]
+    for function in (f for f in functions if dialect.has_descriptors or not f.large):
+        lines += ["", *_thunks(function, dialect)]
+    return NOTICE + "\n".join(lines) + "\n"

@@ -9,6 +9,7 @@ from pathlib import Path
 import c_headers
 import c_wrappers
 import foreign
+import foreign_fortran
 import fortran_modules
 import fortran_thunks
 from c_syntax import core_prototype
@@ -35,14 +36,14 @@ def outputs(table: Table) -> dict[str, str]:
         "include/weft/constants.h": c_headers.core_constants(table),
         "include/mpi.h": c_headers.mpi_header(table, (BINDINGS / "c/mpi.h.in").read_text()),
     }
-    for abi in foreign.ABIS:
-        files.update(foreign.Abi(table, BINDINGS / "compat" / abi).files())
     in_fortran: list[Function] = []
     for chapter in table.chapters:
         functions = implemented(chapter)
         files[f"c/{chapter.name}.c"] = c_wrappers.wrappers(chapter, functions)
         in_fortran += filter(is_in_fortran, functions)
-    files["fortran/thunks.c"] = fortran_thunks.thunks(in_fortran)
+    files["fortran/thunks.c"] = fortran_thunks.thunks(in_fortran, fortran_thunks.Dialect())
+    for abi in (foreign.Abi(table, BINDINGS / "compat" / name) for name in foreign.ABIS):
+        files |= abi.files() | foreign_fortran.files(abi, in_fortran)
     return files | fortran_modules.files(table, BINDINGS / "fortran")
 
 

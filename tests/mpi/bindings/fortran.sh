@@ -5,9 +5,11 @@
 
 export WEFT_MCA_port_address=127.0.0.1
 
+flags=(-ffree-line-length-none)
+
 # passes COMPILER SOURCE [FLAG]...
 passes() {
-    succeeds "$1" -ffree-line-length-none -o program "$SOURCE_TREE/tests/mpi/bindings/$2" "${@:3}"
+    succeeds "$1" "${flags[@]}" -o program "$SOURCE_TREE/tests/mpi/bindings/$2" "${@:3}"
     succeeds mpiexec --timeout 60 -n 2 ./program
 }
 
@@ -29,6 +31,58 @@ test_array_sections() {
 
 test_a_profiler_sees_mpi_f08() {
     passes mpifort profiler.F90
+}
+
+use_flang() {
+    [[ -d $(mpifort --showme:incdirs)/weft/flang ]] || skip "Weft was built without flang"
+    [[ $BUILD_CC != *-fsanitize* ]] || skip "flang cannot link a sanitizer"
+    export WEFT_FC=$BUILD_FLANG
+    flags=()
+}
+
+test_flang_with_mpi_f08() {
+    use_flang
+    passes mpifort interfaces.F90 -DF08
+    passes mpifort sections.F90
+}
+
+# flang 19 cannot compile a procedure with an assumed-rank argument, so this profiler is in C.
+test_a_profiler_gets_flangs_own_descriptor() {
+    use_flang
+    cat >profiler.c <<'END'
+#include <stdio.h>
+void PMPI_Bcast_f08ts(void *, int *, int *, int *, int *, int *);
+void mpi_bcast_f08ts_(void *buffer, int *count, int *type, int *root, int *comm, int *error)
+{
+    puts("seen");
+    PMPI_Bcast_f08ts(buffer, count, type, root, comm, error);
+}
+END
+    cat >main.f90 <<'END'
+use mpi_f08
+integer :: a(3), rank
+call MPI_Init()
+call MPI_Comm_rank(MPI_COMM_WORLD, rank)
+a = rank
+call MPI_Bcast(a(::2), 2, MPI_INTEGER, 1, MPI_COMM_WORLD)
+if (any(a /= [1, rank, 1])) error stop 1
+call MPI_Finalize()
+end
+END
+    succeeds cc -c profiler.c
+    succeeds mpifort main.f90 profiler.o
+    succeeds mpiexec --timeout 60 -n 2 ./a.out
+    expect_equal "$out" $'seen\nseen'
+}
+
+test_flang_with_the_module_mpi() {
+    use_flang
+    passes mpif90 interfaces.F90 -DMODULE
+}
+
+test_flang_with_mpif_h_and_plugins() {
+    use_flang
+    test_plugins_share_the_sentinels
 }
 
 test_fixed_form_shares_handles_and_attributes_with_c() {

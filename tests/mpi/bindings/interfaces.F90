@@ -1,5 +1,5 @@
 ! Each way in which an argument is converted, on 2 ranks. With F08 it uses mpi_f08, with MODULE
-! mpi, and else mpif.h.
+! mpi, and else mpif.h. Other MPIs lack what the macros WITHOUT_... name.
 #include "expect.F90"
 
 #ifdef F08
@@ -28,6 +28,11 @@ module callbacks
 #else
     implicit none
     include 'mpif.h'
+#endif
+#if defined WITHOUT_SOME_EXTERNALS && defined MODULE
+    external MPI_CONVERSION_FN_NULL
+#elif defined WITHOUT_SOME_EXTERNALS && !defined F08
+    integer(MPI_ADDRESS_KIND), external :: MPI_Aint_add, MPI_Aint_diff
 #endif
     integer(MPI_ADDRESS_KIND), parameter :: wide = 2_8**40
     integer :: deleted = 0, handled = 0
@@ -137,10 +142,10 @@ program interfaces
         call representation
         call addresses
         call spawn
-#ifdef F08
-        call large_counts
-#else
+#ifndef F08
         call old_attributes
+#elif !defined WITHOUT_MPI_4
+        call large_counts
 #endif
     end if
     call MPI_Finalize(ierror)
@@ -204,12 +209,14 @@ contains
         value = 'kept'
         call MPI_Info_get(info, 'other', 8, value, found, ierror)
         EXPECT(.not. found .and. value == 'kept')
+#ifndef WITHOUT_MPI_4
         length = 0
         call MPI_Info_get_string(info, 'key', length, value, found, ierror)
         EXPECT(found .and. length == 9 .and. value == 'kept')
         length = 5
         call MPI_Info_get_string(info, 'key', length, value, found, ierror)
         EXPECT(length == 9 .and. value == 'two w')
+#endif
         call MPI_Info_get(info, 'key', 100, value, found, ierror)
         EXPECT(value == 'two word')
         call MPI_Info_free(info, ierror)
@@ -290,7 +297,7 @@ contains
         HANDLE(MPI_Datatype) :: absolute, parts(2)
         integer(MPI_ADDRESS_KIND) :: places(1)
         integer, volatile :: number
-        integer :: integers(2), bytes
+        integer :: integers(2), bytes, memory(100)
 #ifdef F08
         type(c_ptr) :: detached
 #else
@@ -307,7 +314,12 @@ contains
         parts = MPI_REAL
         call MPI_Type_get_contents(absolute, 2, 1, 2, integers, places, parts, ierror)
         EXPECT(parts(1) == MPI_INTEGER .and. parts(2) == MPI_REAL)
+#ifdef WITHOUT_AUTOMATIC_BUFFER
+#define MPI_BUFFER_AUTOMATIC memory
+        call MPI_Buffer_attach(memory, 4 * size(memory), ierror)
+#else
         call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0, ierror)
+#endif
         call MPI_Bsend(number, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
         call MPI_Recv(integers, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierror)
         call MPI_Buffer_detach(detached, bytes, ierror)
@@ -347,7 +359,7 @@ contains
         call MPI_Comm_disconnect(parent, ierror)
     end subroutine
 
-#ifdef F08
+#if defined F08 && !defined WITHOUT_MPI_4
     subroutine large_counts
         type(MPI_Datatype) :: huge_type
         type(MPI_Status) :: status
@@ -367,7 +379,7 @@ contains
         call MPI_Sizeof((1d0, 0d0), small)
         EXPECT(all(both == [1, 0]) .and. small == 16)
     end subroutine
-#else
+#elif !defined F08
     subroutine old_attributes
         integer :: keyval, copy, values(2)
         integer(MPI_ADDRESS_KIND) :: widened
