@@ -1,5 +1,5 @@
 # The generator rewrites only the files whose text changes.
-GENERATOR_INPUTS := $(wildcard $(addprefix $(srcdir)/%D%/,api/* generator/*.py \
+GENERATOR_INPUTS := $(wildcard $(addprefix $(srcdir)/%D%/,api/* generator/*.py man/* \
     c/*.in compat/*/*.in compat/*/*.tsv fortran/*.in fortran/*.part))
 CORE_DECLARATIONS := $(wildcard $(addprefix $(srcdir)/,framework/*/*.h framework/include/weft/*.h))
 generated/stamp: $(GENERATOR_INPUTS) $(CORE_DECLARATIONS) %D%/c/local.h
@@ -46,6 +46,13 @@ libmpi_abi_la_SOURCES = $(WRAPPERS) $(WRAPPER_SUPPORT) %D%/c/standard/abi.h %D%/
 libmpi_abi_la_CPPFLAGS = -I$(srcdir)/%D%/c -I$(srcdir)/%D%/c/standard $(AM_CPPFLAGS)
 libmpi_abi_la_LIBADD = libweft.la
 libmpi_abi_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
+
+# A man page for each function. Only the generator knows their names.
+FUNCTION_PAGES = $(firstword $(wildcard generated/man) $(srcdir)/generated/man)
+functionpagedir = $(mandir)/man3
+functionpage_DATA = $(wildcard $(FUNCTION_PAGES)/*.3)
+EXTRA_DIST += %D%/man generated/man
+generated/man: | generated/stamp
 
 include bindings/compat/Makefile.inc
 include bindings/fortran/Makefile.inc

@@ -12,6 +12,7 @@ import foreign
 import foreign_fortran
 import fortran_modules
 import fortran_thunks
+import man_pages
 from c_syntax import core_prototype
 from fortran_syntax import is_in_fortran
 from table import Chapter, Function, Table, TableError, read_table
@@ -36,6 +37,7 @@ def outputs(table: Table) -> dict[str, str]:
         "include/weft/constants.h": c_headers.core_constants(table),
         "include/mpi.h": c_headers.mpi_header(table, (BINDINGS / "c/mpi.h.in").read_text()),
     }
+    files |= man_pages.files(table, BINDINGS / "man")
     in_fortran: list[Function] = []
     for chapter in table.chapters:
         functions = implemented(chapter)
