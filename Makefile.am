@@ -41,6 +41,7 @@ include components/Makefile.inc
 include bindings/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
+include packaging/Makefile.inc
 include tests/Makefile.inc
 
 # libtool's .la files hold absolute paths, so none stays installed. Its uninstall needs them.

@@ -42,12 +42,15 @@ WEFT_RELATIVE_PATH([BIN_TO_LIB], [$bindir], [$libdir])
 WEFT_RELATIVE_PATH([LIB_TO_BIN], [$libdir], [$bindir])
 WEFT_RELATIVE_PATH([LIB_TO_INCLUDE], [$libdir], [$includedir])
 WEFT_RELATIVE_PATH([LIB_TO_SYSCONF], [$libdir], [$sysconfdir])
+WEFT_RELATIVE_PATH([DATA_TO_BIN], [$datadir], [$bindir])
+WEFT_RELATIVE_PATH([DATA_TO_MAN], [$datadir], [$mandir])
 AC_DEFINE_UNQUOTED([WEFT_BIN_TO_LIB], ["$BIN_TO_LIB"])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_BIN], ["$LIB_TO_BIN"])
 AC_DEFINE_UNQUOTED([WEFT_LIB_TO_SYSCONF], ["$LIB_TO_SYSCONF"])
 
 AC_CONFIG_FILES([Makefile weft.pc:tools/mpicc/weft.pc.in
                  weft-component.pc:tools/mpicc/weft-component.pc.in])
+AC_CONFIG_FILES([modulefile:packaging/modulefile.in])
 AC_CONFIG_FILES([mpicc:tools/mpicc/mpicc.in], [chmod +x mpicc])
 AC_CONFIG_FILES([weft-check:tools/weft-check/weft-check.in], [chmod +x weft-check])
 AC_OUTPUT

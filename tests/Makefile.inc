@@ -31,7 +31,8 @@ AM_TESTS_ENVIRONMENT = \
     export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)'; \
     export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)'; \
     export BUILD_CC='$(CC)' BUILD_CXX='$(CXX)' BUILD_FC='$(FC)' BUILD_FLANG='$(FLANG)'; \
-    export STAGE_ETC='$(STAGE)$(sysconfdir)' STAGE_MAN='$(STAGE)$(mandir)';
+    export STAGE_ETC='$(STAGE)$(sysconfdir)' STAGE_MAN='$(STAGE)$(mandir)'; \
+    export STAGE_DATA='$(STAGE)$(datadir)' STAGE_DOC='$(STAGE)$(docdir)';
 LOG_COMPILER = $(srcdir)/tests/harness/run-test
 LOG_DRIVER = $(srcdir)/tests/harness/log-driver $(srcdir)/build-aux/test-driver
 TEST_EXTENSIONS = .sh
@@ -64,7 +65,7 @@ stage/stamp: $(PROGRAMS) $(lib_LTLIBRARIES) $(component_LTLIBRARIES) $(SCRIPTS) 
 
 CLEANFILES += stage.log $(TESTS:=.called)
 clean-local:
-	rm -rf stage variants
+	rm -rf deb stage variants
 
 # What a single test needs, as in: make check-prepare tests/mpi/messages/probe.log
 .PHONY: check-prepare

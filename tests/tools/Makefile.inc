@@ -11,6 +11,8 @@ TOOL_TESTS += %D%/check.sh %D%/components.sh %D%/deadlock.sh %D%/profile.sh
 EXTRA_DIST += %D%/fixtures/cases.h %D%/fixtures/session.c %D%/fixtures/stuck.c \
     %D%/fixtures/faulty_btl.c %D%/fixtures/faulty_coll.c %D%/fixtures/traffic.c \
     %D%/fixtures/wrong.c
+TOOL_TESTS += %D%/installing.sh %D%/man-pages.sh
+EXTRA_DIST += %D%/fixtures/errors.c
 TOOL_TESTS += %D%/exports.sh %D%/manual.sh
 %D%/exports.log: $(WHOLE_CORE)
 LONG_TESTS += %D%/check-everything.sh

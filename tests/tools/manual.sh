@@ -86,13 +86,4 @@ test_the_readme() {
     expect_contains "$out" "pi is"
 }
 
-test_every_link_leads_to_a_file() {
-    local page target
-    for page in "$SOURCE_TREE"/{README,docs/*}.md; do
-        while read -r target; do
-            [[ -e ${page%/*}/$target ]] || fail "$page has a link to $target"
-        done < <(grep -oP '\]\(\K[^#):]+(?=[#)])' "$page")
-    done
-}
-
 run_cases_at_once

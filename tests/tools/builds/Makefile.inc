@@ -1,1 +1,2 @@
 LONG_TESTS += %D%/compilers.sh %D%/release.sh
+EXTRA_DIST += %D%/packages
