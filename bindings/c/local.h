@@ -4,10 +4,15 @@
 
 #include "checks.h"
 
+/* A library with another ABI answers -1. By this, mpi4py's wheels choose their extension module. */
 static inline int weft_abi_get_version(int *major, int *minor)
 {
+#ifdef MPI_H_ABI
     *major = WEFT_ABI_VERSION;
     *minor = WEFT_ABI_SUBVERSION;
+#else
+    *major = *minor = -1;
+#endif
     return WEFT_SUCCESS;
 }
 

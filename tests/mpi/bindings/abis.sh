@@ -100,6 +100,28 @@ test_both_libraries_have_every_function() {
     expect_no_output find "$STAGE_LIB" -maxdepth 1 -name 'libmpi[.c]*'
 }
 
+test_only_the_standard_abi_has_a_version() {
+    local abi
+    local -A version=([mpich]='-1 -1' [openmpi]='-1 -1' [standard]='1 0')
+    cat >version.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+int main(void)
+{
+    int major, minor;
+    MPI_Abi_get_version(&major, &minor);
+    printf("%d %d\n", major, minor);
+}
+END
+    for abi in "${!version[@]}"; do
+        rm -rf other
+        other_mpi "$abi"
+        build "$abi" version.c
+        succeeds mpiexec ./program
+        expect_equal "$out" "${version[$abi]}"
+    done
+}
+
 test_debians_name_for_mpich_and_the_explanation() {
     hello mpich libmpich.so.12
     succeeds mpiexec --explain -n 2 ./program
