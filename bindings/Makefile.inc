@@ -33,12 +33,13 @@ WRAPPER_SUPPORT = \
     %D%/c/callbacks.h \
     %D%/c/checks.c \
     %D%/c/checks.h \
+    %D%/c/gpu_queries.c \
     %D%/c/local.h \
     %D%/c/visit.h \
     %D%/c/wrapper.h
 $(WRAPPERS) generated/include/mpi.h generated/include/weft/constants.h: | generated/stamp
 
-include_HEADERS = generated/include/mpi.h
+include_HEADERS = generated/include/mpi.h %D%/c/mpi-ext.h
 weftinclude_HEADERS += generated/include/weft/constants.h
 
 lib_LTLIBRARIES += libmpi_abi.la

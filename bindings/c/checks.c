@@ -66,6 +66,14 @@ void explain_handle(const char *name, weft_kind kind, abi_handle handle)
         weft_set_message("%s is %#jx, which is no valid %s", name, (uintmax_t)handle, wanted);
 }
 
+weft_datatype *type_of_no_items(const char *name, abi_handle handle)
+{
+    if (handle != abi_null(WEFT_KIND_DATATYPE))
+        return NULL;
+    WEFT_NOTE_NONSTANDARD("%s is MPI_DATATYPE_NULL, with a count of 0", name);
+    return WEFT_TYPE(BYTE);
+}
+
 void explain_uncommitted(const char *name, const weft_datatype *type)
 {
     weft_set_message("%s is %s, which has not been through MPI_Type_commit", name,

@@ -95,6 +95,10 @@ static inline int check_handle_or_null(const char *name, weft_kind kind, const v
                    explain_handle(name, kind, handle));
 }
 
+/* For the type of a buffer of no items, where the handle has no object. Other MPIs accept
+   MPI_DATATYPE_NULL there, and the core sees MPI_BYTE. Gives NULL for any other handle. */
+weft_datatype *type_of_no_items(const char *name, abi_handle handle) INTERNAL COLD;
+
 static inline int check_committed(const char *name, const weft_datatype *type)
 {
     return REQUIRE(name, type->committed, WEFT_ERR_TYPE, explain_uncommitted(name, type));

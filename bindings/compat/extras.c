@@ -1,5 +1,5 @@
 /* What both of the other ABIs have, and the standard one has not: conversions to and from Fortran,
-   the functions that MPI-3.0 removed, and the inquiry about CUDA. */
+   and the functions that MPI-3.0 removed. */
 #include "fortran.h"
 #include "wrapper.h"
 
@@ -121,10 +121,4 @@ DEFINE(int, Type_struct, int count, int *lengths, MPI_Aint *displacements, MPI_D
        MPI_Datatype *type)
 {
     return PMPI_Type_create_struct(count, lengths, displacements, old, type);
-}
-
-/* Programs ask this before they pass a GPU's memory, which Weft cannot reach. */
-int MPIX_Query_cuda_support(void)
-{
-    return false;
 }

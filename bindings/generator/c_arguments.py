@@ -175,6 +175,7 @@ class Argument:
             return Passage(place, variables, checks, results)
         handle = f"(abi_handle){'*' if by_pointer(self.parameter) else ''}{self.name}"
         checks.append(f"{self.decoded} = abi_object({self.object_kind}, {handle});")
+        checks += self.null_type_fallback(handle)
         if "unchecked" not in self.parameter.marks:
             check = "check_handle_or_null" if self.parameter.optional else "check_handle"
             checks.append(f"CHECK({check}({self.label}, {arguments}, {handle}));")
@@ -187,6 +188,19 @@ class Argument:
             return Passage(self.decoded, variables, checks, [f"if (!error) {null}"])
         results = [self.store(f"({self.c_type})abi_handle_of({arguments})")]
         return Passage("&" + self.decoded, variables, checks, results)
+
+    def null_type_fallback(self, handle: str) -> list[str]:
+        """A buffer of no items needs no type, unless an operator needs it."""
+        described = users(self.function, self.parameter)
+        if not described or self.function.find("op"):
+            return []
+        names = [p.name if p.kind.name == "count" else p.related[0] for p in described]
+        counts = [self.function.find(name) for name in dict.fromkeys(names)]
+        if not all(p and not p.is_array for p in counts):
+            return []
+        is_empty = " && ".join(f"{p.name} == 0" for p in counts if p)
+        fallback = f"{self.decoded} = type_of_no_items({self.label}, {handle});"
+        return [f"if (SPEAK && !{self.decoded} && {is_empty}) {fallback}"]
 
     def tool_handle_passage(self) -> Passage:
         core = core_type(self.parameter)

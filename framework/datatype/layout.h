@@ -102,6 +102,7 @@ typedef enum weft_family {
     WEFT_FAMILY_LOGICAL = 1 << 4,
     WEFT_FAMILY_BYTE = 1 << 5,
     WEFT_FAMILY_PAIR = 1 << 6,
+    WEFT_FAMILY_CHARACTER = 1 << 7, /* Fortran's */
 } weft_family;
 
 typedef struct weft_layout {

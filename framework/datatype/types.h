@@ -125,7 +125,8 @@ weft_size_function weft_external32_size_of;
 int weft_datatype_represent(weft_datatype *type, weft_size_function *size_of, void *context,
                             weft_datatype **layout);
 
-/* As weft_op_check, but it also refuses MPI_REPLACE and MPI_NO_OP, which are for windows alone. */
+/* As weft_op_check, but it also refuses what is for windows alone: MPI_REPLACE, MPI_NO_OP, and
+   arithmetic on MPI_BYTE. */
 int weft_op_check_reduction(const weft_op *op, const weft_datatype *type);
 
 /* weft_op_apply, for a predefined operator on elements in their packed form, without holes. */

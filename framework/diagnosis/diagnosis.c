@@ -12,6 +12,8 @@ WEFT_CORE_PARAMS({"check", WEFT_PARAM_BOOL, "false", &checks,
                   .help = "End the job at mistakes that would pass by luck"},
                  {"check_buffering", WEFT_PARAM_BOOL, "true", &weft_check_forces_sends,
                   .help = "Under check, make every send wait for its receive"},
+                 {"check_portability", WEFT_PARAM_BOOL, "true", &weft_check_requires_portability,
+                  .help = "Under check, report calls that Weft accepts but the standard forbids"},
                  {"profile", WEFT_PARAM_STRING, "", &profile,
                   .help = "End with a profile: table, or a file named *.html or *.json as well"})
 

@@ -3,6 +3,7 @@
 #define WEFT_PROGRESS_CALL_H
 
 #include "object/arguments.h"
+#include "util/text.h"
 
 typedef struct weft_call_site {
     const char *function; /* such as "MPI_Recv"; NULL before the thread's first call */
@@ -62,5 +63,11 @@ typedef struct weft_observer {
 
 /* NULL unless someone wants to see the calls that start from now on. */
 extern const weft_observer *weft_call_observer;
+
+/* The current call does what the standard forbids, but what other MPIs accept with a clear meaning.
+   So does Weft, unless --check has set the hook, which gets the text. */
+extern void (*weft_nonstandard_hook)(const char *what);
+#define WEFT_NOTE_NONSTANDARD(...)                                                                 \
+    (weft_nonstandard_hook ? weft_nonstandard_hook(weft_label(__VA_ARGS__)) : (void)0)
 
 #endif

@@ -33,6 +33,12 @@ test_the_order_of_collectives() {
     finds missing "rank 0 calls MPI_Bcast $(at lone), but rank 1 calls MPI_Finalize"
 }
 
+test_what_only_other_mpis_tolerate() {
+    finds no_type "MPI_Send $(at typeless) is not standard MPI: datatype is MPI_DATATYPE_NULL"
+    finds sum_of_bytes "MPI_Accumulate $(at 'added bytes')" "MPI_SUM is not defined for MPI_BYTE"
+    succeeds mpiexec --check --mca check_portability off -n 3 ./wrong sum_of_bytes
+}
+
 test_the_root_and_the_operator() {
     finds root "rank 0 gives root 0 in MPI_Bcast $(at root), but rank 1 gives root 1"
     finds op "rank 0 gives MPI_SUM in MPI_Iallreduce $(at op), but rank 1 gives MPI_MAX"

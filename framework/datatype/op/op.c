@@ -4,6 +4,7 @@
 #include "datatype/op/kernels.h"
 #include "datatype/types.h"
 #include "object/pool.h"
+#include "progress/call.h"
 #include <weft/util.h>
 
 enum {
@@ -12,6 +13,7 @@ enum {
     ARITHMETIC = ORDERED | WEFT_FAMILY_COMPLEX,
     BITWISE = INTEGERS | WEFT_FAMILY_BYTE,
     LOGICAL = WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_LOGICAL,
+    TOLERATED = WEFT_FAMILY_INTEGER | WEFT_FAMILY_CHARACTER,
     STAGING_BYTES = 2048,
 };
 
@@ -100,20 +102,37 @@ int weft_op_commutative(weft_op *op, bool *commutative)
     return WEFT_SUCCESS;
 }
 
-int weft_op_check(const weft_op *op, const weft_datatype *type)
+/* `tolerated` has the families that other MPIs treat as C integers in this kind of call. */
+__attribute__((noinline)) static int check_nonstandard(const weft_op *op, const weft_datatype *type,
+                                                       unsigned tolerated)
+{
+    const char *name = facts_of(op)->name;
+    const weft_datatype *element = type->element;
+    if (!element)
+        return type->size == 0
+                   ? WEFT_SUCCESS
+                   : weft_error(WEFT_ERR_OP,
+                                "%s is not defined for %s, which mixes predefined types", name,
+                                weft_datatype_label(type));
+    if (!(facts_of(op)->families & WEFT_FAMILY_C_INTEGER) || !(element->layout->family & tolerated))
+        return weft_error(WEFT_ERR_OP, "%s is not defined for %s", name,
+                          weft_datatype_label(element));
+    WEFT_NOTE_NONSTANDARD("%s is not defined for %s", name, weft_datatype_label(element));
+    return WEFT_SUCCESS;
+}
+
+static inline int check(const weft_op *op, const weft_datatype *type, unsigned tolerated)
 {
     if (op->user || !facts_of(op)->families)
         return WEFT_SUCCESS;
-    const weft_datatype *element = type->element;
-    if (WEFT_LIKELY(element && (element->layout->family & facts_of(op)->families)))
+    if (WEFT_LIKELY(type->element && (type->element->layout->family & facts_of(op)->families)))
         return WEFT_SUCCESS;
-    if (element)
-        return weft_error(WEFT_ERR_OP, "%s is not defined for %s", facts_of(op)->name,
-                          weft_datatype_label(element));
-    if (type->size == 0)
-        return WEFT_SUCCESS;
-    return weft_error(WEFT_ERR_OP, "%s is not defined for %s, which mixes predefined types",
-                      facts_of(op)->name, weft_datatype_label(type));
+    return check_nonstandard(op, type, tolerated);
+}
+
+int weft_op_check(const weft_op *op, const weft_datatype *type)
+{
+    return check(op, type, TOLERATED | WEFT_FAMILY_BYTE);
 }
 
 int weft_op_check_reduction(const weft_op *op, const weft_datatype *type)
@@ -121,7 +140,7 @@ int weft_op_check_reduction(const weft_op *op, const weft_datatype *type)
     if (!op->user && !facts_of(op)->families)
         return weft_error(WEFT_ERR_OP, "%s is for one-sided accumulates, and not for reductions",
                           facts_of(op)->name);
-    return weft_op_check(op, type);
+    return check(op, type, TOLERATED);
 }
 
 /* On `bytes` of packed elements. */

@@ -21,7 +21,7 @@
 enum { MAX_LISTED = 10, CACHED_LOCATIONS = 251 };
 
 int64_t weft_check_waits;
-bool weft_check_forces_sends;
+bool weft_check_forces_sends, weft_check_requires_portability;
 
 static void *checked_comms;
 
@@ -169,6 +169,13 @@ static const char *deadlock_note(void)
                                 : NULL;
 }
 
+static void fail_nonstandard(const char *what)
+{
+    what = strdupa(what); /* finding the location takes labels too */
+    weft_check_fail("%s is not standard MPI: %s; check_portability=off allows it",
+                    weft_location_of(weft_current_call).text, what);
+}
+
 void weft_check_start(void)
 {
     static weft_inspector inspector = {
@@ -176,6 +183,8 @@ void weft_check_start(void)
     weft_inspector_add(&inspector);
     weft_comm_on_destroy(forget_comm);
     weft_deadlock_remark = deadlock_note;
+    if (weft_check_requires_portability)
+        weft_nonstandard_hook = fail_nonstandard;
 }
 
 static void report_unfinished(weft_tracked *entry, void *context)

@@ -12,6 +12,9 @@ extern const weft_pml_ops weft_check_pml;
 /* The parameter check_buffering: every send of the program's is synchronous. */
 extern bool weft_check_forces_sends;
 
+/* The parameter check_portability: what only other MPIs' tolerance allows is a mistake. */
+extern bool weft_check_requires_portability;
+
 void weft_check_start(void);
 void weft_check_finalize(weft_comm *world, bool is_last);
 

@@ -18,6 +18,7 @@ static weft_errhandler predefined[RETURN + 1];
 static weft_object file_null = {.kind = WEFT_KIND_FILE};
 static int initial_choice;
 static bool defers_to_world;
+bool weft_errors_follow_mpich;
 static _Thread_local weft_object *blamed;
 
 WEFT_CORE_PARAMS({"mpi_initial_errhandler", WEFT_PARAM_CHOICE, "mpi_errors_are_fatal",
@@ -48,11 +49,18 @@ static weft_errhandler *default_for(weft_kind kind)
     return &predefined[kind == WEFT_KIND_FILE ? RETURN : FATAL];
 }
 
+/* NULL where the object has its kind's default, and the program has set no handler. */
+static weft_errhandler *own_errhandler(const weft_object *object)
+{
+    const weft_full_metadata *metadata = weft_metadata_if_any(object);
+    return metadata ? metadata->errhandler : NULL;
+}
+
 weft_errhandler *weft_errhandler_of(const weft_object *object)
 {
     object = object ? object : &file_null;
-    const weft_full_metadata *metadata = weft_metadata_if_any(object);
-    return metadata && metadata->errhandler ? metadata->errhandler : default_for(object->kind);
+    weft_errhandler *own = own_errhandler(object);
+    return own ? own : default_for(object->kind);
 }
 
 int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind)
@@ -66,7 +74,8 @@ int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind)
 int weft_object_set_errhandler(void *holder, weft_errhandler *errhandler)
 {
     weft_object *object = holder ? holder : &file_null;
-    if (errhandler == weft_errhandler_of(object))
+    if (errhandler ==
+        (weft_errors_follow_mpich ? own_errhandler(object) : weft_errhandler_of(object)))
         return WEFT_SUCCESS;
     WEFT_TRY(weft_errhandler_check(errhandler, object->kind));
     weft_full_metadata *metadata = weft_metadata_of(object);
@@ -81,7 +90,8 @@ int weft_object_set_errhandler(void *holder, weft_errhandler *errhandler)
 
 int weft_errhandler_inherit(weft_object *to, const weft_object *from)
 {
-    return weft_object_set_errhandler(to, weft_errhandler_of(from));
+    weft_errhandler *own = own_errhandler(from);
+    return own ? weft_object_set_errhandler(to, own) : WEFT_SUCCESS;
 }
 
 int weft_object_get_errhandler(const void *holder, weft_errhandler **errhandler)
@@ -140,12 +150,27 @@ static weft_object *comm_for(weft_object *object)
     return defers ? weft_predefined[WEFT_ID_COMM_WORLD] : comm;
 }
 
+/* MPICH takes the first of the object, MPI_COMM_SELF and MPI_COMM_WORLD whose handler was set. */
+static weft_object *holder_in_mpich(weft_object *object)
+{
+    weft_object *self = weft_predefined[WEFT_ID_COMM_SELF];
+    weft_object *world = weft_predefined[WEFT_ID_COMM_WORLD];
+    bool keeps_error = object && has_errhandler(object) &&
+                       (object == world || own_errhandler(object) ||
+                        object->kind == WEFT_KIND_FILE || object->kind == WEFT_KIND_SESSION);
+    if (keeps_error || !weft_world_is_active())
+        return object;
+    return own_errhandler(self) ? self : world;
+}
+
 static int invoke_for(weft_object *object, weft_kind kind, int code, const char *function)
 {
     if (object && object->kind == WEFT_KIND_REQUEST)
         object = ((weft_request *)object)->owner;
     if (object && object->kind == WEFT_KIND_ERRHANDLER)
         return invoke((weft_errhandler *)object, NULL, code, function);
+    if (weft_errors_follow_mpich && (object || kind != WEFT_KIND_FILE))
+        object = holder_in_mpich(object);
     if (object ? has_errhandler(object) && object->kind != WEFT_KIND_COMM : kind == WEFT_KIND_FILE)
         return invoke(weft_errhandler_of(object), object, code, function);
     weft_object *comm = comm_for(object);

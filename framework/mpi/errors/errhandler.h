@@ -10,6 +10,10 @@ typedef struct weft_errhandler {
     weft_errhandler_closure closure;
 } weft_errhandler;
 
+/* Set by the library with MPICH's ABI: an error on no object, or on a communicator or window whose
+   handler the program has not set, goes on to MPI_COMM_SELF or MPI_COMM_WORLD. */
+extern bool weft_errors_follow_mpich;
+
 /* The handler that holds before MPI_Init, and that MPI_COMM_WORLD starts with. */
 weft_errhandler *weft_initial_errhandler(void);
 

@@ -40,7 +40,8 @@ static int set_up(weft_comm *comm, const char *name, weft_proc first, int size)
     weft_release(&group->object);
     WEFT_TRY(result);
     WEFT_TRY(weft_object_set_name(&comm->object, name));
-    WEFT_TRY(weft_object_set_errhandler(&comm->object, weft_initial_errhandler()));
+    if (weft_initial_errhandler() != weft_errhandler_of(&comm->object))
+        WEFT_TRY(weft_object_set_errhandler(&comm->object, weft_initial_errhandler()));
     return weft_coll_attach(comm);
 }
 

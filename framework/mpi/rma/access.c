@@ -5,6 +5,7 @@
 #include "datatype/types.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/window.h"
+#include "progress/call.h"
 
 /* A short update of mapped memory may still be in this processor's store buffer. Only a later load
    of ours could notice, so the costly fence is put off from the flush to the next get. */
@@ -338,12 +339,20 @@ int weft_fetch_and_op(const void *origin, void *result, weft_datatype *type, int
     return win->osc->ops->add(origin, result, type->size, rank, counter, win->osc);
 }
 
+WEFT_OUT_OF_LINE static int check_swapped_character(const weft_datatype *type)
+{
+    if (type != WEFT_TYPE(CHARACTER) && type != WEFT_TYPE(WCHAR))
+        return weft_error(WEFT_ERR_TYPE, "%s is not an integer, logical or byte type",
+                          weft_datatype_label(type));
+    WEFT_NOTE_NONSTANDARD("%s is not an integer, logical or byte type", weft_datatype_label(type));
+    return WEFT_SUCCESS;
+}
+
 int weft_compare_and_swap(const void *origin, const void *compare, void *result,
                           weft_datatype *type, int rank, int64_t disp, weft_win *win)
 {
     if (!(type->layout->family &
           (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_INTEGER | WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE)))
-        return weft_error(WEFT_ERR_TYPE, "%s is not an integer, logical or byte type",
-                          weft_datatype_label(type));
+        WEFT_TRY(check_swapped_character(type));
     return update_one(origin, compare, result, type, rank, disp, WEFT_OP(REPLACE), win);
 }

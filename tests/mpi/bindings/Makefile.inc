@@ -1,5 +1,5 @@
-check_PROGRAMS += %D%/numbers
-TESTS += %D%/numbers
+check_PROGRAMS += %D%/numbers %D%/tolerated
+TESTS += %D%/numbers %D%/tolerated
 TOOL_TESTS += %D%/build-systems.sh
 EXTRA_DIST += %D%/expect.F90 %D%/interfaces.F90 %D%/profiler.F90 %D%/sections.F90 \
     %D%/mixed.F90 %D%/mixed.c

@@ -91,7 +91,7 @@ test_a_program_of_another_mpi_with_the_standard_abi() {
 
 test_both_libraries_have_every_function() {
     local abi
-    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^P?MPI_\w+' | sort >native
+    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^P?MPIX?_\w+' | sort >native
     for abi in mpich openmpi; do
         nm -DP --defined-only "$STAGE_LIB/weft-abi/$abi/libmpi.so" | cut -d' ' -f1 | sort >"$abi"
         expect_no_output comm -23 native "$abi"
@@ -120,6 +120,45 @@ END
         succeeds mpiexec ./program
         expect_equal "$out" "${version[$abi]}"
     done
+}
+
+# MPICH 5 prints the same.
+test_errors_reach_the_handlers_that_mpich_calls() {
+    cat >handlers.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+static void show(MPI_Comm *comm, int *code, ...)
+{
+    dprintf(1, "%s ", *comm == MPI_COMM_WORLD ? "world" : *comm == MPI_COMM_SELF ? "self" : "?");
+}
+int main(void)
+{
+    MPI_Comm copy;
+    MPI_Win win;
+    MPI_Errhandler handler;
+    int number;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Win_create(&number, sizeof number, 1, MPI_INFO_NULL, copy, &win);
+    MPI_Comm_create_errhandler(show, &handler);
+    for (int round = 0; round < 2; round++) {
+        MPI_Comm_set_errhandler(round ? MPI_COMM_SELF : MPI_COMM_WORLD, handler);
+        MPI_Type_size(MPI_DATATYPE_NULL, &number);
+        MPI_Comm_rank(copy, NULL);
+        MPI_Win_unlock(0, win);
+    }
+    MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(copy, NULL);
+}
+END
+    other_mpi mpich
+    build mpich handlers.c
+    fails mpiexec ./program
+    expect_equal "${out% }" "world world world self self self"
+    expect_contains "$err" "MPI_Comm_rank: rank is NULL"
+    mpicc handlers.c
+    fails mpiexec ./a.out
+    expect_contains "$err" "MPI_Type_size: datatype is MPI_DATATYPE_NULL"
 }
 
 test_debians_name_for_mpich_and_the_explanation() {

@@ -1,5 +1,6 @@
 #!/bin/bash
-# The installed library and header are the standard ABI of MPI-5.0, no more and no less.
+# The installed library and header are the standard ABI of MPI-5.0. They add only the MPIX_
+# inquiries about GPUs.
 # shellcheck source=../../harness/common.sh
 . "$SOURCE_TREE/tests/harness/common.sh"
 
@@ -18,7 +19,27 @@ test_the_functions_are_the_standards() {
     expect_equal "$(exported '' | wc -l)" 664
     expect_equal "$(exported '' | cut -d' ' -f1 | sha256sum)" "$standard_functions  -"
     succeeds nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so.1"
-    expect_no_match -vE '^P?MPI_' <<<"$out"
+    expect_no_match -vE '^(P?MPI_|MPIX_(GPU_query|Query_[a-z]+)_support )' <<<"$out"
+}
+
+test_the_inquiries_about_gpus_answer_no() {
+    cat >ask.c <<'EOF'
+#include <mpi-ext.h>
+#if !defined MPIX_CUDA_AWARE_SUPPORT || MPIX_CUDA_AWARE_SUPPORT || MPIX_ROCM_AWARE_SUPPORT
+#error
+#endif
+int main(int argc, char **argv)
+{
+    int answer = 1;
+    MPIX_GPU_query_support(argc > 1 ? 3 : MPIX_GPU_SUPPORT_HIP, &answer);
+    return answer || MPIX_Query_cuda_support() || MPIX_Query_hip_support() ||
+           MPIX_Query_rocm_support() || MPIX_Query_ze_support();
+}
+EOF
+    succeeds mpicc -Werror=implicit-function-declaration ask.c
+    succeeds ./a.out
+    fails ./a.out unknown
+    expect_contains "$err" "gpu_type is 3"
 }
 
 test_each_is_a_weak_alias_of_its_twin() {
