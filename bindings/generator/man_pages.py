@@ -83,8 +83,9 @@ class Page:
         self.entry = entry
         rows = {row: [f for f in table.functions if f.row == row] for row in entry.rows}
         self.functions = [f for forms in rows.values() for f in forms]
-        # A name that is no row belongs to a macro, or to a procedure that only Fortran has.
-        self.names = [f.name for f in self.functions] + ["MPI_" + r for r in rows if not rows[r]]
+        # A name that is no row belongs to a macro, an extension, or a procedure of Fortran's alone.
+        others = [re.sub("^(?!MPIX_)", "MPI_", row) for row in rows if not rows[row]]
+        self.names = [f.name for f in self.functions] + others
         callbacks = (
             f.large and p.kind.large_type or p.kind.c_type
             for f in self.functions

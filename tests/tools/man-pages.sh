@@ -18,11 +18,11 @@ section() {
 }
 
 test_every_function_has_a_page_that_declares_it() {
-    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^MPI_\w+ [TW]' | cut -d' ' -f1 |
+    nm -DP --defined-only "$STAGE_LIB/libmpi_abi.so" | grep -oE '^MPIX?_\w+ [TW]' | cut -d' ' -f1 |
         sort >functions
     (($(wc -l <functions) >= 664))
     expect_no_output comm -23 functions <(basename -s .3 "$pages"/* | sort)
-    section SYNOPSIS "$pages"/* | grep -oP '^\w+ \KMPI_\w+(?=\()' | sort -u >declared
+    section SYNOPSIS "$pages"/* | grep -oP '^\w+ \KMPIX?_\w+(?=\()' | sort -u >declared
     expect_no_output comm -23 functions declared
     expect_contains "$(section SYNOPSIS "$(page_of MPI_Igatherv_c)")" "int MPI_Igatherv_c("
 }
