@@ -1,6 +1,7 @@
 #!/bin/bash
 # The examples in the manual. A page's blocks of code take effect in order, in one shell:
 #     c        that starts with a comment of a file's name alone, becomes that file
+#     python   likewise
 #     sh       must succeed
 #     console  has commands after "$ ", which must print the lines that follow; "..." stands for more
 # shellcheck source=../harness/common.sh
@@ -39,6 +40,7 @@ follow_transcript() {
 follow_block() {
     case $1 in
     c) [[ ! $2 =~ ^/\*\ ([a-z_]+\.c)\ \*/ ]] || printf %s "$2" >"${BASH_REMATCH[1]}" ;;
+    python) [[ ! $2 =~ ^#\ ([a-z_]+\.py) ]] || printf %s "$2" >"${BASH_REMATCH[1]}" ;;
     sh) succeeds bash -ec "$2" </dev/null ;;
     console) follow_transcript <<<"${2%$'\n'}" ;;
     esac
@@ -70,6 +72,15 @@ test_debugging() {
     needs_source_lines
     need gdb
     follow_page debugging
+}
+
+# With Debian's mpi4py, which was built for Open MPI.
+test_python() {
+    [[ -d $STAGE_LIB/weft-abi/openmpi ]] || skip "Weft was built without the other ABIs"
+    [[ $BUILD_CC != *-fsanitize=* ]] || skip "Python was built without the sanitizer"
+    /usr/bin/python3 -c 'import mpi4py' 2>/dev/null || skip "python3-mpi4py is not installed"
+    PATH=$STAGE_BIN:/usr/bin:$PATH
+    follow_page python
 }
 
 test_running() {
