@@ -3,15 +3,23 @@
 # shellcheck source=../harness/common.sh
 . "$SOURCE_TREE/tests/harness/common.sh"
 
-test_every_link_in_the_installed_manual_leads_to_a_file() {
-    local page target
+# The names by which links refer to a page's headings.
+anchors_of() {
+    sed -nE 's/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+test_every_link_in_the_installed_manual_leads_somewhere() {
+    local page file anchor
     expect_no_output diff -r "$SOURCE_TREE/docs" "$STAGE_DOC/docs"
     expect_no_output diff -r "$SOURCE_TREE/examples" "$STAGE_DOC/examples" --exclude=Makefile.inc \
         --exclude='.*' --exclude='*.l?' --exclude='*.o'
     for page in "$STAGE_DOC"/{README,docs/*}.md; do
-        while read -r target; do
-            [[ -e ${page%/*}/$target ]] || fail "$page has a link to $target"
-        done < <(grep -oP '\]\(\K[^#):]+(?=[#)])' "$page")
+        while IFS='#' read -r file anchor; do
+            file=${page%/*}/${file:-${page##*/}}
+            [[ -e $file ]] || fail "$page has a link to $file"
+            [[ ! $anchor ]] || grep -qxF "$anchor" <(anchors_of "$file") ||
+                fail "$page has a link to $file#$anchor"
+        done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
     done
 }
 
