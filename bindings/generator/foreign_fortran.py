@@ -99,7 +99,8 @@ class OpenMpi(Foreign):
         for prefix in ("mpi", "pmpi"):
             for name, size in (SIZES | UNSIZED).items():
                 found |= {f"{prefix}_sizeof_{name}_{rank}_": f"sizeof_{size}" for rank in ranks}
-            for name in ("f_sync_reg", "status_f2f08", "status_f082f"):
+            found[f"{prefix}_f_sync_reg_f08_"] = "weft_sync_reg"
+            for name in ("status_f2f08", "status_f082f"):
                 found[f"{prefix}_{name}_f08_"] = f"pmpi_{name}_"
         return found
 
@@ -138,7 +139,7 @@ class Mpich(Foreign):
                 found[f"__mpi_sizeofs_MOD_mpi_sizeof_{name}{vector}"] = f"sizeof_{size}"
         for name in ("status_f2f08", "status_f082f"):
             found[f08 + name] = found[f"__mpi_f08_types_MOD_pmpi_{name}"] = f"pmpi_{name}_"
-        return found | {f"{p}_f_sync_reg_f08ts_": "pmpi_f_sync_reg_" for p in ("mpi", "pmpir")}
+        return found | {f"{p}_f_sync_reg_f08ts_": "weft_sync_reg" for p in ("mpi", "pmpir")}
 
 
 def files(abi: Abi, functions: list[Function]) -> dict[str, str]:

@@ -11,5 +11,6 @@ if ENABLE_FORTRAN
 TOOL_TESTS += %D%/fortran.sh
 if ENABLE_COMPAT
 TOOL_TESTS += %D%/fortran-abis.sh
+LONG_TESTS += %D%/applications.sh
 endif
 endif
