@@ -4,6 +4,8 @@
 #   debootstrap --include=slurmctld,slurmd,slurm-client,libltdl7,libhwloc15,libdw1t64 trixie FOLDER
 # shellcheck source=two-hosts.sh disable=SC2016
 source "$SOURCE_TREE/tests/multinode/two-hosts.sh"
+# shellcheck source=../tools/fixtures/mpir.sh
+source "$SOURCE_TREE/tests/tools/fixtures/mpir.sh"
 
 both_nodes_are_idle() {
     [[ $(on ash sinfo --noheader --format '%t %D' 2>/dev/null) == "idle 2" ]]
@@ -98,6 +100,20 @@ takes_over() {
     expect_two_and_two mpiexec --launcher "$1" -H localhost:2,elm:2 --output dir=logs
     expect_equal "$(<logs/1/rank.3/stdout)" "3/4 elm:2 program 0"
     explains_a_stuck_job "$1"
+    serves_a_debugger "$1"
+}
+
+serves_a_debugger() {
+    local allocate=()
+    [[ $1 != srun ]] || allocate=(salloc --quiet --nodes 2 --ntasks-per-node 2)
+    if ! on ash sh -c 'command -v gdb' >/dev/null; then
+        echo "skipped the debugger under $1: gdb is not installed"
+        return
+    fi
+    write_mpir_commands
+    succeeds on ash timeout 60 "${allocate[@]}" gdb -batch -x launch.gdb --args \
+        mpiexec --launcher "$1" -H ash,elm:2 ./peers greet
+    expect_acquired peers ash elm elm
 }
 
 explains_a_stuck_job() {

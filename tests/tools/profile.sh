@@ -49,6 +49,25 @@ test_time_outside_mpi_makes_the_imbalance() {
         0 < it["imbalance"] <= 2]')" "[True, True]"
 }
 
+test_call_sites() {
+    need python3
+    needs_source_lines
+    use_program traffic
+    local late start
+    late="MPI_Barrier at $(line_of traffic late)" start="MPI_Start at $(line_of traffic start)"
+    succeeds mpiexec -n 3 --profile=p.json ./traffic uneven
+    expect_contains "$err" "call site" "$late "
+    expect_equal "$(query "[(site['calls'], site['rank_max'] >= 0.1) for site in it['call_sites']
+        if site['name'] == '$late'], row['MPI_Barrier']['calls']")" "([(3, True)], 6)"
+    expect_equal "$(query '(it["call_sites"] ==
+        sorted(it["call_sites"], key=lambda site: -site["seconds"]))')" True
+    succeeds mpiexec -n 3 --profile=p.json ./traffic known
+    expect_equal "$(query "[(site['calls'], site['bytes']) for site in it['call_sites']
+        if site['name'] == '$start']")" "[(9, 1800)]"
+    succeeds mpiexec -n 3 --profile=p.html ./traffic known
+    expect_contains "$(<p.html)" "<td>$start<td>"
+}
+
 test_names_stay_text() {
     need python3
     use_program traffic

@@ -4,7 +4,8 @@ PROGRAM_LINKS += mpirun:mpiexec
 dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 mpiexec_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bindings -I$(srcdir)/components \
     $(HWLOC_CFLAGS) $(LIBDW_CFLAGS)
-mpiexec_LDFLAGS =
+# A debugger must find these symbols in a stripped program too.
+mpiexec_LDFLAGS = -Wl,--export-dynamic-symbol='MPIR_*'
 mpiexec_LDADD = components/libpmi1.la $(HWLOC_LIBS)
 mpiexec_SOURCES = \
     bindings/compat/libraries.c \
@@ -23,6 +24,7 @@ mpiexec_SOURCES = \
     %D%/command/search.c \
     %D%/command/settings.c \
     %D%/diagnosis/deadlock.c %D%/diagnosis/deadlock.h \
+    %D%/diagnosis/debugger.c %D%/diagnosis/debugger.h \
     %D%/diagnosis/report.c %D%/diagnosis/report.h \
     %D%/diagnosis/stack.c %D%/diagnosis/stack.h \
     %D%/job/descendants.c %D%/job/descendants.h \

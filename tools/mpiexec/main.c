@@ -1,4 +1,5 @@
 /* mpiexec: runs an MPI job on this host, or hands it to a launcher that reaches others. */
+#include "diagnosis/debugger.h"
 #include "diagnosis/report.h"
 #include "diagnosis/stack.h"
 #include "job/ending.h"
@@ -64,7 +65,10 @@ static int run_here(const placement *wanted, int size)
     for (int number = 0; number < size && options.report_bindings; number++)
         binding_report(number, bindings ? &bindings[number] : NULL);
     prepare_to_serve();
-    job_start(options.programs, bindings);
+    const job *started = job_start(options.programs, bindings);
+    for (int number = 0; started && number < size; number++)
+        debugger_note_rank(number, started->ranks[number].pid);
+    supervisor_wake();
     free(bindings);
     return ending_await();
 }
@@ -93,8 +97,8 @@ int main(int argc, char **argv)
         return stack_print(argv[2]);
     if (argc == 3 && strcmp(argv[1], "--weft-state") == 0)
         return report_one_rank(argv[2]);
-    if (argc == 2 && strcmp(argv[1], REMOTE_QUERY_OPTION) == 0)
-        return query_node();
+    if (argc == 2 && query_find(argv[1]) != QUERY_KINDS)
+        return query_node(query_find(argv[1]));
     if (argc == 2 && strcmp(argv[1], REMOTE_SPAWN_OPTION) == 0)
         universe_take_spawn_request();
     else
@@ -103,6 +107,7 @@ int main(int argc, char **argv)
     find_programs();
     layout places = lay_out(&wanted);
     universe_export(places);
+    debugger_make_table(places);
     if (!layout_is_local(places))
         _exit(monitor_run(places));
     layout_free(places);

@@ -124,7 +124,7 @@ static void gather(weft_job_profile *job)
 static int compare_times(const void *left, const void *right)
 {
     const weft_row *first = left, *second = right;
-    if (first->is_object != second->is_object || first->nanoseconds == second->nanoseconds)
+    if (first->kind != second->kind || first->nanoseconds == second->nanoseconds)
         return weft_compare_row_names(left, right);
     return first->nanoseconds > second->nanoseconds ? -1 : 1;
 }

@@ -9,7 +9,7 @@
 #include <weft/util.h>
 
 enum { MAX_CELLS = 128, MAP_SIDE = 384, MARGIN = 40, SHADES = 6, MAX_TICKS = 8 };
-enum { CHART_WIDTH = 840, CHART_HEIGHT = 140 };
+enum { CHART_WIDTH = 840, CHART_HEIGHT = 140, MAX_SITES = 30 };
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -50,13 +50,14 @@ static void write_summary(FILE *file, const weft_job_profile *job)
     fputs("</p>\n", file);
 }
 
-static void write_rows(FILE *file, const weft_job_profile *job, bool of_objects)
+static void write_rows(FILE *file, const weft_job_profile *job, weft_row_kind kind)
 {
     int64_t longest = 0;
+    int sites = 0;
     fputs("<section><table>\n<tr><th>Name<th>Time<th><th>Calls<th>Bytes<th>Rank min<th>Rank max\n",
           file);
     for (const weft_row *row = job->rows; row < job->rows + job->row_count; row++) {
-        if (row->is_object != of_objects)
+        if (row->kind != kind || (kind == WEFT_ROW_SITE && ++sites > MAX_SITES))
             continue;
         longest = longest ? longest : row->nanoseconds + 1;
         fputs("<tr><td>", file);
@@ -253,12 +254,14 @@ void weft_profile_write_html(FILE *file, const weft_job_profile *job)
     fputs("<h2>Functions</h2>\n<p>Sums over all ranks, and the least and the most time of one "
           "rank.</p>\n",
           file);
-    write_rows(file, job, false);
+    write_rows(file, job, WEFT_ROW_FUNCTION);
+    fprintf(file, "<h2>Call sites</h2>\n<p>The costliest, up to %d.</p>\n", MAX_SITES);
+    write_rows(file, job, WEFT_ROW_SITE);
     write_ranks(file, job);
     write_traffic(file, job);
     write_sizes(file, job);
     fputs("<h2>Communicators and windows</h2>\n<p>Waits and tests belong to none of them.</p>\n",
           file);
-    write_rows(file, job, true);
+    write_rows(file, job, WEFT_ROW_OBJECT);
     fputs("</html>\n", file);
 }

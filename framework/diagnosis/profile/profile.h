@@ -26,10 +26,13 @@ typedef enum weft_flow_kind {
 /* Class 0 holds the empty messages, and class k those of 2^(k-1) to 2^k - 1 bytes. */
 enum { WEFT_SIZE_CLASSES = 64, WEFT_ROW_NAME_BYTES = 144 };
 
-/* A function, or a communicator or window. */
+/* An object is a communicator or a window. A call site's name is as in "MPI_Send at solver.c:12".
+ */
+typedef enum weft_row_kind { WEFT_ROW_FUNCTION, WEFT_ROW_OBJECT, WEFT_ROW_SITE } weft_row_kind;
+
 typedef struct weft_row {
     char name[WEFT_ROW_NAME_BYTES];
-    bool is_object;
+    weft_row_kind kind;
     int64_t calls, bytes, nanoseconds;
     int64_t min, max, ranks; /* in a job's row: the time of one rank, and how many have any */
 } weft_row;
@@ -54,7 +57,7 @@ int weft_compare_row_names(const void *left, const void *right);
 typedef struct weft_job_profile {
     int size;
     weft_rank_profile *ranks;
-    weft_row *rows; /* the functions and then the objects, each by falling time */
+    weft_row *rows; /* by kind, and then by falling time */
     weft_flow *flows;
     size_t row_count, flow_count;
     int64_t sizes[WEFT_SIZE_CLASSES];

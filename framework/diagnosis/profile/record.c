@@ -6,17 +6,20 @@
 #include "proc/topology.h"
 #include "progress/thread.h"
 #include "util/clock.h"
+#include "util/source_line.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <weft/util.h>
 
 enum { TALLY = 1 }; /* in a call's scratch */
 
 /* What one call, or one start of a request, moves. */
 typedef struct usage {
-    weft_row *function, *object; /* the latter may be NULL */
+    weft_row *site, *object; /* the latter may be NULL */
     int64_t started;
     int64_t bytes;
     bool receives; /* so that its status tells the bytes */
@@ -28,23 +31,30 @@ typedef struct usage {
     } flows[];
 } usage;
 
+/* Finding a source line is slow, so a call site gets its name only at the end. */
+typedef struct site {
+    const char *function;
+    uintptr_t caller;
+    weft_row counts;
+} site;
+
 static weft_rank_profile ours;
 static int64_t first_moment, mpi_since;
 static int calls_under_way; /* nested ones and those of other threads */
-static void *rows;
+static void *rows, *sites;
 static int64_t *traffic; /* by kind and destination */
 
 int weft_compare_row_names(const void *left, const void *right)
 {
     const weft_row *first = left, *second = right;
-    if (first->is_object != second->is_object)
-        return first->is_object - second->is_object;
+    if (first->kind != second->kind)
+        return (int)first->kind - (int)second->kind;
     return strcmp(first->name, second->name);
 }
 
-static weft_row *row_for(const char *name, bool is_object)
+static weft_row *row_for(const char *name, weft_row_kind kind)
 {
-    weft_row sought = {.is_object = is_object};
+    weft_row sought = {.kind = kind};
     memcpy(sought.name, name, strnlen(name, sizeof sought.name - 1));
     weft_row **known = tfind(&sought, &rows, weft_compare_row_names);
     if (known)
@@ -57,15 +67,36 @@ static weft_row *row_for(const char *name, bool is_object)
     return row;
 }
 
+static int compare_sites(const void *left, const void *right)
+{
+    const site *first = left, *second = right;
+    if (first->caller != second->caller)
+        return first->caller < second->caller ? -1 : 1;
+    return strcmp(first->function, second->function);
+}
+
+static weft_row *site_for(const weft_call_site *call)
+{
+    site sought = {.function = call->function, .caller = (uintptr_t)weft_caller_of(call)};
+    site **known = tfind(&sought, &sites, compare_sites);
+    if (known)
+        return &(*known)->counts;
+    site *added = weft_diagnosis_allocate(1, sizeof *added);
+    *added = sought;
+    if (!tsearch(added, &sites, compare_sites))
+        weft_diagnosis_require(weft_out_of_memory());
+    return &added->counts;
+}
+
 static weft_row *row_of_object(const weft_object *object)
 {
     if (!object || (object->kind != WEFT_KIND_COMM && object->kind != WEFT_KIND_WIN))
         return NULL;
     const char *name = object->metadata ? object->metadata->name : NULL;
     if (name && *name)
-        return row_for(name, true);
+        return row_for(name, WEFT_ROW_OBJECT);
     return row_for(object->kind == WEFT_KIND_COMM ? "(unnamed communicators)" : "(unnamed windows)",
-                   true);
+                   WEFT_ROW_OBJECT);
 }
 
 static void add_flow(usage *used, const weft_group *group, int peer, int64_t bytes)
@@ -135,7 +166,7 @@ static void measure_single(usage *used, const weft_seen_call *call, const weft_c
 
 static void count_bytes(const usage *used, int64_t bytes)
 {
-    used->function->bytes += bytes;
+    used->site->bytes += bytes;
     if (used->object)
         used->object->bytes += bytes;
 }
@@ -158,7 +189,7 @@ static void before(weft_seen_call *call)
     const weft_comm *comm = weft_comm_of_call(call);
     usage *used = weft_diagnosis_allocate(1, sizeof *used + (size_t)count_destinations(call, comm) *
                                                                 sizeof *used->flows);
-    used->function = row_for(weft_current_call.function, false);
+    used->site = site_for(&weft_current_call);
     used->object = row_of_object(call->object);
     if (call->collective)
         measure_collective(used, call, comm);
@@ -184,7 +215,7 @@ static void after(weft_seen_call *call, int error, weft_tracked *request)
     int64_t now = weft_now();
     if (--calls_under_way == 0)
         ours.in_mpi += now - mpi_since;
-    count_call(used->function, now - used->started);
+    count_call(used->site, now - used->started);
     count_call(used->object, now - used->started);
     if (request) {
         request->usage = used;
@@ -201,7 +232,7 @@ static void started(weft_tracked *request)
 {
     usage *used = request->usage;
     if (used) {
-        used->function = row_for(request->started.function, false);
+        used->site = site_for(&request->started);
         count_flows(used);
     }
 }
@@ -239,6 +270,24 @@ static void list_transports(char *list, size_t capacity)
                                          plugin->name);
 }
 
+static void add_counts(weft_row *row, const weft_row *counts)
+{
+    row->calls += counts->calls;
+    row->bytes += counts->bytes;
+    row->nanoseconds += counts->nanoseconds;
+}
+
+static void count_site(const void *node, VISIT visit, void *unused)
+{
+    (void)unused;
+    const site *each = *(site *const *)node;
+    if (visit != postorder && visit != leaf)
+        return;
+    const char *line = weft_source_line(getpid(), each->caller);
+    add_counts(row_for(weft_label("%s at %s", each->function, line), WEFT_ROW_SITE), &each->counts);
+    add_counts(row_for(each->function, WEFT_ROW_FUNCTION), &each->counts);
+}
+
 static void copy_row(const void *node, VISIT visit, void *context)
 {
     weft_row **next = context;
@@ -249,6 +298,7 @@ static void copy_row(const void *node, VISIT visit, void *context)
 
 void weft_profile_take(weft_rank_profile *taken, weft_row **row_list, weft_flow **flows)
 {
+    twalk_r(sites, count_site, NULL);
     *taken = ours;
     taken->in_mpi = weft_min(ours.in_mpi, ours.nanoseconds);
     taken->takeovers = weft_thread_counted.takeovers;

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <weft/util.h>
 
-enum { MAX_TABLE_ROWS = 12 };
+enum { MAX_TABLE_FUNCTIONS = 12, MAX_TABLE_SITES = 5 };
 
 const char *weft_bytes_label(int64_t bytes)
 {
@@ -40,14 +40,18 @@ static void write_table_row(FILE *file, const weft_row *row, int width)
     fputc('\n', file);
 }
 
-static void write_functions(FILE *file, const weft_job_profile *job)
+static void write_costliest(FILE *file, const weft_job_profile *job, weft_row_kind kind,
+                            const char *title, size_t limit)
 {
+    const weft_row *rows = job->rows, *end = job->rows + job->row_count;
+    while (rows < end && rows->kind != kind)
+        rows++;
     weft_row others = {0};
     size_t count = 0;
     int width = (int)strlen("(999 others)");
-    for (; count < job->row_count && !job->rows[count].is_object; count++) {
-        const weft_row *row = &job->rows[count];
-        if (count < MAX_TABLE_ROWS) {
+    for (; rows + count < end && rows[count].kind == kind; count++) {
+        const weft_row *row = &rows[count];
+        if (count < limit) {
             width = (int)weft_max((int)strlen(row->name), width);
         } else {
             others.calls += row->calls;
@@ -55,12 +59,12 @@ static void write_functions(FILE *file, const weft_job_profile *job)
             others.nanoseconds += row->nanoseconds;
         }
     }
-    fprintf(file, "  %-*s %10s %10s %11s %10s %10s\n", width, "function", "time", "calls", "bytes",
+    fprintf(file, "  %-*s %10s %10s %11s %10s %10s\n", width, title, "time", "calls", "bytes",
             "rank min", "rank max");
-    for (size_t index = 0; index < count && index < MAX_TABLE_ROWS; index++)
-        write_table_row(file, &job->rows[index], width);
-    if (count > MAX_TABLE_ROWS) {
-        sprintf(others.name, "(%zu others)", count - MAX_TABLE_ROWS);
+    for (size_t index = 0; index < count && index < limit; index++)
+        write_table_row(file, &rows[index], width);
+    if (count > limit) {
+        sprintf(others.name, "(%zu others)", count - limit);
         write_table_row(file, &others, width);
     }
 }
@@ -83,7 +87,8 @@ void weft_profile_write_table(FILE *file, const weft_job_profile *job)
 {
     fprintf(file, "weft: profile of %d rank%s: %s, %.0f%% of it in MPI\n", job->size,
             job->size > 1 ? "s" : "", weft_time_label(job->seconds), 100 * job->share_in_mpi);
-    write_functions(file, job);
+    write_costliest(file, job, WEFT_ROW_FUNCTION, "function", MAX_TABLE_FUNCTIONS);
+    write_costliest(file, job, WEFT_ROW_SITE, "call site", MAX_TABLE_SITES);
     fprintf(file, "  imbalance: %.0f%%; time outside MPI is %s on rank %d, %s on average, ",
             100 * job->imbalance, weft_time_label(weft_seconds_outside(&job->ranks[job->busiest])),
             job->busiest, weft_time_label(job->mean));
@@ -126,11 +131,11 @@ static void write_json_ranks(FILE *file, const weft_job_profile *job)
     }
 }
 
-static void write_json_rows(FILE *file, const weft_job_profile *job, bool of_objects)
+static void write_json_rows(FILE *file, const weft_job_profile *job, weft_row_kind kind)
 {
     bool is_first = true;
     for (const weft_row *row = job->rows; row < job->rows + job->row_count; row++) {
-        if (row->is_object != of_objects)
+        if (row->kind != kind)
             continue;
         start_item(file, &is_first);
         fputs("{\"name\": ", file);
@@ -178,12 +183,14 @@ void weft_profile_write_json(FILE *file, const weft_job_profile *job)
     fputs(",\n  \"ranks\": [", file);
     write_json_ranks(file, job);
     fputs("],\n  \"functions\": [", file);
-    write_json_rows(file, job, false);
+    write_json_rows(file, job, WEFT_ROW_FUNCTION);
     fputs("],\n  \"objects\": [", file);
-    write_json_rows(file, job, true);
+    write_json_rows(file, job, WEFT_ROW_OBJECT);
     fputs("],\n  \"traffic\": [", file);
     write_json_traffic(file, job);
     fputs("],\n  \"message_sizes\": [", file);
     write_json_sizes(file, job);
+    fputs("],\n  \"call_sites\": [", file);
+    write_json_rows(file, job, WEFT_ROW_SITE);
     fputs("]\n}\n", file);
 }

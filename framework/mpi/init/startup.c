@@ -14,6 +14,8 @@
 #include "progress/lock.h"
 #include "progress/thread.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -52,8 +54,19 @@ static void at_exit(void)
     weft_leave();
 }
 
+/* While a parallel debugger attaches to the ranks, mpiexec keeps that descriptor from being ready.
+ */
+static void await_debugger(void)
+{
+    const char *gate = getenv("WEFT_MPIEXEC_GATE");
+    if (gate)
+        TEMP_FAILURE_RETRY(
+            poll(&(struct pollfd){.fd = (int)strtol(gate, NULL, 10), .events = POLLIN}, 1, -1));
+}
+
 static int start_frameworks(void)
 {
+    await_debugger();
     WEFT_TRY(weft_params_load());
     WEFT_TRY(weft_boot_start());
     weft_runtime_set_active(true);

@@ -30,6 +30,7 @@ typedef struct command_line {
     strings rank_slots;                      /* each rank's slot list, from the rank file */
     const char *out_pattern, *error_pattern; /* name the ranks' files, or are NULL */
     bool copy_output;                        /* what goes to those files comes to us too */
+    bool holds_ranks;                        /* in MPI_Init, for a debugger */
     bool tag_output, timestamp_output, merge_output;
     bool report_bindings, display_map, display_allocation, counts_hwthreads, explain;
 } command_line;

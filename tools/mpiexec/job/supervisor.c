@@ -2,6 +2,7 @@
 #include "supervisor.h"
 
 #include "../base/support.h"
+#include "../diagnosis/debugger.h"
 #include "descendants.h"
 
 #include <stdio.h>
@@ -51,11 +52,12 @@ static void pass_on(pid_t child, const siginfo_t *caught)
         stop_with(child, signal);
 }
 
-_Noreturn static void supervise(pid_t child, bool has_only_child)
+_Noreturn static void supervise(pid_t child, bool has_only_child, int gate)
 {
     int status = 0;
     for (siginfo_t caught; waitpid(child, &status, WNOHANG) == 0;) {
-        int signal = sigwaitinfo(&taken, &caught);
+        debugger_serve_local_job(&gate);
+        int signal = sigwaitinfo(&taken, &caught); /* a debugger that attaches interrupts it */
         if (signal > 0 && signal != SIGCHLD)
             pass_on(child, &caught);
     }
@@ -99,17 +101,25 @@ void supervisor_start(void)
     users_group = getpgrp();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     supervisor = getpid();
+    int gate = debugger_is_waiting() ? debugger_make_gate() : -1;
     pid_t child = fork();
     if (child < 0)
         die(STATUS_FAILED, "cannot start a process: %m");
     if (child > 0)
-        supervise(child, is_childless);
+        supervise(child, is_childless, gate);
+    if (gate >= 0)
+        close(gate);
     setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_NAME, "weft-job"); /* so that killing mpiexec by name spares this one */
+    prctl(PR_SET_NAME, JOB_PROCESS_NAME); /* so that killing mpiexec by name spares this one */
     prctl(PR_SET_PDEATHSIG, SUPERVISOR_DIED);
     if (getppid() != supervisor)
         _exit(STATUS_FAILED);
+}
+
+void supervisor_wake(void)
+{
+    kill(supervisor, SIGCHLD);
 }
 
 pid_t supervisor_group(void)

@@ -11,9 +11,13 @@
 #include <sys/signalfd.h>
 
 #define SUPERVISOR_DIED SIGRTMIN
+#define JOB_PROCESS_NAME "weft-job"
 
 /* Returns in the child. The supervisor passes signals on to it, and exits as it does. */
 void supervisor_start(void);
+
+/* In the child, once the ranks are in the debuggers' table. */
+void supervisor_wake(void);
 
 /* The signals that both have blocked, and must take. */
 const sigset_t *supervisor_signals(void);

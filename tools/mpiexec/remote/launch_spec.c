@@ -3,6 +3,7 @@
 #include "remote.h"
 
 #include "../base/record.h"
+#include "../diagnosis/debugger.h"
 #include "../job/job.h"
 #include <common/pmi1/wire.h>
 
@@ -17,8 +18,8 @@ static const char **const texts[] = {&options.bind_to, &options.map_by,      &op
                                      &options.cpu_set, &options.out_pattern, &options.error_pattern,
                                      &options.launcher};
 static bool *const flags[] = {&options.report_bindings, &options.counts_hwthreads,
-                              &options.copy_output, &options.timestamp_output,
-                              &options.merge_output};
+                              &options.copy_output,     &options.timestamp_output,
+                              &options.merge_output,    &options.holds_ranks};
 
 static buffer spec;
 static reader received;
@@ -201,6 +202,9 @@ void launch_spec_exec(void)
     redirect_output(first_folder, &place.in_job);
     export_rank_variables(number, place.in_job.size, place.local_rank, place.local_size);
     export_job_variables(place.in_job.node);
+    putenv(formatted(RANK_PID_VARIABLE "=%d:%d", number, getpid()));
+    if (options.holds_ranks)
+        debugger_make_gate(); /* the rank keeps the write end, so only a query opens it */
     if (!program_enter(&ours))
         die(STATUS_CANNOT_RUN, "rank %d cannot enter the folder \"%s\" on %s: %m", number,
             ours.folder, our_host());

@@ -220,10 +220,13 @@ void launcher_exec_job(layout places)
     exec_launcher(places, programs_size(options.programs), REMOTE_RANK_OPTION);
 }
 
-void launcher_exec_query(layout places)
+void launcher_exec_query(layout places, query_kind kind)
 {
     /* A second srun would wait for an allocation of its own. */
     if (choose_launcher()->add_options == add_for_srun && !getenv("SLURM_JOB_ID")) {
+        if (kind != QUERY_STATE)
+            die(STATUS_USAGE, "a debugger can reach srun's ranks only within an allocation; "
+                              "start mpiexec under salloc");
         execlp("scancel", "scancel", "--signal=URG", "--name", slurm_job_name(), NULL);
         die(STATUS_NOT_FOUND, "cannot run scancel: %m");
     }
@@ -233,6 +236,6 @@ void launcher_exec_query(layout places)
         nodes.runs[each->node] = (run){each->host, each->node, 1};
     is_query = true;
     options.input_rank = -1;
-    options.explain = false;
-    exec_launcher(nodes, (int)nodes.count, REMOTE_QUERY_OPTION);
+    options.explain = options.tag_output = false;
+    exec_launcher(nodes, (int)nodes.count, query_options[kind]);
 }

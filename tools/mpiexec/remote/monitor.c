@@ -1,11 +1,14 @@
 /* Stays beside the other launcher: passes signals on to it, enforces --timeout, and has the ranks
-   report their state on SIGURG and at the timeout. */
+   report their state on SIGURG and at the timeout. It also finds the ranks for a debugger. */
 #include "remote.h"
+
+#include "../diagnosis/debugger.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/time.h>
@@ -16,7 +19,8 @@ static const double QUERY_SECONDS = 15, REPORT_SECONDS = 1, KILL_SECONDS = 10;
 
 static enum { RUNNING, QUERIED, TERMINATED } stage; /* of the timeout */
 static sigset_t given_mask;
-static pid_t launcher, query;
+static pid_t launcher, query, pid_query;
+static FILE *pid_list;
 
 static pid_t start(void (*exec)(layout), layout places)
 {
@@ -41,10 +45,60 @@ static void set_alarm(double seconds)
               NULL);
 }
 
+static void query_state(layout places)
+{
+    launcher_exec_query(places, QUERY_STATE);
+}
+
+static void query_pids(layout places)
+{
+    dup2(fileno(pid_list), STDOUT_FILENO);
+    launcher_exec_query(places, QUERY_PIDS);
+}
+
+static void release_ranks(layout places)
+{
+    launcher_exec_query(places, QUERY_RELEASE);
+}
+
 static void start_query(layout places)
 {
     if (!query)
-        query = start(launcher_exec_query, places);
+        query = start(query_state, places);
+}
+
+static void read_pids(void)
+{
+    char line[256];
+    pid_t pid;
+    rewind(pid_list);
+    for (int number; fgets(line, sizeof line, pid_list);)
+        if (query_parse_pid(line, PID_LINE_START, &number, &pid))
+            debugger_note_rank(number, pid);
+    fclose(pid_list);
+}
+
+/* Asks the nodes again and again until every rank has started. */
+static void serve_debugger(layout places)
+{
+    static bool has_failed;
+    int status = 0;
+    if (pid_query && waitpid(pid_query, &status, WNOHANG) == pid_query) {
+        pid_query = 0;
+        read_pids();
+        has_failed = status != 0;
+        if (has_failed)
+            fputs("mpiexec: cannot find the ranks for the debugger\n", stderr);
+        if (has_failed && options.holds_ranks)
+            kill(launcher, SIGTERM);
+        else if (debugger_publish() && options.holds_ranks)
+            start(release_ranks, places);
+    }
+    if (pid_query || has_failed || !debugger_is_waiting())
+        return;
+    if (!(pid_list = fdopen(memfd_create("pids", MFD_CLOEXEC), "r")))
+        die(STATUS_FAILED, "cannot make a file for the ranks' pids: %m");
+    pid_query = start(query_pids, places);
 }
 
 static void take_timeout_step(layout places)
@@ -87,6 +141,7 @@ int monitor_run(layout places)
     export_job_key();
     unsetenv("MPIEXEC_TIMEOUT"); /* the launchers differ in the status for their own timeouts */
     sigset_t taken = block_signals();
+    options.holds_ranks = debugger_is_waiting();
     launcher = start(launcher_exec_job, places);
     if (options.timeout > 0)
         set_alarm(options.timeout);
@@ -97,7 +152,8 @@ int monitor_run(layout places)
             if (stage == QUERIED)
                 set_alarm(REPORT_SECONDS);
         }
-        int number = sigwaitinfo(&taken, &caught);
+        serve_debugger(places);
+        int number = sigwaitinfo(&taken, &caught); /* a debugger that attaches interrupts it */
         if (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM)
             ending_signal = number;
         if (number == SIGALRM) {
