@@ -4,10 +4,29 @@
 #     python   likewise
 #     sh       must succeed
 #     console  has commands after "$ ", which must print the lines that follow; "..." stands for more
+# They run in a network namespace with loopback only, so that none can reach another host.
+isolate=(unshare --net --mount)
+((EUID == 0)) || isolate+=(--map-root-user)
+if [[ ! ${MANUAL_IS_ISOLATED:-} ]] && "${isolate[@]}" ip link set lo up; then
+    MANUAL_IS_ISOLATED=yes exec "${isolate[@]}" bash "$0" "$@"
+fi
+
 # shellcheck source=../harness/common.sh
 . "$SOURCE_TREE/tests/harness/common.sh"
 # shellcheck source=fixtures/fixtures.sh
 . "$SOURCE_TREE/tests/tools/fixtures/fixtures.sh"
+
+# A daemon behind a socket file would look names up for us, outside the namespace.
+if [[ ${MANUAL_IS_ISOLATED:-} ]]; then
+    ip link set lo up || exit
+    for folder in /run/nscd /run/systemd/resolve /run/avahi-daemon /run/dbus /var/lib/sss/pipes; do
+        [[ ! -d $folder ]] || mount -t tmpfs none $folder || exit
+    done
+fi
+
+needs_isolation() {
+    [[ ${MANUAL_IS_ISOLATED:-} ]] || skip "this needs iproute2, and the right to make namespaces"
+}
 
 # The host is n1 in the manual, and measured times differ from run to run.
 generalised() {
@@ -48,6 +67,7 @@ follow_block() {
 
 follow_page() {
     local line language='' text='' blocks=0
+    needs_isolation
     cp -R --no-preserve=mode "$SOURCE_TREE/examples" .
     while IFS= read -r line; do
         if [[ $line == '```'* ]]; then
@@ -62,6 +82,11 @@ follow_page() {
 
 before_cases() {
     use_pi
+}
+
+test_the_examples_have_loopback_and_no_other_network() {
+    needs_isolation
+    expect_equal "$(ip -brief link show up | cut -d' ' -f1)" lo
 }
 
 test_components() {
@@ -92,6 +117,7 @@ test_running() {
 
 # The first block installs Weft, which is the work of tests/tools/builds.
 test_the_readme() {
+    needs_isolation
     ln -s "$scratch/pi" program
     succeeds bash -ec "$(grep -E '^(WEFT_MCA\S+ )?mpiexec .* \./program' "$SOURCE_TREE/README.md")"
     expect_contains "$out" "pi is"
