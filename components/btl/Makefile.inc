@@ -10,6 +10,7 @@ components_btl_sm_la_SOURCES = \
     %D%/sm/bulk.c \
     %D%/sm/poll.c \
     %D%/sm/protocol.c \
+    %D%/sm/relatives.c \
     %D%/sm/send.c \
     %D%/sm/sm.c \
     %D%/sm/sm.h

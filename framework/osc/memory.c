@@ -5,6 +5,7 @@
 #include <weft/util.h>
 
 #include "osc/window.h"
+#include "proc/comm.h"
 
 /* What one reduction tells about the requests of all ranks. */
 typedef struct summary {
@@ -18,7 +19,7 @@ static int summarize(const weft_win_args *args, weft_comm *comm, summary *all)
     uint64_t bits[] = {token, ~token, bytes, ~bytes, unit, ~unit, args->alignment > getpagesize()};
     WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, bits, sizeof bits / sizeof *bits, WEFT_TYPE(UINT64_T),
                             WEFT_OP(BOR), comm, NULL));
-    bool fits_node = comm->size <= weft_our_job->local_size;
+    bool fits_node = comm->size <= weft_our_job->local_size || weft_comm_has_other_jobs(comm);
     *all = (summary){.on_one_node = fits_node && token && !(bits[0] & bits[1]),
                      .same_size_and_unit = !(bits[2] & bits[3]) && !(bits[4] & bits[5]),
                      .over_aligned = bits[6]};

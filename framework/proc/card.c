@@ -143,6 +143,8 @@ int weft_card_adopt(weft_proc proc, const void *entries, size_t bytes)
     if (!copy)
         return weft_out_of_memory();
     int result = check_agreement(proc, (card){memcpy(copy, entries, bytes), bytes});
+    if (result == WEFT_SUCCESS && proc >= weft_our_job->size)
+        result = weft_relative_meet(peer);
     if (result == WEFT_SUCCESS) {
         peer->card = copy;
         peer->card_bytes = bytes;

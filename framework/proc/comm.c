@@ -2,6 +2,7 @@
 #include "proc/comm.h"
 
 #include "object/pool.h"
+#include "proc/runtime.h"
 #include "proc/topology.h"
 
 #include <assert.h>
@@ -169,5 +170,6 @@ static bool has_other_jobs(const weft_group *group)
 
 bool weft_comm_has_other_jobs(const weft_comm *comm)
 {
-    return has_other_jobs(comm->group) || has_other_jobs(comm->peers);
+    return weft_other_job_at(0, &(uint64_t){0}) &&
+           (has_other_jobs(comm->group) || has_other_jobs(comm->peers));
 }

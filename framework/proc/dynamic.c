@@ -1,6 +1,7 @@
 /* Spawning and the name service: finds who can serve them, and asks outside the library's lock. */
 #include "proc/private.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,9 +73,11 @@ static int complete(weft_boot_program *program, const char *here)
     return program->command && program->folder ? WEFT_SUCCESS : weft_out_of_memory();
 }
 
-int weft_runtime_spawn(const weft_boot_program *programs, int count, const char *parent)
+int weft_runtime_spawn(const weft_boot_program *programs, int count, const char *port,
+                       uint64_t invitation)
 {
-    WEFT_TRY(check_length(parent, "port", WEFT_ERR_SPAWN));
+    char parent[WEFT_BOOT_NAME_BYTES];
+    snprintf(parent, sizeof parent, "%" PRIx64 "@%s", invitation, port);
     char *here = getcwd(NULL, 0);
     if (!here)
         return weft_error(WEFT_ERR_SPAWN, "cannot find the working folder: %m");

@@ -2,9 +2,8 @@
    whether it is still alive. Neither needs the launcher or a transport. */
 #include "proc/private.h"
 #include "progress/idle.h"
-#include "shmem/node_file.h"
+#include "shmem/node.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum { SLOT_BYTES = 4096, WAITER_BITS = 64 };
@@ -12,18 +11,10 @@ enum { SLOT_BYTES = 4096, WAITER_BITS = 64 };
 typedef struct slot {
     _Atomic uint64_t waiters;    /* for the card: a bit for each local rank, modulo WAITER_BITS */
     _Atomic uint32_t card_bytes; /* 0 until it is published, and for a card that is too long */
-    atomic_bool holds_lock, is_active;
     char card[SLOT_BYTES - 16];
 } slot;
 
 static slot *slots; /* by local rank; NULL where we share no memory */
-
-/* Each process locks one byte of the node's file. The kernel releases the lock when the process
-   exits or calls exec, and a forked child does not inherit it. */
-static struct flock lock_of(int local_rank)
-{
-    return (struct flock){.l_type = F_WRLCK, .l_start = local_rank, .l_len = 1};
-}
 
 static slot *slot_of(const weft_peer *peer)
 {
@@ -31,30 +22,53 @@ static slot *slot_of(const weft_peer *peer)
     return slots && local_rank >= 0 ? &slots[local_rank] : NULL;
 }
 
-bool weft_local_peer_is_watched(const weft_peer *peer)
+bool weft_proc_in_family(weft_proc proc, int *local_rank)
 {
-    const slot *theirs = slot_of(peer);
-    return theirs && atomic_load(&theirs->holds_lock);
+    if (proc < weft_our_job->size)
+        return weft_node_has_joined(*local_rank = weft_proc_local_rank(proc));
+    const weft_peer *peer = weft_peer_find(proc);
+    if (peer && peer->is_relative)
+        *local_rank = peer->local_rank;
+    return peer && peer->is_relative;
 }
 
-static bool is_dead(const slot *theirs)
+int weft_relative_meet(weft_peer *peer)
 {
-    struct flock lock = lock_of((int)(theirs - slots));
-    return atomic_load(&theirs->holds_lock) && fcntl(weft_node.file, F_GETLK, &lock) == 0 &&
-           lock.l_type == F_UNLCK;
+    if (peer->state != WEFT_PEER_ALIVE)
+        return WEFT_SUCCESS;
+    int result = weft_family_meet(weft_proc_identify(peer->link.peer), &peer->local_rank);
+    if (result != WEFT_SUCCESS)
+        return result == WEFT_DECLINED ? WEFT_SUCCESS : result;
+    peer->is_relative = true;
+    weft_idle_check = weft_peers_look_for_dead;
+    return weft_peers_announce_relative(peer);
+}
+
+void weft_relative_release(weft_peer *peer)
+{
+    if (peer->is_relative)
+        weft_family_release(peer->local_rank);
+    peer->is_relative = false;
+}
+
+bool weft_local_peer_is_watched(const weft_peer *peer)
+{
+    int local_rank;
+    return weft_proc_in_family(peer->link.peer, &local_rank) && weft_member_shows_life(local_rank);
 }
 
 /* A death is reported only by the next call, so that a poll delivers the last packets first. */
-static void look_for_dead_peers(void)
+void weft_peers_look_for_dead(void)
 {
     WEFT_FOR_EACH_PEER (peer) {
-        const slot *theirs = slot_of(peer);
         weft_proc proc = peer->link.peer;
-        if (!theirs || proc == weft_our_job->rank || peer->state != WEFT_PEER_ALIVE)
+        int local_rank;
+        if (proc == weft_our_job->rank || peer->state != WEFT_PEER_ALIVE ||
+            !weft_proc_in_family(proc, &local_rank))
             continue;
         if (!peer->seems_dead) {
-            peer->seems_dead = is_dead(theirs);
-        } else if (atomic_load(&theirs->is_active)) {
+            peer->seems_dead = weft_member_has_ended(local_rank);
+        } else if (weft_member_is_active(local_rank)) {
             weft_set_message("%s has ended without finalizing MPI", weft_proc_label(proc));
             weft_peer_lose(proc);
         } else {
@@ -79,10 +93,8 @@ void weft_local_card_publish(const void *card, size_t bytes)
         return;
     slots = memory;
     slot *ours = &slots[job->local_rank];
-    struct flock lock = lock_of(job->local_rank);
-    atomic_store(&ours->is_active, true);
-    atomic_store(&ours->holds_lock, fcntl(weft_node.file, F_SETLK, &lock) == 0);
-    weft_idle_check = look_for_dead_peers;
+    weft_member_show_life();
+    weft_idle_check = weft_peers_look_for_dead;
     if (bytes > sizeof ours->card)
         return;
     memcpy(ours->card, card, bytes);
@@ -101,10 +113,4 @@ int weft_local_card_find(const weft_peer *peer, const void **card, size_t *bytes
     *card = theirs->card;
     *bytes = atomic_load(&theirs->card_bytes);
     return *bytes ? WEFT_SUCCESS : WEFT_AGAIN;
-}
-
-void weft_local_set_active(bool active)
-{
-    if (slots)
-        atomic_store(&slots[weft_our_job->local_rank].is_active, active);
 }

@@ -65,7 +65,18 @@ void weft_peer_watch(weft_peer *peer)
 
 static void notify_listeners(weft_task *task)
 {
-    NOTIFY_LISTENERS(ended, WEFT_CONTAINER(task, weft_peer, notification));
+    weft_peer *peer = WEFT_CONTAINER(task, weft_peer, notification);
+    NOTIFY_LISTENERS(ended, peer);
+    weft_relative_release(peer);
+}
+
+int weft_peers_announce_relative(weft_peer *peer)
+{
+    weft_peer_listener *each;
+    SLIST_FOREACH (each, &listeners, next)
+        if (each->relative_met)
+            WEFT_TRY(each->relative_met(peer, peer->local_rank, each->context));
+    return WEFT_SUCCESS;
 }
 
 static void record_end(weft_proc proc, weft_peer_state state)

@@ -13,8 +13,12 @@ int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes);
 void weft_local_card_publish(const void *card, size_t bytes);
 int weft_local_card_find(const weft_peer *peer, const void **card, size_t *bytes);
 
-/* Tells the node's other processes whether our exit would be a failure to finalize. */
-void weft_local_set_active(bool active);
+/* Finds out whether a process of another job is in our family, and if so tells the listeners. */
+int weft_relative_meet(weft_peer *peer);
+int weft_peers_announce_relative(weft_peer *peer);
+
+/* Lets another process have the local rank of a relative that has ended. */
+void weft_relative_release(weft_peer *peer);
 
 /* Whether we would notice the peer's end without the help of a transport. */
 bool weft_local_peer_is_watched(const weft_peer *peer);

@@ -71,6 +71,17 @@ static void adopt_mpiexec_variables(void)
         our_place.parent = getenv("WEFT_MPIEXEC_PARENT");
 }
 
+/* weft_runtime_spawn writes KEY@PORT. This leaves the port. */
+static uint64_t take_invitation(void)
+{
+    char *rest = NULL;
+    uint64_t key = our_place.parent ? strtoull(our_place.parent, &rest, 16) : 0;
+    if (!rest || *rest != '@')
+        return 0;
+    our_place.parent = rest + 1;
+    return key;
+}
+
 bool weft_runtime_spans_hosts(void)
 {
     return weft_our_job->node_count > 1 || getenv("WEFT_MPIEXEC_MANY_HOSTS");
@@ -90,7 +101,7 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     /* A launcher may take one host for several nodes. */
     uint64_t node = job->id ^ (uint64_t)weft_proc_node(job->rank) << 32;
     /* A process that cannot join goes on alone; whoever needs shared memory is told why. */
-    (void)weft_node_join(node, job->local_rank, job->local_size);
+    (void)weft_node_join(job, node, take_invitation());
     return WEFT_SUCCESS;
 }
 
@@ -110,7 +121,7 @@ void weft_runtime_set_active(bool active)
 {
     if (atomic_exchange(&is_active, active) == active)
         return;
-    weft_local_set_active(active);
+    weft_member_set_active(active);
     bool closes = !active && our_place.closes_at_finalize;
     /* A later session may need any of them. MPI_Finalize has brought them all already. */
     for (weft_proc proc = 0; closes && boot && proc < our_place.size; proc++)
@@ -146,6 +157,7 @@ void weft_runtime_stop(void)
     /* If we exit without closing, the launcher rightly reports a failure. */
     if (is_active || pthread_mutex_trylock(&boot_lock) != 0)
         return;
+    weft_node_leave();
     weft_singleton_daemon_await();
     close_launcher();
     pthread_mutex_unlock(&boot_lock);

@@ -31,16 +31,21 @@ int weft_card_unpack(const char **next, const char *end, bool with_card, weft_pr
 /* Asks the transports to notice if this peer ends, although no message has gone to it. */
 void weft_peer_watch(weft_peer *peer);
 
+/* Records the end of each peer that the previous call found dead. Progress must come between. */
+void weft_peers_look_for_dead(void);
+
 /* Starts a new job, or fails with WEFT_ERR_SPAWN. A program's `arguments` and `folder` may be NULL
-   here, and relative paths start from our working folder. Other threads run during these four. */
-int weft_runtime_spawn(const weft_boot_program *programs, int count, const char *parent);
+   here, and relative paths start from our working folder. The job is told the port and the key of
+   the parents' invitation. Other threads run during these four. */
+int weft_runtime_spawn(const weft_boot_program *programs, int count, const char *port,
+                       uint64_t invitation);
 
 /* The name service, with the errors that <weft/boot.h> gives. */
 int weft_runtime_publish(const char *service, const char *port);
 int weft_runtime_unpublish(const char *service);
 int weft_runtime_look_up(const char *service, char port[WEFT_BOOT_NAME_BYTES]);
 
-/* What the spawner of this job gave as `parent`, or NULL. */
+/* The port that the spawner of this job gave, or NULL. */
 const char *weft_runtime_parent(void);
 
 /* Tells the launcher whether an exit now would be a failure to finalize. */

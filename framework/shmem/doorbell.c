@@ -13,11 +13,14 @@ weft_doorbell *weft_doorbells;
 
 static int own_socket = -1;
 static weft_doorbell *own_word;
-static uint64_t node_token;
 
+/* The job is part of the name, since an earlier holder of the entry may have left its socket to a
+   forked child. */
 static weft_abstract_address address_of(int local_rank)
 {
-    return weft_abstract_address_of("doorbell", node_token, local_rank);
+    const weft_node_header *family = weft_node.family.header;
+    int index = weft_member_index(local_rank);
+    return weft_abstract_address_of("doorbell", family->token ^ family->members[index].job, index);
 }
 
 static int new_socket(void)
@@ -25,10 +28,10 @@ static int new_socket(void)
     return weft_descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-int weft_doorbell_open(weft_doorbell *words, uint64_t token, int local_rank)
+int weft_doorbell_open(weft_node_member *members)
 {
-    node_token = token;
-    weft_abstract_address address = address_of(local_rank);
+    _Static_assert(sizeof *members == sizeof *weft_doorbells, "the members are the doorbells");
+    weft_abstract_address address = address_of(weft_node.rank);
     int descriptor = new_socket();
     if (descriptor < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot make the doorbell's socket: %m");
@@ -38,8 +41,8 @@ int weft_doorbell_open(weft_doorbell *words, uint64_t token, int local_rank)
         return WEFT_ERR_OTHER;
     }
     own_socket = descriptor;
-    weft_doorbells = words;
-    own_word = &words[local_rank];
+    weft_doorbells = &members->doorbell;
+    own_word = &members[weft_node.rank].doorbell;
     return WEFT_SUCCESS;
 }
 

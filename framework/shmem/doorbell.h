@@ -2,10 +2,10 @@
 #ifndef WEFT_SHMEM_DOORBELL_H
 #define WEFT_SHMEM_DOORBELL_H
 
-#include <weft/node.h>
+#include "shmem/node_file.h"
 
-/* `words` has one for each local process, in shared memory. */
-int weft_doorbell_open(weft_doorbell *words, uint64_t token, int local_rank);
+/* `members` is by local rank, and our own entry names our job already. */
+int weft_doorbell_open(weft_node_member *members);
 
 /* As weft_source's arm. */
 int weft_doorbell_arm(void);

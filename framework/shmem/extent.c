@@ -1,4 +1,4 @@
-/* Allocates and frees ranges of the node's file. The file's size counts against
+/* Allocates and frees ranges of a shared file. The file's size counts against
    `ulimit -f`, so the lowest free range that fits is used first. */
 #include <errno.h>
 #include <fcntl.h>
@@ -32,53 +32,53 @@ int weft_extents_init(weft_node_header *header)
 }
 
 /* A process that died with the lock may have left the holes half written, so they are forgotten. */
-static void lock_extents(void)
+static void lock_extents(const weft_node_file *file)
 {
-    if (pthread_mutex_lock(&weft_node.header->extents_lock) != EOWNERDEAD)
+    if (pthread_mutex_lock(&file->header->extents_lock) != EOWNERDEAD)
         return;
-    weft_node.header->hole_count = 0;
-    pthread_mutex_consistent(&weft_node.header->extents_lock);
+    file->header->hole_count = 0;
+    pthread_mutex_consistent(&file->header->extents_lock);
 }
 
-static weft_extent *end_of_holes(void)
+static weft_extent *end_of_holes(const weft_node_file *file)
 {
-    return weft_node.holes + weft_node.header->hole_count;
+    return file->holes + file->header->hole_count;
 }
 
-static void remove_hole(weft_extent *hole)
+static void remove_hole(const weft_node_file *file, weft_extent *hole)
 {
-    weft_node.header->hole_count--;
-    memmove(hole, hole + 1, (size_t)(end_of_holes() - hole) * sizeof *hole);
+    file->header->hole_count--;
+    memmove(hole, hole + 1, (size_t)(end_of_holes(file) - hole) * sizeof *hole);
 }
 
-static int allocate(size_t bytes, uint64_t *offset)
+static int allocate(const weft_node_file *file, size_t bytes, uint64_t *offset)
 {
-    for (weft_extent *hole = weft_node.holes; hole < end_of_holes(); hole++) {
+    for (weft_extent *hole = file->holes; hole < end_of_holes(file); hole++) {
         if (hole->end - hole->start < bytes)
             continue;
         *offset = hole->start;
         hole->start += bytes;
         if (hole->start == hole->end)
-            remove_hole(hole);
+            remove_hole(file, hole);
         return WEFT_SUCCESS;
     }
-    *offset = weft_node.header->end;
-    WEFT_TRY(weft_node_extend(weft_node.file, *offset + bytes));
-    weft_node.header->end += bytes;
+    *offset = file->header->end;
+    WEFT_TRY(weft_node_extend(file->descriptor, *offset + bytes));
+    file->header->end += bytes;
     return WEFT_SUCCESS;
 }
 
-int weft_extent_allocate(size_t bytes, uint64_t *offset)
+int weft_extent_allocate(const weft_node_file *file, size_t bytes, uint64_t *offset)
 {
-    lock_extents();
-    int result = allocate(bytes, offset);
-    pthread_mutex_unlock(&weft_node.header->extents_lock);
+    lock_extents(file);
+    int result = allocate(file, bytes, offset);
+    pthread_mutex_unlock(&file->header->extents_lock);
     return result;
 }
 
-static weft_extent *first_hole_after(uint64_t offset)
+static weft_extent *first_hole_after(const weft_node_file *file, uint64_t offset)
 {
-    weft_extent *low = weft_node.holes, *high = end_of_holes();
+    weft_extent *low = file->holes, *high = end_of_holes(file);
     while (low < high) {
         weft_extent *middle = low + (high - low) / 2;
         if (middle->start <= offset)
@@ -90,33 +90,33 @@ static weft_extent *first_hole_after(uint64_t offset)
 }
 
 /* If the table of holes is full, the range is not used again. */
-static void add_hole(weft_extent freed)
+static void add_hole(const weft_node_file *file, weft_extent freed)
 {
-    weft_extent *next = first_hole_after(freed.start);
-    if (next < end_of_holes() && next->start == freed.end) {
+    weft_extent *next = first_hole_after(file, freed.start);
+    if (next < end_of_holes(file) && next->start == freed.end) {
         freed.end = next->end;
-        remove_hole(next);
+        remove_hole(file, next);
     }
-    if (next > weft_node.holes && next[-1].end == freed.start) {
+    if (next > file->holes && next[-1].end == freed.start) {
         freed.start = next[-1].start;
-        remove_hole(--next);
+        remove_hole(file, --next);
     }
-    if (freed.end == weft_node.header->end) {
-        weft_node.header->end = freed.start;
-    } else if (weft_node.header->hole_count < WEFT_NODE_HOLES) {
-        memmove(next + 1, next, (size_t)(end_of_holes() - next) * sizeof *next);
+    if (freed.end == file->header->end) {
+        file->header->end = freed.start;
+    } else if (file->header->hole_count < WEFT_NODE_HOLES) {
+        memmove(next + 1, next, (size_t)(end_of_holes(file) - next) * sizeof *next);
         *next = freed;
-        weft_node.header->hole_count++;
+        file->header->hole_count++;
     }
 }
 
 /* Punching frees the pages, and makes the range read as zeros for its next user. */
-void weft_extent_free(uint64_t offset, size_t bytes)
+void weft_extent_free(const weft_node_file *file, uint64_t offset, size_t bytes)
 {
-    if (TEMP_FAILURE_RETRY(fallocate(weft_node.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+    if (TEMP_FAILURE_RETRY(fallocate(file->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      (off_t)offset, (off_t)bytes)) != 0)
         return;
-    lock_extents();
-    add_hole((weft_extent){offset, offset + bytes});
-    pthread_mutex_unlock(&weft_node.header->extents_lock);
+    lock_extents(file);
+    add_hole(file, (weft_extent){offset, offset + bytes});
+    pthread_mutex_unlock(&file->header->extents_lock);
 }

@@ -15,16 +15,15 @@
 #include <weft/descriptor.h>
 #include <weft/wait.h>
 
-#include "util/abstract.h"
 #include "util/clock.h"
 
 static const int64_t RETRY_NS = 50 * WEFT_MICROSECOND, GIVE_UP_NS = 30 * WEFT_SECOND;
 
-enum { FILE_SLOT, LISTENER_SLOT, DESCRIPTORS };
+enum { FILE_SLOT, LISTENER_SLOT, FAMILY_SLOT };
 
 static struct {
     bool should_serve;
-    int file;
+    weft_node_descriptors files;
     atomic_int listener;
     atomic_int spare; /* a descriptor to accept with, should the program use up the others */
 } server = {.listener = -1, .spare = -1};
@@ -34,7 +33,7 @@ typedef struct descriptor_message {
     struct msghdr message;
     struct iovec data;
     char byte;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(DESCRIPTORS * sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(WEFT_MAX_DESCRIPTORS * sizeof(int))];
 } descriptor_message;
 
 static void message_init(descriptor_message *self)
@@ -54,18 +53,30 @@ static bool is_our_user(int connection)
            peer.uid == geteuid();
 }
 
-static void send_file(int connection)
+bool weft_descriptors_send(int connection, const int *descriptors, int count)
 {
-    int sent[DESCRIPTORS] = {[FILE_SLOT] = server.file, [LISTENER_SLOT] = server.listener};
+    if (!is_our_user(connection))
+        return false;
+    size_t bytes = (size_t)count * sizeof *descriptors;
     descriptor_message out;
     message_init(&out);
+    out.message.msg_controllen = CMSG_SPACE(bytes);
     struct cmsghdr *rights = CMSG_FIRSTHDR(&out.message);
     *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof sent), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), sent, sizeof sent);
+        .cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), descriptors, bytes);
     while (sendmsg(connection, &out.message, MSG_NOSIGNAL) != 1 &&
            (errno == EAGAIN || errno == ETOOMANYREFS))
         weft_nap(RETRY_NS);
+    return true;
+}
+
+static void send_files(int connection)
+{
+    int sent[] = {[FILE_SLOT] = server.files.own,
+                  [LISTENER_SLOT] = server.listener,
+                  [FAMILY_SLOT] = server.files.family};
+    weft_descriptors_send(connection, sent, FAMILY_SLOT + (server.files.family >= 0));
 }
 
 static void drop(atomic_int *descriptor)
@@ -102,8 +113,7 @@ static void *serve(void *unused)
             continue;
         if (connection < 0)
             break;
-        if (is_our_user(connection))
-            send_file(connection);
+        send_files(connection);
         if (server.spare < 0)
             server.spare = dup3(server.listener, connection, O_CLOEXEC);
         else
@@ -129,18 +139,18 @@ static bool start_server(void)
     return started;
 }
 
-static int make_and_listen(int listener, int processes, int (*make)(int *file))
+static int make_and_listen(int listener, int processes, int (*make)(weft_node_descriptors *files))
 {
     if (fcntl(listener, F_SETFL, O_NONBLOCK) != 0 || listen(listener, processes) != 0)
         return weft_error(WEFT_ERR_OTHER, "cannot listen for the node's other ranks: %m");
-    WEFT_TRY(make(&server.file));
+    WEFT_TRY(make(&server.files));
     server.listener = listener;
     server.should_serve = true;
     return WEFT_SUCCESS;
 }
 
-/* WEFT_AGAIN where the server is not listening yet, or has just gone. */
-static int receive_file(int connection, const weft_abstract_address *address)
+int weft_descriptors_receive(int connection, const weft_abstract_address *address,
+                             int descriptors[WEFT_MAX_DESCRIPTORS])
 {
     if (connect(connection, &address->generic, address->length) != 0)
         return weft_error(WEFT_AGAIN, "cannot reach the rank that holds shared memory: %m");
@@ -154,19 +164,29 @@ static int receive_file(int connection, const weft_abstract_address *address)
     if (TEMP_FAILURE_RETRY(recvmsg(connection, &in.message, MSG_CMSG_CLOEXEC)) != 1 ||
         (in.message.msg_controllen == 0 && !(in.message.msg_flags & MSG_CTRUNC)))
         return weft_error(WEFT_AGAIN, "the rank that holds shared memory did not hand it over");
-    /* The kernel passes only as many as we may open. We can do without the listener. */
-    int received[DESCRIPTORS] = {-1, -1};
+    /* The kernel passes only as many as we may open. */
+    int received[WEFT_MAX_DESCRIPTORS] = {-1, -1, -1};
     const struct cmsghdr *rights = CMSG_FIRSTHDR(&in.message);
     if (rights && rights->cmsg_type == SCM_RIGHTS)
         memcpy(received, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
-    server.file = weft_descriptor(received[FILE_SLOT]);
-    server.listener = weft_descriptor(received[LISTENER_SLOT]);
-    if (server.file < 0)
+    for (int slot = 0; slot < WEFT_MAX_DESCRIPTORS; slot++)
+        descriptors[slot] = weft_descriptor(received[slot]);
+    if (descriptors[0] < 0)
         return weft_error(WEFT_ERR_OTHER, "cannot allocate shared memory: too many open files");
     return WEFT_SUCCESS;
 }
 
-static int make_or_receive(uint64_t node, int processes, int (*make)(int *file))
+/* We can do without the listener. */
+static int receive_files(int connection, const weft_abstract_address *address)
+{
+    int received[WEFT_MAX_DESCRIPTORS] = {-1, -1, -1};
+    int result = weft_descriptors_receive(connection, address, received);
+    server.files = (weft_node_descriptors){received[FILE_SLOT], received[FAMILY_SLOT]};
+    server.listener = received[LISTENER_SLOT];
+    return result;
+}
+
+static int make_or_receive(uint64_t node, int processes, int (*make)(weft_node_descriptors *files))
 {
     weft_abstract_address address = weft_abstract_address_of("node", node, geteuid());
     int endpoint = weft_descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -174,19 +194,20 @@ static int make_or_receive(uint64_t node, int processes, int (*make)(int *file))
         return weft_error(WEFT_ERR_OTHER, "cannot make a socket to find shared memory: %m");
     int result = bind(endpoint, &address.generic, address.length) == 0
                      ? make_and_listen(endpoint, processes, make)
-                     : receive_file(endpoint, &address);
+                     : receive_files(endpoint, &address);
     if (endpoint != server.listener)
         close(endpoint);
     return result;
 }
 
-int weft_handover_obtain(uint64_t node, int processes, int (*make)(int *file), int *file)
+int weft_handover_obtain(uint64_t node, int processes, int (*make)(weft_node_descriptors *files),
+                         weft_node_descriptors *files)
 {
     if (processes == 1)
-        return make(file);
+        return make(files);
     for (int64_t end = weft_now() + GIVE_UP_NS; weft_now() < end; weft_nap(RETRY_NS)) {
         int result = make_or_receive(node, processes, make);
-        *file = server.file;
+        *files = server.files;
         if (result != WEFT_AGAIN)
             return result;
     }

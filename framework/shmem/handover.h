@@ -5,9 +5,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The first process to come calls `make`, and the others receive its file. One that comes when no
+#include "util/abstract.h"
+
+enum { WEFT_MAX_DESCRIPTORS = 3 };
+
+/* Returns false, and sends nothing, if the other end is another user's. */
+bool weft_descriptors_send(int connection, const int *descriptors, int count);
+
+/* Connects, and gives -1 for each descriptor but the first that did not come. WEFT_AGAIN means that
+   the server is not listening yet, or has just gone. */
+int weft_descriptors_receive(int connection, const weft_abstract_address *address,
+                             int descriptors[WEFT_MAX_DESCRIPTORS]);
+
+typedef struct weft_node_descriptors {
+    int own;
+    int family; /* -1 unless it is another job's file */
+} weft_node_descriptors;
+
+/* The first process to come calls `make`, and the others receive its files. One that comes when no
    server is left makes another file. `node` tells this job's node from all others on the host. */
-int weft_handover_obtain(uint64_t node, int processes, int (*make)(int *file), int *file);
+int weft_handover_obtain(uint64_t node, int processes, int (*make)(weft_node_descriptors *files),
+                         weft_node_descriptors *files);
 
 /* Follows every weft_handover_obtain. Until the last process has joined, the file's creator and
    the volunteers serve it from a thread, so that nobody waits for them to call MPI again. */

@@ -10,48 +10,64 @@
 #include "shmem/node_file.h"
 #include "util/valgrind.h"
 
+enum { UNTRIED, ALLOWED, REFUSED };
+
 static bool enabled;
+static uint64_t our_probe_word;
+static uint8_t *permissions; /* by index in the family's table */
 
 WEFT_CORE_PARAMS({"single_copy", WEFT_PARAM_BOOL, "true", &enabled,
                   .help = "Copy straight between the ranks of a node, where the kernel allows it"})
 
-/* Valgrind would report what another process writes into this one as uninitialised. */
-void weft_single_copy_allow(weft_node_member *self, uint64_t probe_word)
+static uint64_t probe_value(int local_rank)
 {
-    static uint64_t kept;
+    return weft_node.family.header->token + (uint64_t)weft_member_index(local_rank);
+}
+
+/* Valgrind would report what another process writes into this one as uninitialised. */
+void weft_single_copy_describe(weft_node_member *self)
+{
     if (!enabled || weft_is_under_valgrind())
         return;
-    kept = probe_word;
+    our_probe_word = probe_value(weft_node.rank);
     self->pid = getpid();
-    self->probe_word = &kept;
-    /* Under Yama, this admits the launcher's descendants. Without Yama it fails, harmlessly. */
-    if (weft_node.size > 1)
+    self->probe_word = &our_probe_word;
+}
+
+/* Under Yama, this admits the launcher's descendants. Without Yama it fails, harmlessly. */
+void weft_single_copy_admit_others(void)
+{
+    if (our_probe_word)
         prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
 }
 
-/* The word holds the node's token plus the local rank. Reading that value also proves that the pid
-   names the same process in our pid namespace. */
+/* Reading the right value also proves that the pid names the same process in our pid namespace. */
 static bool can_read_probe_word(int local_rank)
 {
-    const weft_node_member *peer = &weft_node.header->members[local_rank];
+    const weft_node_member *peer = &weft_node.members[local_rank];
     uint64_t found = 0;
     struct iovec local = {&found, sizeof found}, remote = {(void *)peer->probe_word, sizeof found};
     return peer->probe_word &&
            process_vm_readv(peer->pid, &local, 1, &remote, 1, 0) == sizeof found &&
-           found == weft_node.header->token + (uint64_t)local_rank;
+           found == probe_value(local_rank);
 }
 
 bool weft_node_can_copy(int local_rank)
 {
-    enum { UNTRIED, ALLOWED, REFUSED };
-    static uint8_t *permissions;
-    if (!enabled || !weft_node_has_joined(local_rank))
+    if (!enabled || !weft_node.members || !atomic_load(&weft_node.members[local_rank].joined))
         return false;
     if (!permissions)
-        permissions = calloc((size_t)weft_node.size, 1);
-    if (permissions && permissions[local_rank] == UNTRIED)
-        permissions[local_rank] = can_read_probe_word(local_rank) ? ALLOWED : REFUSED;
-    return permissions && permissions[local_rank] == ALLOWED;
+        permissions = calloc((size_t)weft_member_count(weft_node.family.header), 1);
+    uint8_t *known = permissions ? &permissions[weft_member_index(local_rank)] : NULL;
+    if (known && *known == UNTRIED)
+        *known = can_read_probe_word(local_rank) ? ALLOWED : REFUSED;
+    return known && *known == ALLOWED;
+}
+
+void weft_single_copy_forget(int local_rank)
+{
+    if (permissions)
+        permissions[weft_member_index(local_rank)] = UNTRIED;
 }
 
 /* What is left of a list. A call that stops inside a piece leaves the rest of it in `partial`. */
@@ -81,7 +97,7 @@ static const struct iovec *next_batch(const pieces *list, size_t *count)
 
 static int copy(bool write, int local_rank, pieces local, pieces remote)
 {
-    pid_t pid = weft_node.header->members[local_rank].pid;
+    pid_t pid = weft_node.members[local_rank].pid;
     for (ssize_t copied = 0;;) {
         size_t local_count, remote_count;
         skip(&local, (size_t)copied);

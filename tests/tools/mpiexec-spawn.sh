@@ -41,6 +41,13 @@ test_a_connected_child_ends_its_parent() {
     expect_lacks "$out" "the parent lives"
 }
 
+test_children_use_the_network_when_shared_memory_is_full() {
+    use_program spawner
+    ulimit -f 4096
+    succeeds mpiexec -n 1 ./spawner place 1
+    expect_contains "$out" "the parent lives"
+}
+
 test_the_universe_is_the_slots_that_were_given() {
     use_program spawner
     succeeds mpiexec -H localhost:37 -n 1 ./spawner place 1

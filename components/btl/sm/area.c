@@ -1,4 +1,4 @@
-/* Lays out the node's wake sets and channels. */
+/* Lays out the wake sets and channels of our job's ranks on this node. */
 #include <stdlib.h>
 
 #include "sm.h"
@@ -10,7 +10,7 @@ enum {
     RING_BYTES_A_SLOT = 512,
 };
 
-uint32_t slot_count, ring_bytes;
+uint32_t job_ring_bytes;
 
 static char *area;
 static size_t wake_set_bytes, wake_sets_bytes, channel_bytes;
@@ -21,17 +21,41 @@ static size_t round_up(size_t bytes, size_t unit)
     return (bytes + unit - 1) / unit * unit;
 }
 
+size_t wake_set_bytes_for(int senders)
+{
+    return round_up(sizeof(wake_set) + round_up((size_t)senders, 64) / 8, WEFT_CACHE_LINE);
+}
+
+size_t channel_bytes_for(uint32_t ring_bytes)
+{
+    return round_up(sizeof(channel) + ring_bytes / RING_BYTES_A_SLOT * sizeof(slot) + ring_bytes,
+                    PAGE);
+}
+
+void endpoint_set_channels(endpoint *other, void *out, void *in, uint32_t ring_bytes)
+{
+    other->out = other->in =
+        (end){.slot_count = ring_bytes / RING_BYTES_A_SLOT, .ring_bytes = ring_bytes};
+    other->out.shared = out;
+    other->in.shared = in;
+    other->packet_limit = other->out.slot_count;
+    other->data_limit = ring_bytes;
+    other->doorbell = &weft_doorbells[other->local_rank];
+}
+
 int area_open(int64_t max_ring_bytes)
 {
     size_t size = (size_t)weft_our_job->local_size;
-    ring_bytes = MIN_RING_BYTES;
+    uint32_t ring_bytes = MIN_RING_BYTES;
     while (2 * (int64_t)ring_bytes <= max_ring_bytes &&
            2 * size * ring_bytes <= RING_BYTES_A_PROCESS)
         ring_bytes *= 2;
-    slot_count = ring_bytes / RING_BYTES_A_SLOT;
-    wake_set_bytes = round_up(sizeof(wake_set) + round_up(size, 64) / 8, WEFT_CACHE_LINE);
+    job_ring_bytes = ring_bytes;
+    if (size == 1)
+        return weft_node_token() ? WEFT_SUCCESS : weft_decline("this rank has no shared memory");
+    wake_set_bytes = wake_set_bytes_for(weft_our_job->local_size);
     wake_sets_bytes = round_up(size * wake_set_bytes, PAGE);
-    channel_bytes = round_up(sizeof(channel) + slot_count * sizeof(slot) + ring_bytes, PAGE);
+    channel_bytes = channel_bytes_for(ring_bytes);
 
     void *memory;
     WEFT_TRY(weft_node_area("btl_sm", wake_sets_bytes + size * size * channel_bytes, &memory));
@@ -54,13 +78,14 @@ static channel *channel_between(int sender, int receiver)
 endpoint *endpoint_at(int local_rank)
 {
     endpoint *other = &endpoints[local_rank];
-    if (!other->out.shared)
-        *other = (endpoint){.out.shared = channel_between(weft_our_job->local_rank, local_rank),
-                            .packet_limit = slot_count,
-                            .data_limit = ring_bytes,
-                            .local_rank = local_rank,
-                            .doorbell = &weft_doorbells[local_rank],
-                            .in.shared = channel_between(local_rank, weft_our_job->local_rank),
-                            .proc = weft_proc_of_local_rank(local_rank)};
+    int us = weft_our_job->local_rank;
+    if (!other->out.shared) {
+        *other = (endpoint){.local_rank = local_rank,
+                            .proc = weft_proc_of_local_rank(local_rank),
+                            .wake_set = wake_set_of(local_rank),
+                            .our_bit = us};
+        endpoint_set_channels(other, channel_between(us, local_rank),
+                              channel_between(local_rank, us), job_ring_bytes);
+    }
     return other;
 }

@@ -18,12 +18,41 @@ static endpoint **polled;
 static int polled_count;
 static bool was_refused;
 
+int poll_reserve(int more_endpoints)
+{
+    static size_t capacity;
+    endpoint **grown = reallocarray(polled, capacity + (size_t)more_endpoints, sizeof(endpoint *));
+    if (!grown)
+        return weft_out_of_memory();
+    polled = grown;
+    capacity += (size_t)more_endpoints;
+    return WEFT_SUCCESS;
+}
+
 int poll_open(const weft_btl_user *user)
 {
+    static wake_set no_senders;
     deliver = user->deliver;
+    our_wake_set = &no_senders;
+    if (weft_our_job->local_size == 1)
+        return WEFT_SUCCESS;
     our_wake_set = wake_set_of(weft_our_job->local_rank);
-    polled = calloc((size_t)weft_our_job->local_size, sizeof(endpoint *));
-    return polled ? WEFT_SUCCESS : weft_out_of_memory();
+    return poll_reserve(weft_our_job->local_size);
+}
+
+void poll_start(endpoint *sender)
+{
+    if (!sender->polled)
+        polled[polled_count++] = sender;
+    sender->polled = true;
+}
+
+void poll_stop(endpoint *sender)
+{
+    for (int place = 0; place < polled_count; place++)
+        if (polled[place] == sender)
+            polled[place] = polled[--polled_count];
+    sender->polled = false;
 }
 
 static __attribute__((noinline)) void add_new_senders(void)
@@ -31,12 +60,8 @@ static __attribute__((noinline)) void add_new_senders(void)
     atomic_store(&our_wake_set->any, false);
     for (int word = 0; word * 64 < weft_our_job->local_size; word++)
         for (uint64_t bits = atomic_exchange(&our_wake_set->senders[word], 0); bits;
-             bits &= bits - 1) {
-            endpoint *sender = endpoint_at(word * 64 + __builtin_ctzll(bits));
-            if (!sender->polled)
-                polled[polled_count++] = sender;
-            sender->polled = true;
-        }
+             bits &= bits - 1)
+            poll_start(endpoint_at(word * 64 + __builtin_ctzll(bits)));
 }
 
 static inline bool has_packet(const endpoint *from)

@@ -14,8 +14,9 @@ static __attribute__((noinline)) bool find_space(endpoint *to, uint32_t data_end
 {
     channel *shared = to->out.shared;
     to->packet_limit =
-        atomic_load_explicit(&shared->packets_read, memory_order_acquire) + slot_count;
-    to->data_limit = atomic_load_explicit(&shared->data_read, memory_order_acquire) + ring_bytes;
+        atomic_load_explicit(&shared->packets_read, memory_order_acquire) + to->out.slot_count;
+    to->data_limit =
+        atomic_load_explicit(&shared->data_read, memory_order_acquire) + to->out.ring_bytes;
     bool found = fits(to, data_end);
     if (to->wants_space == found) {
         to->wants_space = !found;
@@ -26,8 +27,8 @@ static __attribute__((noinline)) bool find_space(endpoint *to, uint32_t data_end
 
 static __attribute__((noinline)) void ask_to_be_polled(endpoint *to)
 {
-    wake_set *theirs = wake_set_of(to->local_rank);
-    int us = weft_our_job->local_rank;
+    wake_set *theirs = to->wake_set;
+    int us = to->our_bit;
     atomic_store(&to->out.shared->is_polled, true);
     atomic_fetch_or(&theirs->senders[us / 64], UINT64_C(1) << us % 64);
     atomic_store(&theirs->any, true);
@@ -51,7 +52,8 @@ static inline void claim_lines_in_burst(endpoint *to, uint32_t bytes)
         return;
     }
     for (uint32_t ahead = 1; ahead <= 3; ahead += 2)
-        prefetch_for_store(&to->out.shared->slots[(to->out.packets + ahead) & (slot_count - 1)]);
+        prefetch_for_store(
+            &to->out.shared->slots[(to->out.packets + ahead) & (to->out.slot_count - 1)]);
     if (bytes > INLINE_BYTES && bytes <= MAX_CLAIMED)
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
             prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
@@ -93,10 +95,10 @@ static inline int publish_header(endpoint *to, const volatile weft_btl_header *h
 }
 
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
-static uint32_t piece_of(const weft_cursor *payload)
+static uint32_t piece_of(const endpoint *to, const weft_cursor *payload)
 {
     int64_t piece = weft_min(weft_max(payload->end / PIECES, MIN_PIECE), MAX_PIECE);
-    piece = whole_lines((uint32_t)weft_min(piece, ring_bytes / 4));
+    piece = whole_lines((uint32_t)weft_min(piece, to->out.ring_bytes / 4));
     return (uint32_t)weft_min(weft_cursor_left(payload), piece);
 }
 
@@ -105,28 +107,28 @@ static uint32_t piece_of(const weft_cursor *payload)
    use grows by one payload a lap, and at once when the receiver falls behind. */
 static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes)
 {
-    if (offset + bytes > ring_bytes)
+    if (offset + bytes > to->out.ring_bytes)
         return true;
     uint32_t unread = to->out.data - atomic_load(&to->out.shared->data_read);
     bool rewinds = offset >= MIN_USED && unread + bytes <= offset / 2;
     uint32_t wanted = rewinds ? to->touched + bytes : offset + bytes + PAGE;
-    to->touched = (uint32_t)weft_min(wanted, ring_bytes);
+    to->touched = (uint32_t)weft_min(wanted, to->out.ring_bytes);
     return rewinds;
 }
 
 /* The count at which a payload starts. It never wraps around the ring's end. */
 static uint32_t payload_start(endpoint *to, uint32_t bytes)
 {
-    uint32_t offset = to->out.data & (ring_bytes - 1);
+    uint32_t offset = to->out.data & (to->out.ring_bytes - 1);
     if (WEFT_UNLIKELY(offset + bytes > to->touched) && should_rewind(to, offset, bytes))
-        return to->out.data - offset + ring_bytes;
+        return to->out.data - offset + to->out.ring_bytes;
     return to->out.data;
 }
 
 static __attribute__((noinline)) int send_through_ring(endpoint *to, const weft_btl_header *header,
                                                        weft_cursor *payload)
 {
-    uint32_t bytes = piece_of(payload), start = payload_start(to, bytes);
+    uint32_t bytes = piece_of(to, payload), start = payload_start(to, bytes);
     uint32_t data_end = start + whole_lines(bytes);
     if (!fits(to, data_end) && !find_space(to, data_end))
         return WEFT_AGAIN;

@@ -1,41 +1,43 @@
-/* Messages through the memory that the processes of one job on one node share. */
+/* Messages through the memory that the processes of one node share. */
 #include "sm.h"
 
 static int64_t eager_limit, max_ring_bytes;
-
-/* Only processes with equal addresses see the same channels. */
-static struct {
-    uint64_t token, ring_bytes;
-} address;
+static weft_btl_ops ops;
 
 static int open_sm(const weft_btl_user *user)
 {
-    if (weft_our_job->local_size == 1)
-        return weft_decline("no other rank is on this node");
     if (area_open(max_ring_bytes) != WEFT_SUCCESS)
         return WEFT_DECLINED;
     WEFT_TRY(poll_open(user));
-    address.token = weft_node_token();
-    address.ring_bytes = ring_bytes;
-    return weft_card_add("sm", &address, sizeof address);
+    /* A rank that is alone on its node polls nothing until it meets a parent or a child. */
+    if (weft_our_job->local_size == 1)
+        ops.poll = NULL;
+    relatives_open();
+    return weft_card_add("sm", &job_ring_bytes, sizeof job_ring_bytes);
 }
 
 static int connect_sm(weft_btl_link *link)
 {
-    int local_rank = weft_proc_local_rank(link->peer);
-    if (local_rank < 0)
-        return weft_decline("it reaches only this job's ranks on this node");
+    int local_rank;
+    if (!weft_proc_in_family(link->peer, &local_rank))
+        return weft_decline("%s shares no memory with this rank", weft_proc_label(link->peer));
     size_t bytes;
-    const void *theirs = weft_card_address(link->peer, "sm", &bytes);
-    if (!theirs)
+    const uint32_t *theirs = weft_card_address(link->peer, "sm", &bytes);
+    if (!theirs || bytes != sizeof *theirs)
         return weft_decline("%s does not use it", weft_proc_label(link->peer));
-    if (bytes != sizeof address || memcmp(theirs, &address, bytes) != 0)
-        return weft_decline("%s has other shared memory, or another btl_sm_ring_size",
-                            weft_proc_label(link->peer));
-    link->state = endpoint_at(local_rank);
-    link->eager_limit = eager_limit < ring_bytes / 2 ? eager_limit : ring_bytes / 2;
+    endpoint *other;
+    if (link->peer >= weft_our_job->size)
+        WEFT_TRY(relative_connect(local_rank, &other));
+    else if (weft_our_job->local_size == 1)
+        return weft_decline("no other rank is on this node");
+    else if (*theirs != job_ring_bytes)
+        return weft_decline("%s has another btl_sm_ring_size", weft_proc_label(link->peer));
+    else
+        other = endpoint_at(local_rank);
+    link->state = other;
+    link->eager_limit = weft_min(eager_limit, other->out.ring_bytes / 2);
     link->short_limit = INLINE_BYTES;
-    link->whole_limit = (int)weft_min(MIN_PIECE, ring_bytes / 4);
+    link->whole_limit = (int)weft_min(MIN_PIECE, other->out.ring_bytes / 4);
     return WEFT_SUCCESS;
 }
 
@@ -48,15 +50,15 @@ static const weft_param params[] = {
      .most = 2 << 20},
     {0}};
 
-static const weft_btl_ops ops = {.open = open_sm,
-                                 .connect = connect_sm,
-                                 .send = sm_send,
-                                 .send_short = sm_send_short,
-                                 .poll = sm_poll,
-                                 .arm = sm_arm,
-                                 .offer = sm_offer,
-                                 .fetch = sm_fetch,
-                                 .withdraw = sm_withdraw};
+static weft_btl_ops ops = {.open = open_sm,
+                           .connect = connect_sm,
+                           .send = sm_send,
+                           .send_short = sm_send_short,
+                           .poll = sm_poll,
+                           .arm = sm_arm,
+                           .offer = sm_offer,
+                           .fetch = sm_fetch,
+                           .withdraw = sm_withdraw};
 
 WEFT_COMPONENT(btl, sm, .aliases = "vader", .summary = "Shared memory, within a node",
                .priority = 90, .params = params, .ops = &ops);

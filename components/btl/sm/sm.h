@@ -44,10 +44,11 @@ typedef struct channel {
     slot slots[];
 } channel;
 
-/* A process's end of a channel. Both counts wrap around. */
+/* A process's end of a channel. */
 typedef struct end {
     channel *shared;
-    uint32_t packets, data;
+    uint32_t packets, data;          /* both counts wrap around */
+    uint32_t slot_count, ring_bytes; /* both are powers of two */
 } end;
 
 typedef struct endpoint {
@@ -72,14 +73,14 @@ typedef struct endpoint {
     int distant_votes;
     bool is_copying;
     LIST_ENTRY(endpoint) copying_link;
-} endpoint;
 
-/* Of every channel. Both are powers of two. */
-extern uint32_t slot_count, ring_bytes;
+    struct wake_set *wake_set; /* the peer's, in which we are `our_bit` */
+    int our_bit;
+} endpoint;
 
 static inline slot *next_slot(const end *side)
 {
-    return &side->shared->slots[side->packets & (slot_count - 1)];
+    return &side->shared->slots[side->packets & (side->slot_count - 1)];
 }
 
 static inline uint32_t whole_lines(uint32_t bytes)
@@ -89,7 +90,7 @@ static inline uint32_t whole_lines(uint32_t bytes)
 
 static inline char *ring_address(const end *side, uint32_t count)
 {
-    return (char *)&side->shared->slots[slot_count] + (count & (ring_bytes - 1));
+    return (char *)&side->shared->slots[side->slot_count] + (count & (side->ring_bytes - 1));
 }
 
 /* area.c */
@@ -100,9 +101,21 @@ typedef struct wake_set {
     _Atomic uint64_t senders[];
 } wake_set;
 
+/* Of the channels within our job. It is also our address on the card. */
+extern uint32_t job_ring_bytes;
+
+size_t wake_set_bytes_for(int senders);
+size_t channel_bytes_for(uint32_t ring_bytes);
+void endpoint_set_channels(endpoint *other, void *out, void *in, uint32_t ring_bytes);
+
 int area_open(int64_t max_ring_bytes);
 wake_set *wake_set_of(int local_rank);
 endpoint *endpoint_at(int local_rank);
+
+/* relatives.c */
+
+void relatives_open(void);
+int relative_connect(int local_rank, endpoint **connected);
 
 /* send.c */
 
@@ -113,6 +126,9 @@ int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t 
 /* poll.c */
 
 int poll_open(const weft_btl_user *user);
+int poll_reserve(int more_endpoints);
+void poll_start(endpoint *sender);
+void poll_stop(endpoint *sender);
 bool sm_poll(void);
 int sm_arm(void);
 

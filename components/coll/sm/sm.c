@@ -26,6 +26,7 @@ typedef struct state {
     weft_segment mapping;
     tree *tree;
     const weft_team *node;
+    bool spans_jobs;
     int local_ranks[]; /* of all members, and then of all but us */
 } state;
 
@@ -34,11 +35,9 @@ static int find_members(state *ours)
     const weft_team *node = ours->node;
     for (int member = 0; member < node->size; member++) {
         weft_proc proc = weft_group_proc(node->comm->group, weft_team_rank_of(node, member));
-        ours->local_ranks[member] = weft_proc_local_rank(proc);
-        if (ours->local_ranks[member] < 0)
-            return weft_decline("its ranks are each on a node of their own, or in several jobs");
-        if (!weft_node_has_joined(ours->local_ranks[member]))
+        if (!weft_proc_in_family(proc, &ours->local_ranks[member]))
             return weft_decline("%s shares no memory with this rank", weft_proc_label(proc));
+        ours->spans_jobs |= proc >= weft_our_job->size;
         if (member != node->rank)
             ours->local_ranks[node->size + index_among_others(member, node->rank)] =
                 ours->local_ranks[member];
@@ -80,7 +79,8 @@ static int share_memory(state *ours, uint64_t *names, int node_count, int our_no
     size_t bytes = 2 * (size_t)node->size * sizeof(region);
     int result = WEFT_SUCCESS;
     if (node->rank == 0) {
-        result = weft_segment_create(bytes, node->size, &ours->mapping);
+        result = (ours->spans_jobs ? weft_family_segment_create
+                                   : weft_segment_create)(bytes, node->size, &ours->mapping);
         names[our_node] = ours->mapping.name;
     }
     WEFT_TRY(weft_allreduce(WEFT_IN_PLACE, names, node_count, WEFT_TYPE(UINT64_T), WEFT_OP(BOR),

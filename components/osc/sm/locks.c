@@ -3,10 +3,12 @@
 
 enum { SLEEPER_BITS = 64 };
 
+/* Bits are counted from the family's first local rank, on which all its jobs agree. */
 void wake_all(sleepers *asleep)
 {
+    weft_local_ranks family = weft_family_ranks();
     for (uint64_t bits = atomic_exchange(asleep, 0); bits; bits &= bits - 1)
-        for (int who = __builtin_ctzll(bits); who < weft_our_job->local_size; who += SLEEPER_BITS)
+        for (int who = family.first + __builtin_ctzll(bits); who < family.end; who += SLEEPER_BITS)
             weft_doorbell_ring(who);
 }
 
@@ -15,7 +17,7 @@ static void register_if_sleeping(sleepers *asleep)
 {
     int us = weft_our_job->local_rank;
     if (atomic_load_explicit(&weft_doorbells[us].asleep, memory_order_relaxed))
-        atomic_fetch_or(asleep, UINT64_C(1) << us % SLEEPER_BITS);
+        atomic_fetch_or(asleep, UINT64_C(1) << (us - weft_family_ranks().first) % SLEEPER_BITS);
 }
 
 typedef struct lock_request {

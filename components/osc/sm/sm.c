@@ -37,6 +37,14 @@ static bool maps_every_part(const weft_osc *osc)
     return true;
 }
 
+static bool spans_jobs(const weft_comm *comm)
+{
+    for (int rank = 0; rank < comm->size; rank++)
+        if (weft_group_proc(comm->group, rank) >= weft_our_job->size)
+            return true;
+    return false;
+}
+
 static void sm_close(weft_osc *osc)
 {
     window *win = osc->state;
@@ -51,6 +59,12 @@ static int sm_open(weft_osc *osc)
 {
     if (!osc->on_one_node)
         return weft_decline("the ranks do not all share memory");
+    /* Private memory needs the owner's mailbox, and only its own job maps that. */
+    if (spans_jobs(osc->comm)) {
+        int mapped = maps_every_part(osc) ? WEFT_SUCCESS
+                                          : weft_decline("it is private memory of several jobs");
+        WEFT_TRY(weft_agree(mapped, osc->comm));
+    }
     size_t size = (size_t)osc->comm->size;
     window plan = {.row_bytes = whole_lines(size)};
     if (osc->flavor == WEFT_WIN_FLAVOR_DYNAMIC)

@@ -1,5 +1,9 @@
-/* What the processes of one job on one node share: memory, doorbells and single copy. Processes
-   are named here by local rank (weft_proc_local_rank). */
+/* What the processes of one node share: memory, doorbells and single copy. Processes are named here
+   by local rank (weft_proc_local_rank).
+
+   A family is a job and all that it and its children spawn, on one node. Its processes share
+   memory too. Those of its other jobs have local ranks below 0, or from local_size on
+   (weft_proc_in_family). The difference of two local ranks is the same in every process. */
 #ifndef WEFT_NODE_H
 #define WEFT_NODE_H
 
@@ -16,15 +20,12 @@ enum { WEFT_CACHE_LINE = 128 }; /* words that different processes write stay thi
    is not enough: processes in different network namespaces, for example, have different memory. */
 uint64_t weft_node_token(void);
 
-/* Whether a process has joined our shared memory. The answer is final once we have heard from
-   that process in any way, and both sides then give the same. */
-bool weft_node_has_joined(int local_rank);
-
 /* Whether the node has more ranks than cores for them. */
 bool weft_node_is_crowded(void);
 
 /* The package, NUMA domain and L3 cache to which this process was bound when it first asked. Each
-   number is equal in the processes that share that domain, or negative if there is no single one. */
+   number is equal in the processes that share that domain, or negative if there is no single one.
+ */
 enum { WEFT_LOCALITY_LEVELS = 3 };
 typedef struct weft_locality {
     int domains[WEFT_LOCALITY_LEVELS];
@@ -35,7 +36,7 @@ weft_locality weft_node_locality(void);
 /* All shared memory starts zeroed, at a page boundary, and uses physical memory only where it is
    touched. */
 
-/* Maps the memory that every local process gets under this name and size, with no message
+/* Maps the memory that every local rank of our job gets under this name and size, with no message
    between them. It lasts until exit. */
 int weft_node_area(const char *name, size_t bytes, void **memory);
 
@@ -47,10 +48,26 @@ typedef struct weft_segment {
 
 /* Makes memory for `users` processes, this one included; the others attach by name and size. It
    is freed when all of them have detached, or have failed to attach. A name is never 0. Attaching
-   fails in a process whose weft_node_token is not the creator's. */
+   fails in another job, and in a process whose weft_node_token is not the creator's. */
 int weft_segment_create(size_t bytes, int users, weft_segment *segment);
 int weft_segment_attach(uint64_t name, size_t bytes, weft_segment *segment);
 void weft_segment_detach(weft_segment *segment);
+
+/* The next four functions are only for a process whose weft_node_token is not 0. */
+typedef struct weft_local_ranks {
+    int first, end; /* all local ranks so far lie in this range */
+    int nobody;     /* above all that there will be; it never joins, and never sleeps */
+} weft_local_ranks;
+
+weft_local_ranks weft_family_ranks(void);
+
+/* As weft_node_area and weft_segment_create, for all jobs of the family. */
+int weft_family_area(const char *name, size_t bytes, void **memory);
+int weft_family_segment_create(size_t bytes, int users, weft_segment *segment);
+
+/* Maps the one area that this process and a process of another job have together; it is btl/sm's.
+   Unmap it when the peer table reports that peer's end. The range is used again afterwards. */
+int weft_family_pair_area(int local_rank, size_t bytes, void **memory);
 
 typedef struct weft_doorbell {
     _Alignas(WEFT_CACHE_LINE) _Atomic uint32_t asleep;

@@ -35,6 +35,8 @@ typedef struct weft_peer {
     struct weft_card_lookup *lookup;
     weft_task notification;
     bool seems_dead;
+    bool is_relative; /* it is of another job of our family, and has this local rank */
+    int local_rank;
 } weft_peer;
 
 /* So many zeroed bytes follow each weft_peer, for the pml that moves the messages. */
@@ -100,6 +102,9 @@ typedef struct weft_peer_listener {
     void (*ended)(weft_peer *peer, void *context); /* it has exited, or is lost */
     /* The core waits for the peer, and needs to hear of its end although nothing has gone to it. */
     void (*watch)(weft_peer *peer, void *context);
+    /* A process of another job turns out to be in our family, before any packet comes from it.
+       An error makes the call fail that was to connect the two. */
+    int (*relative_met)(weft_peer *peer, int local_rank, void *context);
     void *context;
     SLIST_ENTRY(weft_peer_listener) next; /* the core's */
 } weft_peer_listener;

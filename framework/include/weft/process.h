@@ -41,6 +41,11 @@ int weft_proc_node(weft_proc proc);
 int weft_proc_local_rank(weft_proc proc);
 weft_proc weft_proc_of_local_rank(int local_rank);
 
+/* Tells whether a process of any job shares memory with this one, and gives its local rank as
+   <weft/node.h> takes it. The answer is final once we have heard from that process in any way, and
+   both sides then give the same. It turns false when a process of another job has ended. */
+bool weft_proc_in_family(weft_proc proc, int *local_rank);
+
 /* For messages: "rank 3 on n2". The text lasts until this thread has asked for four more. */
 const char *weft_proc_label(weft_proc proc);
 

@@ -9,17 +9,17 @@
 
 static const char RESOURCE_KEY[] = "mpi_hw_resource_type";
 
-/* Processes of different jobs share no memory, so they never share a colour. */
+/* Each job numbers its nodes and processes by itself. */
 static int64_t color_in_job(uint64_t index)
 {
     return (int64_t)((weft_our_job->id ^ index) & INT64_MAX);
 }
 
-/* The ranks of a node can have different shared files, or none. */
+/* The ranks of a node can have different shared files, or none. A family of jobs has one. */
 static int64_t color_of_shared_memory(void)
 {
     uint64_t token = weft_node_token();
-    return color_in_job(token ? token >> 1 : (uint64_t)weft_our_job->rank);
+    return token ? (int64_t)(token >> 1) : color_in_job((uint64_t)weft_our_job->rank);
 }
 
 static int64_t color_of_resource(int type)

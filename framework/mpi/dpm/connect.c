@@ -36,6 +36,8 @@ int weft_intercomm_over_socket(weft_comm *local, int leader, int result, int soc
 {
     bool has_socket = local->rank == leader && result == WEFT_SUCCESS;
     socket_link link = {{sendrecv}, socket};
+    /* A process that is never idle must also give up what it shares with jobs that have ended. */
+    weft_peers_look_for_dead();
     weft_mpiexec_set_connected(true);
     result = weft_intercomm_connect(local, leader, result, &link.link, NULL, made);
     if (has_socket)

@@ -5,9 +5,13 @@
 #include "mpi/dpm/port.h"
 #include "mpi/dpm/processes.h"
 #include "proc/runtime.h"
+#include "shmem/invitation.h"
+#include "util/hash.h"
+#include "util/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <weft/collectives.h>
 
 static weft_comm *parents;
@@ -45,6 +49,7 @@ typedef struct spawn_arguments {
     char **commands, ***argvs;
     const int *maxprocs;
     weft_info *const *infos;
+    uint64_t invitation;
 } spawn_arguments;
 
 static int count_ranks(const spawn_arguments *asked, int *total)
@@ -78,7 +83,7 @@ static int launch(const spawn_arguments *asked, const char *port)
                                              .search = weft_info_find(info, "path"),
                                              .host = weft_info_find(info, "host")};
     }
-    int result = weft_runtime_spawn(programs, asked->count, port);
+    int result = weft_runtime_spawn(programs, asked->count, port, asked->invitation);
     free(programs);
     return result;
 }
@@ -95,6 +100,66 @@ static int launch_and_accept(const spawn_arguments *asked, int *total, int *sock
     return result;
 }
 
+/* An open invitation, which is served during progress. Several threads may be spawning. */
+typedef struct invitation {
+    int listener;
+    LIST_ENTRY(invitation) link;
+} invitation;
+
+static LIST_HEAD(, invitation) invitations;
+static weft_source invitation_source;
+
+static void close_invitation(invitation *self)
+{
+    if (self->listener < 0)
+        return;
+    close(self->listener);
+    self->listener = -1;
+    LIST_REMOVE(self, link);
+    if (LIST_EMPTY(&invitations))
+        weft_source_remove(&invitation_source);
+}
+
+static bool serve_invitations(void)
+{
+    invitation *each;
+    LIST_FOREACH (each, &invitations, link)
+        if (weft_invitation_serve(each->listener)) {
+            close_invitation(each);
+            return true;
+        }
+    return false;
+}
+
+static int arm_invitations(void)
+{
+    const invitation *first = LIST_FIRST(&invitations);
+    return !first || LIST_NEXT(first, link) ? WEFT_ARM_POLL_ME : first->listener;
+}
+
+/* The root waits for the job, and that keeps a deadlock from being declared too early. */
+static bool is_settled(void)
+{
+    return true;
+}
+
+static weft_source invitation_source = {
+    .poll = serve_invitations, .arm = arm_invitations, .settled = is_settled};
+
+/* Lets the children share memory with the parents on their nodes. Every parent has done its part
+   before the root goes on. */
+static int invite(invitation *self, uint64_t *key, int root, weft_comm *comm)
+{
+    static unsigned spawns;
+    *key = weft_hash_text(weft_our_job->id, weft_label("%d %u", weft_our_job->rank, spawns++)) | 1;
+    WEFT_TRY(weft_bcast(key, 1, WEFT_TYPE(UINT64_T), root, comm, NULL));
+    if ((self->listener = weft_invitation_open(*key)) >= 0) {
+        LIST_INSERT_HEAD(&invitations, self, link);
+        weft_source_add(&invitation_source);
+    }
+    return weft_barrier(comm, NULL);
+}
+
 int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int *maxprocs,
                              weft_info *const *infos, int root, weft_comm *comm, weft_comm **made,
                              weft_codes *codes)
@@ -102,11 +167,13 @@ int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const 
     WEFT_TRY(weft_require_intra(comm));
     *made = NULL;
     WEFT_TRY(weft_comm_prepare_collectives(comm, WEFT_SUCCESS));
-    int total = 0, socket = -1, result = WEFT_SUCCESS;
-    if (comm->rank == root)
-        result = launch_and_accept(&(spawn_arguments){count, commands, argvs, maxprocs, infos},
-                                   &total, &socket);
+    spawn_arguments asked = {count, commands, argvs, maxprocs, .infos = infos};
+    invitation ours = {.listener = -1};
+    int total = 0, socket = -1, result = invite(&ours, &asked.invitation, root, comm);
+    if (comm->rank == root && result == WEFT_SUCCESS)
+        result = launch_and_accept(&asked, &total, &socket);
     result = weft_intercomm_over_socket(comm, root, result, socket, made);
+    close_invitation(&ours);
     WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
     for (; codes->values && codes->count < total; codes->count++)
         codes->values[codes->count] = result;

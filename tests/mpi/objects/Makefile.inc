@@ -5,6 +5,7 @@ OBJECT_TESTS = \
     %D%/costs \
     %D%/departure \
     %D%/errors \
+    %D%/family \
     %D%/groups \
     %D%/info \
     %D%/intercommunicators \
