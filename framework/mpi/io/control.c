@@ -93,6 +93,7 @@ static int resize(weft_file *file, int64_t size,
         weft_lock();
         file->changed = true;
     }
+    file->needs_refresh |= file->caches_differ;
     return weft_agree(result, file->comm);
 }
 

@@ -105,6 +105,7 @@ static int open_here(weft_file *file, struct stat *facts)
 typedef struct root_info {
     uint64_t id, device, inode;
     int64_t size, stripe_bytes, stripe_count, wanted_stripe_count;
+    bool may_be_stale;
 } root_info;
 
 static int open_on_root(weft_file *file, root_info *found)
@@ -118,6 +119,7 @@ static int open_on_root(weft_file *file, root_info *found)
     found->stripe_bytes = file->fs.stripe_bytes;
     found->stripe_count = file->fs.stripe_count;
     found->wanted_stripe_count = file->fs.wanted_stripe_count;
+    found->may_be_stale = file->fs.may_be_stale;
     return file->mode & WEFT_MODE_APPEND ? weft_file_get_size(file, &found->size) : WEFT_SUCCESS;
 }
 
@@ -129,8 +131,8 @@ static int open_on_others(weft_file *file, const root_info *found)
     if (file->on_one_node && facts.st_dev == found->device && facts.st_ino != found->inode)
         return weft_error(WEFT_ERR_NOT_SAME, "%s is not the file that rank 0 has opened",
                           weft_path_label(file->fs.path));
-    file->caches_differ =
-        file->fs.may_be_stale && (!file->on_one_node || facts.st_dev != found->device);
+    file->caches_differ = (file->fs.may_be_stale || found->may_be_stale) &&
+                          (!file->on_one_node || facts.st_dev != found->device);
     return WEFT_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 /* For the scripts beside it, which start the ranks in two mounts of one folder. Rank 0 is in one,
-   and the last rank in the other. The argument "names" or "data" runs only that part. */
+   and the last rank in the other. An argument ("names", "data", "own") runs only that part. */
 #include "files.h"
 
 enum { BYTES = 3 * 4096 };
@@ -107,6 +107,27 @@ static void test_shared_pointer(void)
     OK(MPI_File_close(&file));
 }
 
+/* A rank sees the effect of its own collective calls without a sync, though another rank has
+   changed the file for it. */
+static void test_own_calls(void)
+{
+    static char written[BYTES], found[BYTES];
+    MPI_Status status;
+    MPI_File file = open_file("own", SCRATCH);
+    set_hint(file, "cb_buffer_size", "4096");
+    interleave(file, 1, MPI_CHAR, "native");
+    for (int letter = 'a'; letter <= 'c'; letter++) {
+        memset(written, letter, BYTES);
+        OK(MPI_File_write_at_all(file, 0, written, BYTES, MPI_CHAR, &status));
+        OK(MPI_File_read_at(file, 0, found, BYTES, MPI_CHAR, &status));
+        EXPECT(memcmp(found, written, BYTES) == 0);
+    }
+    OK(MPI_File_set_size(file, size));
+    OK(MPI_File_read_at(file, 0, found, BYTES, MPI_CHAR, &status));
+    EXPECT_EQUAL(count_of(&status, MPI_CHAR), 1);
+    OK(MPI_File_close(&file));
+}
+
 static void test_data(void)
 {
     MPI_Comm mount;
@@ -128,6 +149,8 @@ int main(int argc, char **argv)
     }
     if (argc < 2 || strcmp(argv[1], "data") == 0)
         test_data();
+    if (argc < 2 || strcmp(argv[1], "own") == 0)
+        test_own_calls();
     if (argc < 2) {
         test_name_appears("opened", false);
         test_name_appears("deleted", true);

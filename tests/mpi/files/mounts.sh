@@ -30,13 +30,18 @@ test_read_only_disk() {
 }
 
 # Two FUSE mounts of one folder have a cache each, and share no locks, as two careless nodes would.
-# As on NFS, an open sees the file's present size.
+# As on NFS, an open sees the file's present size, unless ATTRIBUTE_SECONDS is set. FOLDERS says
+# where each rank runs. A rank in real/ is like one on the NFS server.
 on_two_mounts() {
+    local folder ranks=()
+    for folder in ${FOLDERS:-one one other}; do
+        ranks+=(: -n 1 --wdir "$folder" "$@")
+    done
     # shellcheck disable=SC2016
     succeeds unshare -m sh -c 'for each in one other; do
-        bindfs -o attr_timeout=0,entry_timeout=0,negative_timeout=${NEGATIVE_SECONDS:-0} real $each || exit; done
-        "$@"; status=$?; umount one other; exit $status' - "$MPIEXEC" --timeout 120 \
-        -n 2 --wdir one "$@" : -n 1 --wdir other "$@"
+        bindfs -o attr_timeout=${ATTRIBUTE_SECONDS:-0},entry_timeout=0,negative_timeout=${NEGATIVE_SECONDS:-0} \
+            real $each || exit; done
+        "$@"; status=$?; umount one other; exit $status' - "$MPIEXEC" --timeout 120 "${ranks[@]:1}"
 }
 
 long_test_incoherent_caches() {
@@ -45,6 +50,8 @@ long_test_incoherent_caches() {
     mkdir real one other
     FILES_LACK_LOCKS=1 on_two_mounts "$BUILD_TREE/tests/mpi/files/views" 40
     NEGATIVE_SECONDS=30 on_two_mounts "$BUILD_TREE/tests/mpi/files/caches" names
+    ATTRIBUTE_SECONDS=30 on_two_mounts "$BUILD_TREE/tests/mpi/files/caches" own
+    ATTRIBUTE_SECONDS=30 FOLDERS="one real real" on_two_mounts "$BUILD_TREE/tests/mpi/files/caches" own
     echo abc >real/old
     WEFT_MCA_sharedfp=lockedfile on_two_mounts "$program" read old
     expect_equal "$out" "a none failed"
