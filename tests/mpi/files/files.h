@@ -23,8 +23,9 @@ static inline void start_in_new_folder(int thread_level)
 /* Also shows that nothing was left in the folder. */
 static inline int finish_in_folder(void)
 {
+    EXPECT(chdir("..") == 0);
     MPI_Barrier(MPI_COMM_WORLD);
-    EXPECT(chdir("..") == 0 && (rank != 0 || rmdir(folder) == 0));
+    EXPECT(rank != 0 || rmdir(folder) == 0);
     return MPI_Finalize();
 }
 
