@@ -12,7 +12,7 @@ _Thread_local bool weft_in_background;
 
 static weft_task **end_of_tasks = &weft_first_task;
 
-/* The tasks before this link wait for the program. The background thread has passed them over. */
+/* The tasks before this link wait for the program. The progress thread has passed them over. */
 static weft_task **first_unseen = &weft_first_task;
 
 void weft_source_add(weft_source *source)

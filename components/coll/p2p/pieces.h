@@ -25,7 +25,7 @@ static inline pieces whole_of(weft_span data)
     return (pieces){.cut = WHOLE, .data.span = data};
 }
 
-/* Parts that differ by one item at segment_items. */
+/* Parts that differ by one item at most. */
 static inline pieces shares_of(weft_span data, int members)
 {
     return (pieces){.cut = SHARES, .data.span = data, .members = members};

@@ -45,7 +45,7 @@ static int launch(tagged_op *op)
     return result == WEFT_DECLINED ? WEFT_ERR_OTHER : result;
 }
 
-/* Launches a peer's blocked sends in order, and tells whether there was room for any. */
+/* Launches a peer's blocked sends in order, and tells whether the library took any. */
 static bool unblock(tagged_peer *to)
 {
     bool worked = false;

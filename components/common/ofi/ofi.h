@@ -85,7 +85,7 @@ int weft_ofi_arm(ofi_transport *self);
 /* Only reads the completion queue, and gives the number of entries. */
 int weft_ofi_read_completions(ofi_transport *self);
 
-/* Posts an operation, in a later poll if the provider has no room now. */
+/* Posts an operation, in a later poll if the provider's queue is full now. */
 void weft_ofi_post(ofi_transport *self, ofi_operation *operation);
 
 /* Gives 0 or libfabric's error. */

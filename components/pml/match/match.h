@@ -47,7 +47,7 @@ struct peer {
     /* The btl's operation, or a substitute while the peer is not connected or not alive. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
     traffic *traffic;
-    descriptor_queue pending; /* packets that wait for room in the btl, except DATA */
+    descriptor_queue pending; /* packets that wait for space in the btl, except DATA */
     descriptor_queue data;    /* DATA, which gives way to all other packets */
     descriptor_queue blocked; /* sends that wait for the connection, or for credit */
     LIST_ENTRY(peer) pending_link;
@@ -171,7 +171,7 @@ void ids_visit(const peer *other, void (*visit)(operation *op));
 
 /* pending.c */
 
-/* These send at once where there is room, and else queue the descriptor. */
+/* These send at once where the btl has space, and else queue the descriptor. */
 void pending_send(peer *to, descriptor *item);
 void pending_send_data(peer *to, descriptor *item);
 

@@ -11,7 +11,7 @@ static bool is_settled(void)
 }
 
 /* It is polled only while a peer has something queued. That peer's btl wakes us when there is
-   room or credit. */
+   buffer space or credit. */
 static weft_source source = {.poll = flush_all, .settled = is_settled};
 static LIST_HEAD(, peer) pending_peers;
 

@@ -153,7 +153,7 @@ static void offer_done(weft_btl_bulk *bulk, int result)
 }
 
 /* Only the first descriptor of a peer's queue is ever tried, so one ticket for each peer is enough.
-   It is kept while the RTS waits for room, since making one may register memory. */
+   It is kept while the RTS waits for the btl, since making one may register memory. */
 static int transmit_rts(peer *to, descriptor *item)
 {
     operation *op = operation_of(item);

@@ -1,4 +1,4 @@
-/* Receives. One for which the provider has no room waits here, and so do those behind it. */
+/* Receives. One that the provider cannot take yet waits here, and so do those behind it. */
 #include "ofi.h"
 
 #include <stdlib.h>

@@ -90,7 +90,7 @@ typedef struct weft_btl_ops {
     int (*connect)(weft_btl_link *link);
     /* Sends one packet, with as much of the payload as the btl likes and at least
        WEFT_BTL_WHOLE bytes, or all if it is shorter; the cursor moves past that. Nothing is kept
-       of either argument. WEFT_AGAIN: no room, and arm must then cover room coming free. */
+       of either argument. WEFT_AGAIN: the btl is full, and arm must then wake us when it is not. */
     int (*send)(weft_btl_link *link, const weft_btl_header *header, weft_cursor *payload);
     /* As in weft_source. A btl that adds a source of its own may leave both out. */
     bool (*poll)(void);

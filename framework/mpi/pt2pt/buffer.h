@@ -13,7 +13,7 @@ void weft_buffer_close(weft_object *holder);
 /* The same for all communicators of a session. NULL is the world model. */
 void weft_buffer_close_on_comms(const weft_session *session);
 
-/* Sends a copy of the data, which the buffer that serves its communicator must have room for. */
+/* Sends a copy of the data, which must fit in the buffer that serves its communicator. */
 int weft_buffer_send(const weft_transfer *transfer);
 
 int weft_buffer_attach(void *memory, int64_t bytes);
