@@ -16,6 +16,8 @@ AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON=false
 # Told that libdir is searched anyway, libtool adds no absolute run path of its own.
 LIBRARY_LDFLAGS = -Wl,-rpath,'$$ORIGIN'
 TOOL_RUN_PATH = -Wl,-rpath,'$$ORIGIN/$(BIN_TO_LIB)'
+# Debian's policy wants libc named even by a library that calls nothing in it.
+NAME_LIBC = -Wl,--push-state,--no-as-needed,-lc,--pop-state
 LIBTOOL = LT_SYS_LIBRARY_PATH='$(libdir):$(mpichdir):$(openmpidir):' @LIBTOOL@
 
 bin_PROGRAMS =

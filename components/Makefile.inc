@@ -4,8 +4,7 @@ component_LTLIBRARIES =
 # Every job loads most of these files, and two segments are quicker to map than four. The run path
 # finds the common libraries; libweft.so is always loaded before a component.
 COMMON_LDFLAGS = -avoid-version -Wl,-z,now,-z,noseparate-code -Wl,-Bsymbolic -Wl,-rpath,'$$ORIGIN'
-# Debian's policy wants libc named even by a component that calls nothing in it.
-COMPONENT_LDFLAGS = -module $(COMMON_LDFLAGS) -Wl,--push-state,--no-as-needed,-lc,--pop-state
+COMPONENT_LDFLAGS = -module $(COMMON_LDFLAGS) $(NAME_LIBC)
 
 include components/common/pmi1/Makefile.inc
 include components/common/net/Makefile.inc

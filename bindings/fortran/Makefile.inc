@@ -52,7 +52,7 @@ CLEANFILES += $(nodist_flang_HEADERS) $(FLANG_OBJECTS) $(FLANG_OBJECTS:flang/%.l
 lib_LTLIBRARIES += libweft_flang.la
 libweft_flang_la_SOURCES =
 libweft_flang_la_LIBADD = $(FLANG_OBJECTS) libweft_fortran.la
-libweft_flang_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 1
+libweft_flang_la_LDFLAGS = $(LIBRARY_LDFLAGS) $(NAME_LIBC) -version-info 1
 
 flang/mpi.lo flang/mpi_f08.lo: flang/weft_mpi_base.lo
 $(FLANG_OBJECTS): flang/%.lo: generated/fortran/%.f90
