@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include "thunk.h"
+#include "util/installation.h"
 #include "util/log.h"
 
 /* gfortran aligns a common block for the widest vectors. Ours count as initialised data, so GNU ld
@@ -27,8 +28,10 @@ static bool is_in_global_scope(void)
    scope. To make this whole library global would put MPI's names ahead of other plugins' own. */
 __attribute__((constructor)) static void offer_blocks_to_later_plugins(void)
 {
-    static const char name[] = "libweft_sentinels.so.0";
-    if (is_in_global_scope())
+    /* Under a sanitizer, dlopen does not search our run path, so it gets the full name. */
+    char name[PATH_MAX];
+    if (is_in_global_scope() ||
+        weft_installation_path("libweft_sentinels.so.0", name) != WEFT_SUCCESS)
         return;
     void *forwarder = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!forwarder) {
