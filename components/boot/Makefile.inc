@@ -13,5 +13,5 @@ component_LTLIBRARIES += components/boot_pmix.la
 components_boot_pmix_la_SOURCES = %D%/pmix/pmix.c
 components_boot_pmix_la_CFLAGS = $(HIDDEN_CFLAGS) $(patsubst -I%,-isystem%,$(PMIX_CFLAGS))
 components_boot_pmix_la_LDFLAGS = $(COMPONENT_LDFLAGS) $(call run_path_of,$(PMIX_LIBS))
-components_boot_pmix_la_LIBADD = components/libweft_net.la libweft.la
+components_boot_pmix_la_LIBADD = components/libweft_net.la components/libpmi1.la libweft.la
 endif

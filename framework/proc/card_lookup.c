@@ -56,6 +56,7 @@ static void run_lookup(weft_task *task)
 {
     weft_card_lookup *lookup = WEFT_CONTAINER(task, weft_card_lookup, task);
     lose_on_error(lookup->peer, ask_launcher(lookup->peer));
+    weft_launcher_report_dead(); /* a process is not idle while it retries */
     int64_t now = weft_now(), pause = (now - lookup->start) / 4;
     lookup->next_try = now + (weft_min(pause, MAX_RETRY_NS));
     lookup->is_asking = false;

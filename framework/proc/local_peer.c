@@ -75,6 +75,7 @@ void weft_peers_look_for_dead(void)
             weft_peer_exit(proc);
         }
     }
+    weft_launcher_report_dead();
 }
 
 static void wake_waiters(uint64_t waiters)

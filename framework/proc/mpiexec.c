@@ -259,17 +259,27 @@ static int spawn(const weft_boot_program *programs, int count, const char *paren
     return ask(&asked, WEFT_ERR_SPAWN, NULL);
 }
 
-/* Without this notice a failure only ends more jobs than it has to, so an error is dropped. */
-void weft_mpiexec_set_connected(bool is_connected)
+/* Without these notices a failure only ends more jobs than it has to, so an error is dropped. */
+static void notify(const char *verb, uint64_t number)
 {
     weft_launcher_lock();
     if (weft_mpiexec_is_ours() || weft_singleton_daemon_is_running()) {
         weft_record asked;
-        weft_record_start(&asked, "connected");
-        weft_record_add(&asked, "%d", is_connected);
+        weft_record_start(&asked, verb);
+        weft_record_add(&asked, "%" PRIx64, number);
         (void)ask(&asked, WEFT_ERR_OTHER, NULL);
     }
     weft_launcher_unlock();
+}
+
+void weft_mpiexec_set_connected(bool is_connected)
+{
+    notify("connected", is_connected);
+}
+
+void weft_mpiexec_release(uint64_t invitation)
+{
+    notify("release", invitation);
 }
 
 static int publish(const char *service, const char *port)

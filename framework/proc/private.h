@@ -31,6 +31,9 @@ const weft_boot_ops *weft_launcher_lock(void);
 bool weft_launcher_trylock(void);
 void weft_launcher_unlock(void);
 
+/* Marks as lost the ranks that the launcher knows to be dead. It never blocks. */
+void weft_launcher_report_dead(void);
+
 /* Fills weft_our_job. */
 int weft_procs_start(const weft_boot_place *place);
 

@@ -1,7 +1,9 @@
 /* Starts and stops the process's part in its job, and serializes the calls to the boot component.
  */
 #include "proc/private.h"
+#include "progress/idle.h"
 #include "shmem/node.h"
+#include "util/clock.h"
 #include "util/log.h"
 
 #include <pthread.h>
@@ -12,6 +14,7 @@ static const weft_boot_ops *_Atomic boot;
 static weft_boot_place our_place = {.appnum = -1, .universe_size = -1};
 static pid_t our_pid;
 static atomic_bool is_active;
+static bool launcher_reports_deaths;
 
 /* Its holder never waits for the library's lock, so it may be taken with or without that. */
 static pthread_mutex_t boot_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -58,6 +61,32 @@ int weft_store_try_get(int rank, const char *key, void **value, size_t *bytes)
     return result;
 }
 
+/* One server may answer all ranks, so those of a large job ask more seldom. */
+static bool is_time_to_ask(void)
+{
+    static int64_t next_time;
+    if (weft_now() < next_time)
+        return false;
+    next_time = weft_now() + WEFT_SECOND / 2 + our_place.size * (int64_t)WEFT_MILLISECOND;
+    return true;
+}
+
+void weft_launcher_report_dead(void)
+{
+    if (!launcher_reports_deaths || !is_time_to_ask() || !weft_launcher_trylock())
+        return;
+    int result = WEFT_AGAIN, rank;
+    while (boot && (result = boot->next_dead_rank(&rank)) == WEFT_SUCCESS) {
+        if (rank < 0 || rank >= our_place.size || rank == our_place.rank)
+            continue;
+        weft_set_message("the launcher reports that %s has ended without finalizing MPI",
+                         weft_proc_label(rank));
+        weft_peer_lose(rank);
+    }
+    launcher_reports_deaths = result == WEFT_AGAIN;
+    weft_launcher_unlock();
+}
+
 /* Another launcher knows less than the mpiexec that has handed the job to it. */
 static void adopt_mpiexec_variables(void)
 {
@@ -98,6 +127,10 @@ int weft_runtime_start(const weft_boot_ops *ops, const weft_boot_place *place)
     weft_stdio_prepare();
     weft_crash_prepare();
     WEFT_TRY(weft_procs_start(place));
+    /* Within a node, shared memory shows every death. */
+    launcher_reports_deaths = ops->next_dead_rank && job->node_count > 1;
+    if (launcher_reports_deaths)
+        weft_idle_check = weft_peers_look_for_dead;
     /* A launcher may take one host for several nodes. */
     uint64_t node = job->id ^ (uint64_t)weft_proc_node(job->rank) << 32;
     /* A process that cannot join goes on alone; whoever needs shared memory is told why. */

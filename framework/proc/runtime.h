@@ -31,7 +31,8 @@ int weft_card_unpack(const char **next, const char *end, bool with_card, weft_pr
 /* Asks the transports to notice if this peer ends, although no message has gone to it. */
 void weft_peer_watch(weft_peer *peer);
 
-/* Records the end of each peer that the previous call found dead. Progress must come between. */
+/* Records the end of each local peer that the previous call found dead, and of each that the
+   launcher reports. Progress must come between two calls. */
 void weft_peers_look_for_dead(void);
 
 /* Starts a new job, or fails with WEFT_ERR_SPAWN. A program's `arguments` and `folder` may be NULL
@@ -87,6 +88,9 @@ bool weft_record_write(weft_record *record, int file);
 
 /* Tells mpiexec whether we are connected to another job, and waits until it knows. */
 void weft_mpiexec_set_connected(bool is_connected);
+
+/* In the same way: we have disconnected from the job that we spawned with this key. */
+void weft_mpiexec_release(uint64_t invitation);
 
 /* Whether this job, its parents or its children may have processes on other hosts. */
 bool weft_runtime_spans_hosts(void);

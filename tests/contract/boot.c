@@ -74,6 +74,67 @@ static void check_node_map(void)
     free(nodes);
 }
 
+/* The two may number the nodes differently, so each rank is named by the lowest on its node. */
+static void name_by_lowest_rank(int32_t *nodes)
+{
+    int32_t *lowest = (int32_t *)new_zeroes(size * (int64_t)sizeof *lowest);
+    for (int each = size - 1; each >= 0; each--)
+        lowest[nodes[each]] = each;
+    for (int each = 0; each < size; each++)
+        nodes[each] = lowest[nodes[each]];
+    free(lowest);
+}
+
+static void expand_blocks(const weft_boot_block *blocks, int count, int32_t *nodes)
+{
+    require(count > 0, "map_blocks gives %d blocks", count);
+    for (int placed = 0, index = 0; placed < size; index = (index + 1) % count) {
+        weft_boot_block block = blocks[index];
+        require(block.first_node >= 0 && block.nodes > 0 && block.ranks_per_node > 0,
+                "block %d has %d ranks on each of %d nodes from node %d", index,
+                block.ranks_per_node, block.nodes, block.first_node);
+        for (int64_t i = 0; i < (int64_t)block.nodes * block.ranks_per_node && placed < size; i++) {
+            int64_t node = block.first_node + i / block.ranks_per_node;
+            require(node < size, "rank %d is on node %lld", placed, (long long)node);
+            nodes[placed++] = (int32_t)node;
+        }
+    }
+}
+
+static void check_blocks(void)
+{
+    weft_boot_block *blocks = NULL;
+    int count = 0;
+    int result = size > 1 && boot->map_blocks ? boot->map_blocks(&blocks, &count) : WEFT_DECLINED;
+    require_same_everywhere("blocksResult", &result, sizeof result);
+    if (result == WEFT_DECLINED)
+        return;
+    require_success(result, "map_blocks");
+    size_t bytes = (size_t)size * sizeof(int32_t);
+    int32_t *nodes = (int32_t *)new_zeroes(2 * (int64_t)bytes), *by_rank = nodes + size;
+    expand_blocks(blocks, count, nodes);
+    require_same_everywhere("blocks", nodes, bytes);
+    if (boot->map_nodes(by_rank) == WEFT_SUCCESS) {
+        name_by_lowest_rank(nodes);
+        name_by_lowest_rank(by_rank);
+        require(memcmp(nodes, by_rank, bytes) == 0, "map_blocks and map_nodes disagree");
+    }
+    free(blocks);
+    free(nodes);
+}
+
+/* The gets in between must not be disturbed by an answer that is still to come. */
+static void check_nobody_is_dead(void)
+{
+    int result = WEFT_AGAIN, dead = -1;
+    for (int i = 0; i < 3 && size > 1 && boot->next_dead_rank && result == WEFT_AGAIN; i++) {
+        result = boot->next_dead_rank(&dead);
+        require(result != WEFT_SUCCESS, "rank %d is said to be dead", dead);
+        require(result == WEFT_AGAIN || result == WEFT_DECLINED, "it fails: %s", weft_message());
+        free(get(0, "size", sizeof size));
+    }
+}
+
 static void put_pattern(const char *key, int bytes)
 {
     unsigned char *value = new_zeroes(bytes);
@@ -139,6 +200,8 @@ static void check_names(void)
 static const rule contract[] = {
     {"all ranks agree on the job's name and size", check_identity},
     {"all ranks get the same node map, or all are declined", check_node_map},
+    {"all ranks get the same blocks, which agree with the node map", check_blocks},
+    {"no living rank is reported dead", check_nobody_is_dead},
     {"after a fence, each rank's values arrive unchanged", check_values},
     {"with gets_wait, a value arrives without a fence", check_gets_wait},
     {"a name can be looked up from its publish until its unpublish", check_names},

@@ -75,6 +75,28 @@ ends_with_an_abort() {
     expect_contains "$err" "rank 3 on elm" MPI_Abort
 }
 
+# await_then_end TEXT: a launcher that lets ranks fail may not end by itself.
+await_then_end() {
+    eventually grep -qsF "$1" out err
+    kill -KILL "$(<pid)"
+    wait "$started" || true
+}
+
+# reports_a_death COMMAND...: it leaves the others running. libfabric's udp provider is like verbs
+# or psm, in that it says nothing to a rank that only receives. The second rank to die does so
+# before it has sent anything, while the other is in MPI_Finalize.
+reports_a_death() {
+    local job=(sh -c 'echo $$ >pid; exec "$@"' - "$@" env WEFT_MCA_btl="self,sm,ofi" FI_PROVIDER=udp)
+    need_component btl/ofi
+    use_program finalize
+    start_job 2 "${job[@]}" ./peers listen_for_ever
+    kill -KILL "$(process_of 1)"
+    await_then_end "MPI_Recv: the launcher reports that rank 1 on elm has ended"
+    rm out
+    start on ash timeout 60 "${job[@]}" ./finalize lost_ranks 0
+    await_then_end "done"
+}
+
 # keeps_the_contract COMPONENT, under the words in `launch`.
 keeps_the_contract() {
     succeeds on ash timeout 60 weft-check boot "$1" "${launch[@]}"
@@ -138,6 +160,22 @@ spawns() {
     expect_equal "$out" "universe 4: elm elm and the parent lives"
 }
 
+# spawns_by_itself COMMAND...: that launcher has one slot free on ash, and two on elm.
+spawns_by_itself() {
+    local job=("$@" --allow-run-as-root --bind-to none -H "ash:2,elm:3" --map-by node -n 2 ./spawner)
+    use_program spawner
+    succeeds on ash timeout 20 "${job[@]}" place 3
+    expect_equal "$out" "universe 5: ash elm elm and the parent lives"
+    succeeds on ash timeout 20 "${job[@]}" place 2 elm
+    expect_equal "$out" "universe 5: elm elm and the parent lives"
+    succeeds on ash timeout 20 "${job[@]}" share 3
+    expect_equal "$(sort <<<"$out")" "$(printf '%s\n' 'ash: '{2,2} 'elm: '{3,3,3})"
+    succeeds on ash timeout 20 "${job[@]}" place 5
+    expect_contains "$out" "the parent lives"
+    run on ash timeout 20 "${job[@]}" kill 2
+    expect_contains "$out" "the parent lives"
+}
+
 # The manual's example that follows this heading, for the hosts ash and elm.
 example_of() {
     sed -n "/^### $1\$/,/^\`\`\`\$/p" "$SOURCE_TREE/docs/clusters.md" | sed '1,/^```sh/d; $d' |
@@ -178,8 +216,43 @@ test_hydra() {
     serves "RUNNING AT elm"
     takes_over mpiexec.hydra
     spawns mpiexec --launcher mpiexec.hydra -H ash:2,elm:2
-    run on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash,elm:2 -n 1 ./spawner kill 2
-    expect_contains "$out" "the parent lives"
+}
+
+test_a_disconnected_child_on_another_host_spares_its_parent() {
+    local mode
+    need mpiexec.hydra
+    make_hosts
+    use_program spawner
+    for mode in kill kill-beside-another; do
+        run on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash,elm:3 -n 1 ./spawner $mode 2
+        expect_contains "$out" "elm elm and the parent lives"
+    done
+    fails on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash,elm:3 -n 1 ./spawner connected-abort 2
+    expect_lacks "$out" "the parent lives"
+}
+
+test_a_child_shares_memory_with_the_parent_on_its_host() {
+    need mpiexec.hydra
+    make_hosts
+    use_program spawner
+    succeeds on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash:2,elm:3 -n 2 --map-by node \
+        ./spawner share 3
+    expect_equal "$(sort <<<"$out")" "$(printf '%s\n' 'ash: '{2,2} 'elm: '{3,3,3})"
+}
+
+# Hydra also sends SIGUSR1 to the ranks that are left.
+test_hydra_reports_a_death() {
+    need mpiexec.hydra
+    make_hosts
+    reports_a_death mpiexec.hydra -disable-auto-cleanup -hosts ash,elm -n 2 env --ignore-signal=USR1
+}
+
+test_prterun_reports_a_death() {
+    need prterun
+    need_component boot/pmix
+    make_hosts
+    reports_a_death prterun --allow-run-as-root --bind-to none -H ash,elm -n 2 \
+        --runtime-options recoverable,notifyerrors
 }
 
 test_intel_hydra() {
@@ -249,6 +322,20 @@ test_prterun() {
     serves "signal 9"
     takes_over prterun
     spawns mpiexec --launcher prterun -H ash:2,elm:2
+}
+
+test_prterun_spawns() {
+    need prterun
+    need_component boot/pmix
+    make_hosts
+    spawns_by_itself prterun
+}
+
+test_open_mpi_spawns() {
+    need mpirun.openmpi
+    need_component boot/pmix
+    make_hosts
+    spawns_by_itself mpirun.openmpi
 }
 
 test_open_mpi() {

@@ -4,8 +4,10 @@
    weft_from=RANK says whether that rank may still put the key, and weft_active, which has no
    answer, replaces finalize. */
 #include <common/pmi1/wire.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +30,13 @@ static char job_name[NAME_BYTES];
 static char parent[WEFT_BOOT_NAME_BYTES];
 static size_t piece_bytes = MAX_PIECE_BYTES;
 static pmi_line answer; /* to the latest request */
+
+/* Hydra's list of dead ranks, such as "1,4-6". We do not wait for the answer that brings it. */
+static struct {
+    bool is_awaited, is_refused;
+    char list[PMI_LINE_BYTES], *rest;
+    long next, last; /* of the range that is being read */
+} dead = {.rest = dead.list, .last = -1};
 
 static int send_line(const char *format, va_list arguments)
 {
@@ -78,9 +87,21 @@ static bool was_refused(void)
     return pmi_value(&answer, "rc") && !pmi_value_is(&answer, "rc", "0");
 }
 
+static int receive_dead_list(void)
+{
+    dead.is_awaited = false;
+    WEFT_TRY(receive_answer());
+    const char *list = pmi_value(&answer, "value");
+    dead.is_refused = was_refused();
+    snprintf(dead.rest = dead.list, sizeof dead.list, "%s", list && !dead.is_refused ? list : "");
+    return WEFT_SUCCESS;
+}
+
 WEFT_PRINTF(2, 3) static int ask(const char *expected, const char *format, ...)
 {
     va_list arguments;
+    if (dead.is_awaited)
+        WEFT_TRY(receive_dead_list());
     answer.count = 0;
     va_start(arguments, format);
     int result = send_line(format, arguments);
@@ -295,6 +316,36 @@ static int get(int rank, const char *key, void **value, size_t *bytes)
     return result;
 }
 
+static bool read_dead_rank(int *rank)
+{
+    if (dead.next > dead.last && isdigit((unsigned char)*dead.rest)) {
+        dead.next = dead.last = strtol(dead.rest, &dead.rest, 10);
+        if (*dead.rest == '-')
+            dead.last = strtol(dead.rest + 1, &dead.rest, 10);
+        dead.last = weft_min(dead.last, job_size - 1);
+        dead.rest += *dead.rest == ',';
+    }
+    if (dead.next > dead.last)
+        return false;
+    *rank = (int)dead.next++;
+    return true;
+}
+
+/* Our own mpiexec ends the job when a rank dies. Slurm has no such key. */
+static int next_dead_rank(int *rank)
+{
+    if (dead.is_awaited && poll(&(struct pollfd){.fd = launcher, .events = POLLIN}, 1, 0) == 1)
+        WEFT_TRY(receive_dead_list());
+    if (launcher_is_ours || dead.is_refused)
+        return weft_decline("the launcher keeps no list of dead ranks");
+    if (read_dead_rank(rank))
+        return WEFT_SUCCESS;
+    if (!dead.is_awaited)
+        WEFT_TRY(send_request("cmd=get kvsname=%s key=PMI_dead_processes", job_name));
+    dead.is_awaited = true;
+    return WEFT_AGAIN;
+}
+
 static void set_active(bool active)
 {
     if (launcher_is_ours)
@@ -324,4 +375,5 @@ WEFT_COMPONENT(boot, pmi1, .summary = "PMI-1: Weft's mpiexec, Hydra and srun --m
                                              .get = get,
                                              .set_active = set_active,
                                              .abort = abort_job,
-                                             .close = close_launcher});
+                                             .close = close_launcher,
+                                             .next_dead_rank = next_dead_rank});

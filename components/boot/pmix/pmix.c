@@ -1,8 +1,11 @@
 /* PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun. The library is loaded only under those.
    Its macros for values became functions in version 5, so none of them is used here. */
 #include <common/net/library.h>
+#include <common/pmi1/wire.h>
 #include <pmix.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 #include <weft/boot.h>
 #include <weft/table.h>
 #include <weft/util.h>
@@ -10,8 +13,8 @@
 /* clang-format off */
 #define PMIX_FUNCTIONS(X) \
     X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Abort) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence) \
-    X(PMIx_Get) X(PMIx_Get_nb) \
-   X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
+    X(PMIx_Get) X(PMIx_Get_nb) X(PMIx_Register_event_handler) \
+    X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
 /* clang-format on */
 
 #define PMIX_TRY(function, ...)                                                                    \
@@ -27,7 +30,7 @@ static struct {
 
 static pmix_proc_t us;
 static int job_size;
-static bool is_connected;
+static bool is_connected, listens_for_deaths;
 
 static int failure(int class, const char *what, pmix_status_t status)
 {
@@ -86,6 +89,23 @@ static int open_launcher(weft_boot_place *place)
                                .universe_size = number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE),
                                .gets_wait = true};
     return WEFT_SUCCESS;
+}
+
+/* Slurm gives the placement in PMI-1's notation too. */
+static int map_blocks(weft_boot_block **blocks, int *count)
+{
+    enum { MAX_BLOCKS = 256 };
+    if (!(*blocks = malloc(MAX_BLOCKS * sizeof **blocks)))
+        return weft_out_of_memory();
+    pmix_value_t *value = get_job_info(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
+    char *mapping = value && value->type == PMIX_STRING ? value->data.string : NULL;
+    *count = mapping ? pmi_parse_blocks(mapping, *blocks, MAX_BLOCKS) : 0;
+    free(mapping);
+    free(value);
+    if (*count > 0)
+        return WEFT_SUCCESS;
+    free(*blocks);
+    return weft_decline("the launcher gives no PMIX_ANL_MAP that is a plain list of blocks");
 }
 
 /* By host name, as PMIX_NODEID of a remote rank is missing or wrong in some versions. */
@@ -210,6 +230,69 @@ static int get(int rank, const char *key, void **bytes, size_t *count)
     return WEFT_SUCCESS;
 }
 
+typedef struct death {
+    int rank;
+    SLIST_ENTRY(death) link;
+} death;
+
+/* PMIx's thread adds to it. */
+static SLIST_HEAD(, death) deaths;
+static pthread_mutex_t deaths_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void note_death(const pmix_proc_t *dead)
+{
+    bool is_ours = strncmp(dead->nspace, us.nspace, sizeof us.nspace) == 0 &&
+                   dead->rank < (pmix_rank_t)job_size;
+    death *noted = is_ours ? malloc(sizeof *noted) : NULL;
+    if (!noted)
+        return;
+    noted->rank = (int)dead->rank;
+    pthread_mutex_lock(&deaths_lock);
+    SLIST_INSERT_HEAD(&deaths, noted, link);
+    pthread_mutex_unlock(&deaths_lock);
+}
+
+static void on_death(size_t handler, pmix_status_t event, const pmix_proc_t *source,
+                     pmix_info_t details[], size_t count, pmix_info_t *results, size_t result_count,
+                     pmix_event_notification_cbfunc_fn_t done, void *subject)
+{
+    (void)handler, (void)event, (void)source, (void)results, (void)result_count;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(details[i].key, PMIX_EVENT_AFFECTED_PROC) == 0 &&
+            details[i].value.type == PMIX_PROC)
+            note_death(details[i].value.data.proc);
+    if (done)
+        done(PMIX_SUCCESS, NULL, 0, NULL, NULL, subject);
+}
+
+/* With a callback, the registration does not block. */
+static void on_registered(pmix_status_t status, size_t handler, void *subject)
+{
+    (void)status, (void)handler, (void)subject;
+}
+
+/* The server keeps events for a client that registers later, so MPI_Init need not. */
+static int next_dead_rank(int *rank)
+{
+    static pmix_status_t events[] = {PMIX_ERR_PROC_ABORTED_BY_SIG, PMIX_ERR_PROC_TERM_WO_SYNC,
+                                     PMIX_ERR_PROC_ABORTED};
+    if (is_connected && !listens_for_deaths) {
+        listens_for_deaths = true;
+        PMIX_TRY(PMIx_Register_event_handler, events, sizeof events / sizeof *events, NULL, 0,
+                 on_death, on_registered, NULL);
+    }
+    pthread_mutex_lock(&deaths_lock);
+    death *first = SLIST_FIRST(&deaths);
+    if (first)
+        SLIST_REMOVE_HEAD(&deaths, link);
+    pthread_mutex_unlock(&deaths_lock);
+    if (!first)
+        return WEFT_AGAIN;
+    *rank = first->rank;
+    free(first);
+    return WEFT_SUCCESS;
+}
+
 /* Only PMIx_Finalize tells the launcher that we may exit, and a later session connects again. Gets
    that were under way are forgotten, but not freed, since PMIx may still answer them. */
 static void set_active(bool active)
@@ -220,6 +303,7 @@ static void set_active(bool active)
     if (!active) {
         pmix.PMIx_Finalize(NULL, 0);
         weft_table_reset(&lookups);
+        listens_for_deaths = false;
     }
 }
 
@@ -289,7 +373,9 @@ static const weft_boot_ops ops = {.open = open_launcher,
                                   .set_active = set_active,
                                   .publish = publish,
                                   .unpublish = unpublish,
-                                  .look_up = look_up};
+                                  .look_up = look_up,
+                                  .map_blocks = map_blocks,
+                                  .next_dead_rank = next_dead_rank};
 
 WEFT_COMPONENT(boot, pmix, .summary = "PMIx: srun --mpi=pmix, prterun and Open MPI's mpirun",
                .priority = 40, .ops = &ops);

@@ -85,6 +85,11 @@ typedef struct weft_boot_ops {
        place the ranks in order, and repeat until all are placed. The caller frees the array. If
        this is NULL, or declines in all ranks, the core calls map_nodes. */
     int (*map_blocks)(weft_boot_block **blocks, int *count);
+
+    /* Gives a rank that the launcher knows to have ended without finalizing MPI; it may give one
+       more than once. An idle process calls it every few seconds, until it gives WEFT_AGAIN. It
+       must not block. After it has declined or failed, it is not called again. */
+    int (*next_dead_rank)(int *rank);
 } weft_boot_ops;
 
 /* Gives this rank's connection to Weft's mpiexec, and makes a new one if a wrapper has closed the

@@ -140,14 +140,12 @@ static void await_held_requests(const weft_comm *comm)
     }
 }
 
-/* Private communicators are those of windows and files. */
 static bool is_last_connection(const weft_comm *comm)
 {
     if (!weft_comm_has_other_jobs(comm))
         return false;
     for (const weft_comm *each = weft_comm_after(NULL); each; each = weft_comm_after(each))
-        if (each != comm && (each->object.handles > 0 || each->is_private) &&
-            weft_comm_has_other_jobs(each))
+        if (each != comm && weft_comm_connects(each) && weft_comm_has_other_jobs(each))
             return false;
     return true;
 }
@@ -159,6 +157,7 @@ int weft_comm_disconnect(weft_comm **comm)
     await_held_requests(*comm);
     if (is_last_connection(*comm))
         weft_mpiexec_set_connected(false);
+    weft_release_children(*comm);
     WEFT_TRY(weft_barrier(*comm, NULL));
     return weft_comm_free(comm);
 }

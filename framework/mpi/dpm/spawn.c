@@ -4,6 +4,7 @@
 #include "mpi/comm/intercomm.h"
 #include "mpi/dpm/port.h"
 #include "mpi/dpm/processes.h"
+#include "proc/comm.h"
 #include "proc/runtime.h"
 #include "shmem/invitation.h"
 #include "util/hash.h"
@@ -41,6 +42,57 @@ int weft_comm_get_parent(weft_comm **comm)
     if (*comm)
         weft_object_retract(&parents->object);
     return WEFT_SUCCESS;
+}
+
+/* A job that this process has spawned as the root, and is still connected to. */
+typedef struct child_job {
+    uint64_t invitation;
+    weft_proc first;
+    int size;
+    LIST_ENTRY(child_job) link;
+} child_job;
+
+static LIST_HEAD(, child_job) child_jobs;
+
+/* Without memory for this, a failure of the job only ends its parents too. */
+static void remember_children(const weft_comm *children, uint64_t invitation)
+{
+    child_job *added = malloc(sizeof *added);
+    if (!added)
+        return;
+    *added = (child_job){.invitation = invitation,
+                         .first = weft_group_proc(children->peers, 0),
+                         .size = children->peer_count};
+    LIST_INSERT_HEAD(&child_jobs, added, link);
+}
+
+static bool has_member_of(const weft_group *group, const child_job *job)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if ((unsigned)(weft_group_proc(group, rank) - job->first) < (unsigned)job->size)
+            return true;
+    return false;
+}
+
+static bool connects_to(const weft_comm *comm, const child_job *job)
+{
+    return weft_comm_connects(comm) &&
+           (has_member_of(comm->peers, job) || has_member_of(comm->group, job));
+}
+
+void weft_release_children(const weft_comm *leaving)
+{
+    for (child_job *job = LIST_FIRST(&child_jobs), *next; job; job = next) {
+        next = LIST_NEXT(job, link);
+        const weft_comm *other = weft_comm_after(NULL);
+        while (other && (other == leaving || !connects_to(other, job)))
+            other = weft_comm_after(other);
+        if (other)
+            continue;
+        weft_mpiexec_release(job->invitation);
+        LIST_REMOVE(job, link);
+        free(job);
+    }
 }
 
 /* The arguments that only the root gives. */
@@ -175,6 +227,8 @@ int weft_comm_spawn_multiple(int count, char *commands[], char **argvs[], const 
     result = weft_intercomm_over_socket(comm, root, result, socket, made);
     close_invitation(&ours);
     WEFT_TRY(weft_comm_keep_if(weft_bcast(&total, 1, WEFT_TYPE(INT), root, comm, NULL), made));
+    if (comm->rank == root && *made)
+        remember_children(*made, asked.invitation);
     for (; codes->values && codes->count < total; codes->count++)
         codes->values[codes->count] = result;
     return result;

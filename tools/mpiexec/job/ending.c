@@ -86,7 +86,7 @@ bool end_job(int status)
 static bool is_disconnected(const job *spawned)
 {
     if (spawned->remote_spawner)
-        return spawned->remote_spawner->is_disconnected;
+        return spawned->is_released;
     for (int number = 0; number < spawned->size; number++)
         if (!spawned->ranks[number].is_disconnected)
             return false;

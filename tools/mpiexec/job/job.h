@@ -44,6 +44,8 @@ typedef struct job {
     const char *parent;           /* what its spawner tells it, or NULL */
     const rank *left_without_mpi; /* the first that did */
     const rank *remote_spawner;   /* if its one rank is an mpiexec that runs this rank's children */
+    char *spawn_key;              /* by which that rank names the children */
+    bool is_released;             /* that rank has disconnected from them */
     int *slots_taken;             /* for each host with free slots; NULL for the first job */
     bool has_failed;              /* while the other jobs go on */
     void *store;

@@ -96,8 +96,10 @@ static char *spawn(rank *client, reader *request, bool *keeps_record)
         return answer;
     }
     *keeps_record = !spawned || !spawned->remote_spawner;
-    if (!*keeps_record)
+    if (!*keeps_record) {
+        spawned->spawn_key = formatted("%.*s", (int)strcspn(parent, "@"), parent);
         free_programs(programs);
+    }
     client->is_disconnected = false;
     return formatted("%s", spawned ? "+" : "-mpiexec cannot start the processes");
 }
@@ -105,6 +107,16 @@ static char *spawn(rank *client, reader *request, bool *keeps_record)
 static char *note_connection(rank *client, reader *request)
 {
     client->is_disconnected = read_number(request) == 0;
+    return formatted("+");
+}
+
+/* We have no connection to children on other hosts, so their spawner speaks for them. */
+static char *release_children(const rank *client, reader *request)
+{
+    const char *key = read_word(request);
+    for (job *each = jobs; each; each = each->next)
+        if (each->remote_spawner == client && strcmp(each->spawn_key, key) == 0)
+            each->is_released = true;
     return formatted("+");
 }
 
@@ -135,6 +147,8 @@ void services_serve(rank *client, const char *record, size_t bytes)
         answer = spawn(client, &request, &keeps_record);
     else if (strcmp(verb, "connected") == 0)
         answer = note_connection(client, &request);
+    else if (strcmp(verb, "release") == 0)
+        answer = release_children(client, &request);
     else if (strcmp(verb, "publish") == 0)
         answer = publish(&request);
     else if (strcmp(verb, "look_up") == 0 || strcmp(verb, "unpublish") == 0)
