@@ -78,22 +78,22 @@ ends_with_an_abort() {
 # await_then_end TEXT: a launcher that lets ranks fail may not end by itself.
 await_then_end() {
     eventually grep -qsF "$1" out err
-    kill -KILL "$(<pid)"
+    kill -KILL "$(<pid)" 2>/dev/null || true
     wait "$started" || true
 }
 
 # reports_a_death COMMAND...: it leaves the others running. libfabric's udp provider is like verbs
 # or psm, in that it says nothing to a rank that only receives. The second rank to die does so
-# before it has sent anything, while the other is in MPI_Finalize.
+# before it has sent anything, while the others are in MPI_Finalize.
 reports_a_death() {
     local job=(sh -c 'echo $$ >pid; exec "$@"' - "$@" env WEFT_MCA_btl="self,sm,ofi" FI_PROVIDER=udp)
     need_component btl/ofi
     use_program finalize
-    start_job 2 "${job[@]}" ./peers listen_for_ever
-    kill -KILL "$(process_of 1)"
-    await_then_end "MPI_Recv: the launcher reports that rank 1 on elm has ended"
+    start_job 3 "${job[@]}" ./peers listen_for_ever
+    kill -KILL "$(process_of 2)"
+    await_then_end "MPI_Recv: the launcher reports that rank 2 on elm has ended"
     rm out
-    start on ash timeout 60 "${job[@]}" ./finalize lost_ranks 0
+    start on ash timeout 60 "${job[@]}" ./finalize lost_ranks 1
     await_then_end "done"
 }
 
@@ -160,22 +160,6 @@ spawns() {
     expect_equal "$out" "universe 4: elm elm and the parent lives"
 }
 
-# spawns_by_itself COMMAND...: that launcher has one slot free on ash, and two on elm.
-spawns_by_itself() {
-    local job=("$@" --allow-run-as-root --bind-to none -H "ash:2,elm:3" --map-by node -n 2 ./spawner)
-    use_program spawner
-    succeeds on ash timeout 20 "${job[@]}" place 3
-    expect_equal "$out" "universe 5: ash elm elm and the parent lives"
-    succeeds on ash timeout 20 "${job[@]}" place 2 elm
-    expect_equal "$out" "universe 5: elm elm and the parent lives"
-    succeeds on ash timeout 20 "${job[@]}" share 3
-    expect_equal "$(sort <<<"$out")" "$(printf '%s\n' 'ash: '{2,2} 'elm: '{3,3,3})"
-    succeeds on ash timeout 20 "${job[@]}" place 5
-    expect_contains "$out" "the parent lives"
-    run on ash timeout 20 "${job[@]}" kill 2
-    expect_contains "$out" "the parent lives"
-}
-
 # The manual's example that follows this heading, for the hosts ash and elm.
 example_of() {
     sed -n "/^### $1\$/,/^\`\`\`\$/p" "$SOURCE_TREE/docs/clusters.md" | sed '1,/^```sh/d; $d' |
@@ -240,18 +224,20 @@ test_a_child_shares_memory_with_the_parent_on_its_host() {
     expect_equal "$(sort <<<"$out")" "$(printf '%s\n' 'ash: '{2,2} 'elm: '{3,3,3})"
 }
 
-# Hydra also sends SIGUSR1 to the ranks that are left.
+# Hydra also sends SIGUSR1 to the ranks that are left. If it sees a rank die of a signal, it may
+# kill the others on that host, so the shell turns the death into an exit.
 test_hydra_reports_a_death() {
     need mpiexec.hydra
     make_hosts
-    reports_a_death mpiexec.hydra -disable-auto-cleanup -hosts ash,elm -n 2 env --ignore-signal=USR1
+    reports_a_death mpiexec.hydra -disable-auto-cleanup -hosts ash,elm:2 -n 3 \
+        sh -c 'trap "" USR1; "$0" "$@"; exit 0'
 }
 
 test_prterun_reports_a_death() {
     need prterun
     need_component boot/pmix
     make_hosts
-    reports_a_death prterun --allow-run-as-root --bind-to none -H ash,elm -n 2 \
+    reports_a_death prterun --allow-run-as-root --bind-to none -H ash,elm:2 -n 3 \
         --runtime-options recoverable,notifyerrors
 }
 
@@ -260,6 +246,25 @@ test_intel_hydra() {
     make_hosts
     succeeds on ash timeout 60 mpiexec --launcher "$TEST_INTEL_HYDRA" -H ash,elm:3 ./peers greet
     expect_equal "$(sort <<<"$out")" "$(printf '%s program 0\n' '0/4 ash:1' {1,2,3}'/4 elm:3')"
+}
+
+test_mpi4py_futures_use_all_hosts() {
+    need mpiexec.hydra
+    /usr/bin/python3 -c 'import mpi4py' || skip "python3-mpi4py is not installed"
+    [[ -d $STAGE_LIB/weft-abi ]] || skip "this build runs no binaries of other MPIs"
+    make_hosts
+    cat >pool.py <<'END'
+from mpi4py import MPI
+from mpi4py.futures import MPIPoolExecutor
+def hosts(_):
+    return MPI.COMM_WORLD.allgather(MPI.Get_processor_name())
+if __name__ == "__main__":
+    assert "Weft" in MPI.Get_library_version()
+    with MPIPoolExecutor() as pool:
+        print(*list(pool.map(hosts, range(3)))[0])
+END
+    succeeds on ash timeout 60 mpiexec --launcher mpiexec.hydra -H ash:2,elm:2 -n 1 /usr/bin/python3 pool.py
+    expect_equal "$out" "ash elm elm"
 }
 
 test_two_machines_over_ssh() {
@@ -324,18 +329,24 @@ test_prterun() {
     spawns mpiexec --launcher prterun -H ash:2,elm:2
 }
 
+# prterun has one slot free on ash, and two on elm.
 test_prterun_spawns() {
+    local job=(prterun --allow-run-as-root --bind-to none -H "ash:2,elm:3" --map-by node -n 2 ./spawner)
     need prterun
     need_component boot/pmix
     make_hosts
-    spawns_by_itself prterun
-}
-
-test_open_mpi_spawns() {
-    need mpirun.openmpi
-    need_component boot/pmix
-    make_hosts
-    spawns_by_itself mpirun.openmpi
+    use_program spawner
+    succeeds on ash timeout 20 "${job[@]}" place 3
+    expect_equal "$out" "universe 5: ash elm elm and the parent lives"
+    succeeds on ash timeout 20 "${job[@]}" place 2 elm
+    expect_equal "$out" "universe 5: elm elm and the parent lives"
+    succeeds on ash timeout 20 "${job[@]}" share 3
+    expect_equal "$(sort <<<"$out")" "$(printf '%s\n' 'ash: '{2,2} 'elm: '{3,3,3})"
+    succeeds on ash timeout 20 "${job[@]}" place 5
+    expect_contains "$out" "the parent lives"
+    run on ash timeout 20 "${job[@]}" kill 2
+    [[ $status != 124 ]] || fail "the job did not end"
+    expect_contains "$out" "the parent lives"
 }
 
 test_open_mpi() {
@@ -346,6 +357,7 @@ test_open_mpi() {
     export WEFT_MCA_component_path=
     keeps_the_contract pmix
     serves "signal 9"
+    succeeds on ash timeout 60 "${launch[@]}" ./peers spawn_one
     need orterun
     takes_over orterun
     spawns mpiexec --launcher orterun -H ash:2,elm:2

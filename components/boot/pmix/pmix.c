@@ -6,7 +6,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
+#include <unistd.h>
 #include <weft/boot.h>
+#include <weft/process.h>
 #include <weft/table.h>
 #include <weft/util.h>
 
@@ -14,7 +16,7 @@
 #define PMIX_FUNCTIONS(X) \
     X(PMIx_Init) X(PMIx_Finalize) X(PMIx_Abort) X(PMIx_Put) X(PMIx_Commit) X(PMIx_Fence) \
     X(PMIx_Get) X(PMIx_Get_nb) X(PMIx_Register_event_handler) \
-    X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Error_string)
+    X(PMIx_Publish) X(PMIx_Lookup) X(PMIx_Unpublish) X(PMIx_Spawn) X(PMIx_Error_string)
 /* clang-format on */
 
 #define PMIX_TRY(function, ...)                                                                    \
@@ -364,6 +366,109 @@ static int unpublish(const char *service)
                                   : failure(WEFT_ERR_SERVICE, "PMIx_Unpublish", status);
 }
 
+static pmix_info_t text_info(const char *key, const char *text)
+{
+    pmix_info_t info = flag(key);
+    info.value = (pmix_value_t){.type = PMIX_STRING, .data.string = (char *)text};
+    return info;
+}
+
+static bool is_for_children(const char *assignment)
+{
+    static const char *const ours_alone[] = {"PMIX_", "PRTE_", "OMPI_", "WEFT_MPIEXEC_"};
+    for (size_t i = 0; i < sizeof ours_alone / sizeof *ours_alone; i++)
+        if (strncmp(assignment, ours_alone[i], strlen(ours_alone[i])) == 0)
+            return false;
+    return true;
+}
+
+static size_t length_of(char *const *list)
+{
+    size_t count = 0;
+    while (list[count])
+        count++;
+    return count;
+}
+
+/* The variables are those with which Weft's mpiexec starts children on other hosts. */
+static char **children_environment(char *parent)
+{
+    char **all = calloc(length_of(environ) + 4, sizeof *all), **next = all;
+    if (!all)
+        return NULL;
+    for (char **each = environ; *each; each++)
+        if (is_for_children(*each))
+            *next++ = *each;
+    *next++ = parent;
+    *next++ = "WEFT_MPIEXEC_MANY_HOSTS=1";
+    if (!getenv("WEFT_MCA_btl_tcp_serve_other_hosts"))
+        *next = "WEFT_MCA_btl_tcp_serve_other_hosts=true";
+    return all;
+}
+
+/* The caller frees `argv` and `info`. */
+static bool describe_app(const weft_boot_program *program, char **environment, pmix_app_t *app)
+{
+    size_t arguments = length_of(program->arguments);
+    *app = (pmix_app_t){.cmd = (char *)program->command,
+                        .argv = calloc(arguments + 2, sizeof(char *)),
+                        .env = environment,
+                        .cwd = (char *)program->folder,
+                        .maxprocs = program->ranks,
+                        .info = program->host ? malloc(sizeof *app->info) : NULL};
+    if (!app->argv || (program->host && !app->info))
+        return false;
+    app->argv[0] = app->cmd;
+    memcpy(app->argv + 1, program->arguments, arguments * sizeof(char *));
+    if (program->host)
+        app->info[app->ninfo++] = text_info(PMIX_HOST, program->host);
+    return true;
+}
+
+static int start_apps(const pmix_app_t *apps, int count)
+{
+    pmix_info_t wishes[] = {text_info(PMIX_MAPBY, "slot:oversubscribe"),
+                            text_info(PMIX_BINDTO, "none")};
+    pmix_status_t status = pmix.PMIx_Spawn(wishes, 2, apps, (size_t)count, (pmix_nspace_t){0});
+    if (status == PMIX_ERR_NOT_SUPPORTED)
+        return weft_decline("this launcher cannot spawn");
+    return status == PMIX_SUCCESS ? WEFT_SUCCESS : failure(WEFT_ERR_SPAWN, "PMIx_Spawn", status);
+}
+
+/* The singleton daemon spawns where Weft's mpiexec has told it the free slots, and for a job that
+   listens on loopback alone. It also searches `path`, and reports a program that is missing. The
+   ranks of a job that Open MPI 4 has spawned fail to get each other's values across hosts. */
+static bool suits_launcher(const weft_boot_program *programs, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (programs[i].search || access(programs[i].command, X_OK) != 0 ||
+            *programs[i].command != '/')
+            return false;
+    return !getenv("WEFT_MPIEXEC_JOB_KEY") && !getenv("OMPI_MCA_orte_launch") &&
+           (weft_our_job->node_count > 1 || getenv("WEFT_MPIEXEC_MANY_HOSTS"));
+}
+
+static int spawn(const weft_boot_program *programs, int count, const char *parent)
+{
+    if (!suits_launcher(programs, count))
+        return weft_decline("this is for the singleton daemon to spawn");
+    char assignment[32 + WEFT_BOOT_NAME_BYTES];
+    snprintf(assignment, sizeof assignment, "WEFT_MPIEXEC_PARENT=%s", parent);
+    char **environment = children_environment(assignment);
+    pmix_app_t *apps = calloc((size_t)count, sizeof *apps);
+    bool has_memory = environment && apps;
+    for (int i = 0; i < count && has_memory; i++)
+        has_memory = describe_app(&programs[i], environment, &apps[i]);
+    int result = has_memory ? start_apps(apps, count) : weft_out_of_memory();
+    for (int i = 0; i < count && apps; i++) {
+        free(apps[i].argv);
+        free(apps[i].info);
+    }
+    free(apps);
+    free(environment);
+    return result;
+}
+
 static const weft_boot_ops ops = {.open = open_launcher,
                                   .map_nodes = map_nodes,
                                   .put = put,
@@ -374,6 +479,7 @@ static const weft_boot_ops ops = {.open = open_launcher,
                                   .publish = publish,
                                   .unpublish = unpublish,
                                   .look_up = look_up,
+                                  .spawn = spawn,
                                   .map_blocks = map_blocks,
                                   .next_dead_rank = next_dead_rank};
 
