@@ -51,7 +51,8 @@ static int write_header(int file)
     WEFT_TRY(weft_node_extend(file, header_bytes(weft_node.size)));
     WEFT_TRY(map_header(file, weft_node.size, &weft_node.own));
     weft_node_header *header = weft_node.own.header;
-    header->size = header->member_end = weft_node.size;
+    header->size = weft_node.size;
+    header->member_end = weft_node.size;
     header->end = header_bytes(weft_node.size);
     if (weft_node.size > 1)
         header->quota = weft_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
