@@ -207,6 +207,16 @@ static int start(weft_request *request)
     return WEFT_SUCCESS;
 }
 
+/* A network library may still hold the end of a message that is complete here. So a call counts as
+   pending work until the program collects it. */
+static int start_for_program(weft_request *request)
+{
+    start(request);
+    if (!request->done && !request->is_async)
+        weft_request_begin_async(request);
+    return WEFT_SUCCESS;
+}
+
 static int destroy(weft_request *request)
 {
     weft_plan_put(request->context);
@@ -224,7 +234,7 @@ static void describe(weft_request *request, weft_report *report)
 }
 
 static const weft_request_ops request_ops = {
-    .start = start, .destroy = destroy, .describe = describe};
+    .start = start_for_program, .destroy = destroy, .describe = describe};
 
 static int run_blocking(weft_plan *plan)
 {
@@ -272,7 +282,7 @@ int weft_plan_execute(weft_plan *plan, weft_comm *comm, weft_call *form)
     request->context = plan;
     form->request = plan->request = request;
     if (!form->persistent)
-        return start(request);
+        return start_for_program(request);
     request->persistent = request->done = true;
     request->active = false;
     return WEFT_SUCCESS;

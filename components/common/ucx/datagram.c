@@ -30,6 +30,8 @@ static void on_sent(void *request, ucs_status_t status, void *packet)
     net_endpoint *to = sent->to;
     if (request)
         weft_ucx.ucp_request_free(request);
+    if (request && !sent->head.notice)
+        weft_async_end();
     --*(sent->head.notice ? &to->notices : &to->packets);
     SLIST_INSERT_HEAD(&((ucx_transport *)to->transport)->free_packets, sent, link);
     if (WEFT_UNLIKELY(status != UCS_OK))
@@ -85,6 +87,8 @@ int weft_ucx_send(net_endpoint *to, net_notice notice, const weft_btl_header *he
                                  &made->head, sizeof made->head + made->head.bytes, &param);
     if (!UCS_PTR_IS_PTR(request))
         on_sent(NULL, UCS_PTR_STATUS(request), made);
+    else if (!notice)
+        weft_async_begin(); /* the pml takes it as sent, but UCX has queued it */
     if (WEFT_UNLIKELY(notice >= NET_FINALIZED) && self->uses_verbs && !UCS_PTR_IS_ERR(request))
         flush((ucx_endpoint *)to);
     return WEFT_SUCCESS;

@@ -274,9 +274,32 @@ int weft_raccumulate(const void *origin, int64_t origin_count, weft_datatype *or
     return issue(win, &access, true, request);
 }
 
+/* The accumulates' fast path: an array of one predefined type, in mapped memory. */
+static inline bool update_mapped(weft_win *win, weft_access *access, int *result)
+{
+    weft_datatype *type = access->type;
+    char *target;
+    if (!access->count || type->element != type ||
+        !find_mapped(win, access->rank, access->offset, access->count, type, &target))
+        return false;
+    access->offset = target - win->parts[access->rank].mapped;
+    fence_before_get();
+    win->accessed = win->stored = true;
+    if ((*result = check_operator(access->op, type)) == WEFT_SUCCESS)
+        *result = win->osc->ops->atomic(win->osc, access);
+    return true;
+}
+
 int weft_accumulate(const void *origin, int64_t origin_count, weft_datatype *origin_type, int rank,
                     int64_t disp, int64_t count, weft_datatype *type, weft_op *op, weft_win *win)
 {
+    if (WEFT_LIKELY(origin_type == type && origin_count == count && op != WEFT_OP(NO_OP))) {
+        weft_access access = access_to(rank, disp, count, type, op);
+        access.origin = (weft_items){(void *)origin, count, type, count * type->size};
+        int result;
+        if (update_mapped(win, &access, &result))
+            return result;
+    }
     return weft_raccumulate(origin, origin_count, origin_type, rank, disp, count, type, op, win,
                             NULL);
 }
