@@ -6,6 +6,8 @@
 
 enum {
     MAX_PACKETS_A_POLL = 64,
+    MAX_BYTES_A_POLL =
+        8 << 10,       /* more may be copied as unexpected, after the wait could have ended */
     ALWAYS_POLLED = 4, /* so few channels cost less than dropping them */
     POLLS_A_SWEEP = 4096,
     MIN_SWEEP_NS = 2000000, /* after which a sender's store has surely landed */
@@ -95,7 +97,9 @@ static inline bool drain(endpoint *from)
     int taken = 0;
     if (WEFT_UNLIKELY(from->offers))
         protocol_note_presence(from);
-    while (take_packet(from) && ++taken < MAX_PACKETS_A_POLL && has_packet(from)) {
+    uint32_t data_before = from->in.data;
+    while (take_packet(from) && ++taken < MAX_PACKETS_A_POLL &&
+           from->in.data - data_before < MAX_BYTES_A_POLL && has_packet(from)) {
     }
     atomic_signal_fence(memory_order_seq_cst);
     if (WEFT_UNLIKELY(atomic_load_explicit(&from->in.shared->wants_space, memory_order_relaxed)))

@@ -68,7 +68,7 @@ static int64_t look_at_sender(endpoint *sender)
 }
 
 /* Times are compared as unsigned, since processes in different time namespaces disagree on them. */
-protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t bytes)
+protocol protocol_choose(endpoint *sender, sm_ticket *ticket, int64_t bytes)
 {
     if (!ticket->offered_at || weft_is_progress_thread())
         return SINGLE_COPY;
@@ -79,5 +79,8 @@ protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t byte
     uint64_t max_gap = (uint64_t)(PRESENCE_NS + weft_min(bytes, MAX_GAP_BYTES) / BYTES_A_NS);
     if (sender->polled_at >= ticket->offered_at && (uint64_t)(now - sender->polled_at) < max_gap)
         return PACKETS;
-    return (uint64_t)(now - ticket->offered_at) < (uint64_t)GRACE_NS ? UNDECIDED : SINGLE_COPY;
+    /* In an exchange, the sender is probably as late as we are. */
+    if (!ticket->awaited_since)
+        ticket->awaited_since = sender->offers ? now : ticket->offered_at;
+    return (uint64_t)(now - ticket->awaited_since) < (uint64_t)GRACE_NS ? UNDECIDED : SINGLE_COPY;
 }

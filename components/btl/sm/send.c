@@ -104,13 +104,14 @@ static uint32_t piece_of(const endpoint *to, const weft_cursor *payload)
 
 /* The first touch of a page costs a fault on both sides, but a long ring is faster in the end,
    since the receiver's cache has dropped a line by the time it is written again. So the part in
-   use grows by one payload a lap, and at once when the receiver falls behind. */
+   use grows by one payload a lap, and at once for long messages or when the receiver falls behind.
+ */
 static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes)
 {
     if (offset + bytes > to->out.ring_bytes)
         return true;
     uint32_t unread = to->out.data - atomic_load(&to->out.shared->data_read);
-    bool rewinds = offset >= MIN_USED && unread + bytes <= offset / 2;
+    bool rewinds = bytes < MIN_PIECE && offset >= MIN_USED && unread + bytes <= offset / 2;
     uint32_t wanted = rewinds ? to->touched + bytes : offset + bytes + PAGE;
     to->touched = (uint32_t)weft_min(wanted, to->out.ring_bytes);
     return rewinds;

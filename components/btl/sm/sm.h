@@ -136,8 +136,9 @@ int sm_arm(void);
 
 typedef struct sm_ticket {
     char *address;
-    int64_t offered_at; /* 0 where packets cannot be faster */
-    bool is_unchanged;  /* since it was last sent to this receiver */
+    int64_t offered_at;    /* 0 where packets cannot be faster */
+    int64_t awaited_since; /* the receiver's */
+    bool is_unchanged;     /* since it was last sent to this receiver */
 } sm_ticket;
 
 typedef enum protocol { SINGLE_COPY, PACKETS, UNDECIDED } protocol;
@@ -147,7 +148,7 @@ sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data);
 void protocol_note_presence(endpoint *receiver);
 
 /* At the receiver. UNDECIDED lasts a few microseconds, in which the sender may start to wait. */
-protocol protocol_choose(endpoint *sender, const sm_ticket *ticket, int64_t bytes);
+protocol protocol_choose(endpoint *sender, sm_ticket *ticket, int64_t bytes);
 
 /* bulk.c */
 
