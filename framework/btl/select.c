@@ -21,6 +21,8 @@ static btl *btls; /* in falling priority */
 static size_t btl_count;
 static weft_btl_user user = {.lost = weft_peer_lose};
 
+int64_t weft_max_passive_receive = -1;
+
 static bool is_always_settled(void)
 {
     return true;
@@ -37,6 +39,8 @@ static int open_one(btl *self)
     WEFT_TRY(result);
     weft_candidate_chosen(self->candidate);
     self->ops = ops;
+    if (weft_our_job->size == 1 || (ops->connects_node_at_once && weft_our_job->node_count == 1))
+        weft_max_passive_receive = WEFT_BTL_WHOLE;
     self->source = (weft_source){.poll = ops->poll,
                                  .arm = ops->arm,
                                  .settled = ops->settled ? ops->settled : is_always_settled};

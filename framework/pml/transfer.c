@@ -1,7 +1,18 @@
 /* Sends and receives as requests, and the way into the pml for other frameworks. */
 #include "pml/transfer.h"
 
+#include <weft/peer.h>
+
 #include "util/text.h"
+
+/* A short message is buffered, so its sender waits only for a connection. */
+bool weft_receive_is_awaited(const weft_transfer *receive)
+{
+    if (receive->count * receive->type->size > WEFT_BTL_WHOLE || receive->peer < 0)
+        return true;
+    const weft_peer *from = weft_peer_find(weft_group_proc(receive->comm->peers, receive->peer));
+    return !from || !from->packets_received;
+}
 
 void weft_transfer_describe(const weft_transfer *transfer, const char *what, weft_report *report)
 {

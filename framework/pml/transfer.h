@@ -4,6 +4,7 @@
 
 #include <weft/btl.h>
 
+#include "btl/select.h"
 #include "pml/select.h"
 #include "progress/request.h"
 
@@ -53,14 +54,17 @@ static inline bool weft_request_is_receive(const weft_request *request)
     return request->ops->kind == WEFT_REQUEST_RECEIVE;
 }
 
-/* Whether a peer may have to wait for this started send or receive. A short message is buffered,
-   so its sender does not wait for the receive. */
+/* Whether a sender may have to wait for this posted receive. */
+bool weft_receive_is_awaited(const weft_transfer *receive);
+
+/* Whether a peer may have to wait for this started send or receive. */
 static inline bool weft_request_needs_progress(const weft_request *request)
 {
     const weft_transfer *transfer = &request->transfer;
     return !request->done && (weft_request_is_send(request) ||
                               (weft_request_is_receive(request) &&
-                               transfer->count * transfer->type->size > WEFT_BTL_WHOLE));
+                               transfer->count * transfer->type->size > weft_max_passive_receive &&
+                               weft_receive_is_awaited(transfer)));
 }
 
 struct weft_session;

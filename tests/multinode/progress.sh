@@ -17,6 +17,7 @@ before_cases() {
 overlaps() {
     need_component "$1"
     succeeds "${job[@]}" --mca osc p2p --mca coll p2p "${@:2}" "$scratch/overlap"
+    succeeds "${job[@]}" "${@:2}" "$scratch/overlap" first
     succeeds "${job[@]}" "${@:2}" "$scratch/stress" 40 1
 }
 

@@ -58,7 +58,8 @@ static weft_btl_ops ops = {.open = open_sm,
                            .arm = sm_arm,
                            .offer = sm_offer,
                            .fetch = sm_fetch,
-                           .withdraw = sm_withdraw};
+                           .withdraw = sm_withdraw,
+                           .connects_node_at_once = true};
 
 WEFT_COMPONENT(btl, sm, .aliases = "vader", .summary = "Shared memory, within a node",
                .priority = 90, .params = params, .ops = &ops);

@@ -141,6 +141,9 @@ typedef struct weft_btl_ops {
     /* Ends when the earlier puts to rma->remote have taken effect. If it is NULL, a put has taken
        effect when it ends. Otherwise only its buffer is free by then. */
     int (*flush)(weft_btl_rma *rma);
+
+    /* It reaches every other rank of this node, with a first packet that needs no answer. */
+    bool connects_node_at_once;
 } weft_btl_ops;
 
 enum { WEFT_BTL_WHOLE = 512 };

@@ -59,9 +59,9 @@ static inline int weft_irecv(void *buffer, int64_t count, weft_datatype *type, i
     weft_request *made = *request = weft_request_take(&weft_receive_ops, &comm->object);
     weft_transfer transfer = weft_transfer_of(buffer, count, type, source, tag, comm);
     weft_transfer_copy(&made->transfer, &transfer);
-    bool is_long = count * type->size > WEFT_BTL_WHOLE;
+    bool may_be_awaited = count * type->size > weft_max_passive_receive;
     weft_pml.start_receive(made);
-    if (is_long && !made->done)
+    if (may_be_awaited && !made->done && weft_receive_is_awaited(&made->transfer))
         weft_request_begin_async(made);
     return WEFT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 // run: -n 2
 // run: -n 2 --mca single_copy false
 // run: -n 2 --mca btl self,tcp --mca osc p2p --mca coll p2p
+// run: -n 2 --mca btl self,tcp -- first
 // run: -n 2 --mca btl self,unix --mca osc p2p
 #include <dirent.h>
 #include <unistd.h>
@@ -151,13 +152,30 @@ static int count_threads(void)
     return count;
 }
 
-int main(void)
+/* The job's first message needs a connection, which a rank that computes must accept. */
+static void first_message(const char *name)
+{
+    MPI_Request request;
+    snprintf(flag, sizeof flag, "overlap-%s-%d.tmp", name, (int)getppid());
+    if (rank == 0)
+        MPI_Isend(&out[7], 1, MPI_INT, 1, 0, WORLD, &request);
+    else
+        MPI_Irecv(in, 1, MPI_INT, 0, 0, WORLD, &request);
+    finish_alone(1, &request);
+    EXPECT_EQUAL(in[0], rank == 1 ? 7 : 0);
+}
+
+int main(int argc, char **argv)
 {
     if (is_checked())
         return 77; /* the check makes a collective wait until all have started it */
     start_test(MPI_THREAD_SINGLE);
     for (int place = 0; place < LENGTH(out); place++)
         out[place] = place;
+    if (argc > 1) {
+        first_message(argv[1]);
+        return MPI_Finalize();
+    }
     snprintf(flag, sizeof flag, "overlap-%d.tmp", (int)getpid());
     int threads = count_threads();
     MPI_Bcast(flag, sizeof flag, MPI_CHAR, 0, WORLD);
