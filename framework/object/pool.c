@@ -42,6 +42,7 @@ bool weft_pool_grow(weft_pool *pool)
     weft_pools[pool->kind] = pool;
     for (int place = first + WEFT_CHUNK_OBJECTS - 1; place >= first; place--) {
         weft_object *object = weft_pooled_object_at(pool->kind, WEFT_FIRST_INDEX + place);
+        memset(object, 0, pool->object_bytes);
         *object = (weft_object){.kind = (uint8_t)pool->kind, .index = WEFT_FIRST_INDEX + place};
         weft_pool_put(pool, object);
     }

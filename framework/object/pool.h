@@ -28,8 +28,8 @@ typedef struct weft_pool {
 
 bool weft_pool_grow(weft_pool *pool);
 
-/* An object with one reference, whose fields past the header are left as they were. NULL, with
-   the message set, where memory has run out. */
+/* An object with one reference, whose fields past the header are left as they were, or are zero.
+   NULL, with the message set, where memory has run out. */
 static inline void *weft_pool_take(weft_pool *pool)
 {
     if (WEFT_UNLIKELY(!pool->spare) && !weft_pool_grow(pool))

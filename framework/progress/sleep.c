@@ -22,19 +22,6 @@ static void add(weft_sleep_set *set, int armed)
     set->is_busy |= armed == WEFT_ARM_BUSY;
 }
 
-/* UCX stays busy for as long as a send waits for a peer that computes. That must not keep a core
-   spinning, nor the idle checks from running. */
-static void limit_busy_turns(weft_sleep_set *set)
-{
-    enum { MAX_BUSY_TURNS = 16 };
-    static int turns;
-    turns = set->is_busy ? turns + (turns <= MAX_BUSY_TURNS) : 0;
-    if (turns > MAX_BUSY_TURNS) {
-        set->is_busy = false;
-        set->must_poll = true;
-    }
-}
-
 weft_sleep_set weft_arm_all(struct pollfd *descriptors, int own)
 {
     weft_sleep_set set = {.descriptors = descriptors};
@@ -42,7 +29,6 @@ weft_sleep_set weft_arm_all(struct pollfd *descriptors, int own)
     add(&set, weft_doorbell_arm());
     for (const weft_source *source = weft_sources; source; source = source->next)
         add(&set, source->arm ? source->arm() : WEFT_ARM_DOORBELL);
-    limit_busy_turns(&set);
     return set;
 }
 

@@ -3,6 +3,9 @@
 # shellcheck source=network.sh
 source "$SOURCE_TREE/tests/multinode/network.sh"
 
+# Uninitialised memory must not disturb the count of pending work.
+export MALLOC_PERTURB_=254
+
 job=(mpiexec --timeout 120 -n 2)
 
 before_cases() {

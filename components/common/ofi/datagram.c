@@ -21,6 +21,7 @@ typedef struct buffer {
     ofi_endpoint *to;
     void *descriptor;
     int size_class;
+    bool is_async;
     net_datagram head; /* its payload follows */
 } buffer;
 
@@ -103,11 +104,19 @@ static void on_sent(ofi_operation *operation, const struct fi_cq_tagged_entry *e
     buffer *sent = (buffer *)operation;
     net_endpoint *to = &sent->to->net;
     --*(sent->head.notice ? &to->notices : &to->packets);
+    if (sent->is_async)
+        weft_async_end();
     release_buffer(sent);
     if (WEFT_UNLIKELY(error)) {
         (void)weft_ofi_explain(sent->to, error);
         weft_endpoint_fail(to);
     }
+}
+
+/* The pml takes a packet as sent, but the provider may have queued a long one, or one of many. */
+static bool may_need_polls(const net_endpoint *to, int64_t bytes)
+{
+    return bytes > 16 << 10 || to->packets >= 8;
 }
 
 int send_datagram(net_endpoint *to, net_notice notice, const weft_btl_header *header,
@@ -140,6 +149,8 @@ int send_datagram(net_endpoint *to, net_notice notice, const weft_btl_header *he
     *payload = rest;
     ++*(notice ? &to->notices : &to->packets);
     to->next_to_send++;
+    if ((made->is_async = !notice && may_need_polls(to, bytes)))
+        weft_async_begin();
     if (WEFT_UNLIKELY(error)) {
         weft_set_message("%s", weft_ofi_error_text(error));
         on_sent(&made->operation, NULL, (int)-error);

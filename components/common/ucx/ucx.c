@@ -249,10 +249,15 @@ void weft_ucx_close(ucx_transport *self)
     weft_ucx.ucp_cleanup(self->context);
 }
 
+/* UCX stays busy for as long as a send waits for a peer that computes. That must not keep a core
+   spinning, nor the checks for dead peers from running. */
 int weft_ucx_arm(ucx_transport *self)
 {
+    enum { MAX_BUSY_TURNS = 16 };
+    static int busy_turns;
     ucs_status_t status = weft_ucx.ucp_worker_arm(self->worker);
-    if (status == UCS_ERR_BUSY)
+    busy_turns = status == UCS_ERR_BUSY ? busy_turns + (busy_turns <= MAX_BUSY_TURNS) : 0;
+    if (busy_turns > 0 && busy_turns <= MAX_BUSY_TURNS)
         return WEFT_ARM_BUSY;
     return status != UCS_OK || net_has_due(&self->net) ? WEFT_ARM_POLL_ME : self->wait_descriptor;
 }
