@@ -321,8 +321,9 @@ test_prterun() {
     need prterun
     need_component boot/pmix
     make_hosts
-    launch=(prterun --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4 -x WEFT_MCA_component_path)
-    export WEFT_MCA_component_path=
+    launch=(prterun --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4
+        -x WEFT_MCA_component_path -x WEFT_MCA_sharedfp)
+    export WEFT_MCA_component_path="" WEFT_MCA_sharedfp=""
     keeps_the_contract pmix
     serves "signal 9"
     takes_over prterun
@@ -353,8 +354,9 @@ test_open_mpi() {
     need mpirun.openmpi
     need_component boot/pmix
     make_hosts
-    launch=(mpirun.openmpi --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4 -x WEFT_MCA_component_path)
-    export WEFT_MCA_component_path=
+    launch=(mpirun.openmpi --allow-run-as-root --bind-to none -H "ash:2,elm:2" -n 4
+        -x WEFT_MCA_component_path -x WEFT_MCA_sharedfp)
+    export WEFT_MCA_component_path="" WEFT_MCA_sharedfp=""
     keeps_the_contract pmix
     serves "signal 9"
     succeeds on ash timeout 60 "${launch[@]}" ./peers spawn_one

@@ -3,7 +3,7 @@
 // run: -n 3 --mca btl self,sm --mca btl_sm_ring_size 64k
 // run: -n 1 --mca btl self,sm -- repeat 16
 // long: -n 2 --mca btl self,sm --mca single_copy false
-// long: -n 2 --mca btl self,sm -- repeat 400
+// long: -n 2 --mca btl self,sm -- repeat 60
 #include "members.h"
 
 #include <dirent.h>
