@@ -56,7 +56,8 @@ run_as_in() {
     line=$(sed -n 's,^// run: ,,p' "$1" | head -n 1)
     read -ra options <<<"${line%% -- *}"
     [[ $line != *' -- '* ]] || read -ra arguments <<<"${line#* -- }"
-    succeeds mpiexec --timeout 100 "${options[@]}" ./program "${arguments[@]}"
+    WEFT_MCA_component_path=$BUILD_TREE/tests/components/.libs \
+        succeeds mpiexec --timeout 100 "${options[@]}" ./program "${arguments[@]}"
 }
 
 run_suite() {
@@ -74,7 +75,7 @@ suite=(
 )
 # Those that look into the core, or need more of our build, are no programs for another MPI.
 mapfile -t whole_suite < <(cd "$SOURCE_TREE/tests" && grep -l '^// run: ' mpi/*/*.c |
-    xargs grep -LE '#include ("(util|mca|shmem|progress)/|<weft/|<every_function)|profiled_calls')
+    xargs grep -LE '#include ("(util|mca|object|shmem|progress)/|<weft/|<every_function)|profiled_calls|fault_refuse')
 
 test_the_suite_with_mpichs_abi() {
     run_suite mpich "${suite[@]}"
