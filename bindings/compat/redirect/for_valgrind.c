@@ -3,7 +3,7 @@
    libraries in a list that redirect.so has made. */
 #include "redirect.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stddef.h>
 
 static const char *libraries = "";
