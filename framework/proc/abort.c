@@ -3,6 +3,7 @@
 #include "proc/private.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -93,4 +94,16 @@ _Noreturn void weft_runtime_abort(int status, const char *message)
         funlockfile(stdout);
     }
     tell_launcher(0);
+}
+
+void weft_note_lack_of_memory(const char *what)
+{
+    static int64_t first, latest;
+    int64_t time = weft_now();
+    if (time - latest > WEFT_SECOND / 4)
+        first = time;
+    latest = time;
+    if (latest - first >= 5 * WEFT_SECOND)
+        weft_runtime_abort(WEFT_ERR_NO_MEM,
+                           weft_label("for 5 seconds there has been no memory for %s", what));
 }

@@ -10,9 +10,7 @@
    program calls MPI again. */
 #include "progress/thread.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <weft/descriptor.h>
@@ -24,6 +22,7 @@
 #include "shmem/doorbell.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/start_thread.h"
 
 static const int64_t MIN_INTERVAL_NS = 250 * WEFT_MICROSECOND;
 static const int64_t MAX_INTERVAL_NS = 4 * WEFT_MILLISECOND;
@@ -218,16 +217,11 @@ static void *run(void *unused)
 
 static bool start(void)
 {
-    sigset_t all, before; /* the program's signals are not for this thread */
     if (timer < 0 && (timer = weft_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))) < 0)
         return false;
     atomic_store(&must_stop, false);
     atomic_store(&interval, MIN_INTERVAL_NS);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return errno == 0;
+    return weft_start_thread(&thread, run, NULL);
 }
 
 void weft_thread_wake_if_needed(void)

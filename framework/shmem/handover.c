@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -16,6 +15,7 @@
 #include <weft/wait.h>
 
 #include "util/clock.h"
+#include "util/start_thread.h"
 
 static const int64_t RETRY_NS = 50 * WEFT_MICROSECOND, GIVE_UP_NS = 30 * WEFT_SECOND;
 
@@ -129,11 +129,7 @@ static bool start_server(void)
     if (pthread_atfork(NULL, NULL, drop_listener) != 0)
         return false;
     pthread_t thread;
-    sigset_t all, before; /* the program's signals are not for our thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, serve, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool started = weft_start_thread(&thread, serve, NULL);
     if (started)
         pthread_detach(thread);
     return started;

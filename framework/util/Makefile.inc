@@ -16,6 +16,7 @@ libweft_la_SOURCES += \
     %D%/resource.h \
     %D%/source_line.c \
     %D%/source_line.h \
+    %D%/start_thread.h \
     %D%/table.c \
     %D%/text.c \
     %D%/text.h \

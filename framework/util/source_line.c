@@ -1,9 +1,13 @@
 /* Finds source lines with libdw, which is loaded on first use. */
 #include "util/source_line.h"
 
+#include "util/start_thread.h"
 #include "util/text.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #ifdef HAVE_LIBDW
 
@@ -202,4 +206,35 @@ const char *weft_source_line(pid_t process, uintptr_t address)
 {
     const char *line = find_line(process, address - 1);
     return line ? line : weft_label("%#" PRIxPTR, address - 1);
+}
+
+typedef struct own_line {
+    uintptr_t address;
+    char text[256];
+} own_line;
+
+/* libdw keeps files open, which must not get the numbers of closed standard streams. */
+static void *find_own_line(void *sought)
+{
+    own_line *line = sought;
+    bool is_held[STDERR_FILENO + 1];
+    for (int standard = 0; standard <= STDERR_FILENO; standard++)
+        is_held[standard] =
+            fcntl(standard, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) == standard;
+    snprintf(line->text, sizeof line->text, "%s", weft_source_line(getpid(), line->address));
+    for (int standard = 0; standard <= STDERR_FILENO; standard++)
+        if (is_held[standard])
+            close(standard);
+    return NULL;
+}
+
+/* libdw takes 150 KiB of stack, which the calling thread may not have. */
+const char *weft_own_source_line(uintptr_t address)
+{
+    own_line line = {.address = address};
+    pthread_t thread;
+    if (!weft_start_thread(&thread, find_own_line, &line))
+        return weft_source_line(0, address);
+    pthread_join(thread, NULL);
+    return weft_label("%s", line.text);
 }

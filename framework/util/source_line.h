@@ -12,6 +12,9 @@
    is one of weft_label's. Not for two threads at once. */
 const char *weft_source_line(pid_t process, uintptr_t address);
 
+/* The same for this process, from inside an MPI call. */
+const char *weft_own_source_line(uintptr_t address);
+
 /* The symbol of the function that made that call, or NULL. */
 const char *weft_function_name(pid_t process, uintptr_t address);
 

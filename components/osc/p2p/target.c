@@ -321,6 +321,7 @@ static void take_batch(weft_request *listener)
     const batch_header *header = (const batch_header *)self->batch;
     job *work = malloc(sizeof *work + header->reply_bytes + sizeof(failure));
     if (!work) {
+        weft_note_lack_of_memory("another rank's access to a window");
         weft_request_then_background(listener, take_batch); /* sent replies will free memory */
         return;
     }

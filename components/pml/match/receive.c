@@ -165,15 +165,8 @@ static __attribute__((cold)) int refuse_for_now(peer *from)
 {
     if (from)
         from->base.packets_received--;
-    static int64_t first, latest;
-    int64_t time = weft_now();
-    if (time - latest > WEFT_SECOND / 4)
-        first = time;
-    latest = time;
-    if (latest - first < 5 * WEFT_SECOND)
-        return WEFT_AGAIN;
-    weft_runtime_abort(WEFT_ERR_NO_MEM,
-                       "pml/match: for 5 seconds there has been no memory for a message");
+    weft_note_lack_of_memory("a message");
+    return WEFT_AGAIN;
 }
 
 static inline bool is_envelope(const weft_btl_header *header)

@@ -53,7 +53,7 @@ weft_location weft_location_of(weft_call_site site)
     if (!sites_are_equal(kept[slot].site, site)) {
         kept[slot].site = site;
         snprintf(kept[slot].location.text, sizeof kept[slot].location.text, "%s at %s",
-                 site.function, weft_source_line(getpid(), (uintptr_t)weft_caller_of(&site)));
+                 site.function, weft_own_source_line((uintptr_t)weft_caller_of(&site)));
     }
     return kept[slot].location;
 }

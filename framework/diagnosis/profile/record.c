@@ -283,7 +283,7 @@ static void count_site(const void *node, VISIT visit, void *unused)
     const site *each = *(site *const *)node;
     if (visit != postorder && visit != leaf)
         return;
-    const char *line = weft_source_line(getpid(), each->caller);
+    const char *line = weft_own_source_line(each->caller);
     add_counts(row_for(weft_label("%s at %s", each->function, line), WEFT_ROW_SITE), &each->counts);
     add_counts(row_for(each->function, WEFT_ROW_FUNCTION), &each->counts);
 }

@@ -54,6 +54,10 @@ const char *weft_proc_label(weft_proc proc);
  */
 _Noreturn void weft_runtime_abort(int status, const char *message);
 
+/* For a component that keeps retrying an allocation, with no call to return an error to. Ends the
+   job once such retries have gone on for 5 seconds. `what` is as in "a message". */
+void weft_note_lack_of_memory(const char *what) __attribute__((cold));
+
 /* Puts a copy of an address on our card. Only while the pml or a btl opens. */
 int weft_card_add(const char *name, const void *address, size_t bytes);
 

@@ -2,13 +2,13 @@
 #include "mpi/io/worker.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <weft/descriptor.h>
 
 #include "progress/progress.h"
+#include "util/start_thread.h"
 
 enum { MAX_WORKERS = 4 };
 
@@ -83,12 +83,8 @@ static bool collect(void)
 /* The thread blocks all signals, so that the program's own threads get them. */
 static bool spawn(weft_work *work)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_worker, work) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool started = weft_start_thread(&thread, run_worker, work);
     if (started)
         pthread_detach(thread);
     return started;

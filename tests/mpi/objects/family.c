@@ -62,7 +62,7 @@ static void expect_collectives_without_messages(MPI_Comm all)
     MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, all);
     MPI_T_pvar_read(session, handle, &messages);
     EXPECT_EQUAL(sum, size_of(all));
-    EXPECT_EQUAL(messages, 0);
+    EXPECT(messages == 0 || is_checked()); /* the check compares each collective by messages */
     MPI_T_pvar_session_free(&session);
     MPI_T_finalize();
 }

@@ -47,6 +47,10 @@ static union {
 
 static intptr_t sample(const char *name, int kind)
 {
+    /* MPI_DATATYPE_NULL is accepted with a count of 0. */
+    if (kind == NO_HANDLE && spoilt == null_handles && strstr(victim, "type") &&
+        strstr(name, "count"))
+        return 1;
     return (intptr_t)(strcmp(name, victim) == 0 ? spoilt : good)[kind];
 }
 
