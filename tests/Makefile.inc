@@ -74,7 +74,8 @@ check-prepare: $(check_LTLIBRARIES)
 # The slow, large and privileged tests: the scripts in LONG_TESTS, and the long parts of the others.
 # They run in parallel. The slowest start first, so that none runs alone at the end, and the soak
 # has a job slot of its own, since its time is fixed.
-SLOWEST_TESTS = tests/mpi/endurance/soak tests/sanitizers/faults/faults.sh \
+SLOWEST_TESTS = tests/mpi/endurance/soak tests/multinode/verbs.sh \
+    tests/sanitizers/faults/faults.sh tests/multinode/cluster-launchers.sh \
     tests/sanitizers/races.sh tests/fuzz/fuzz.sh tests/tools/builds/compilers.sh \
     tests/tools/builds/release.sh tests/tools/check-everything.sh
 TESTS_WITH_LONG_PARTS = $(patsubst %.c,%,$(shell cd $(srcdir) && \

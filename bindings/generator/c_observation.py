@@ -1,4 +1,4 @@
-"""How a wrapper describes its call to an observer: the fields of progress/call.h's weft_seen_call."""
+"""How a wrapper describes its call to an observer: the fields of a weft_seen_call."""
 
 from c_arguments import Argument
 from c_conditions import culprits, own_condition

@@ -40,6 +40,7 @@ fuzz() {
         succeeds "$programs/$1" -max_total_time=$((end - SECONDS + 1)) -runs=200000 -max_len=600 \
             -timeout=20 -print_final_stats=1 -verbosity=0 -print_funcs=0 \
             -artifact_prefix="$variant/$1-" "$1"
+        # shellcheck disable=SC2154 # succeeds sets it
         runs=$((runs + $(sed -n 's/.*number_of_executed_units: *//p' <<<"$err")))
     done
     echo "$1: $runs inputs"

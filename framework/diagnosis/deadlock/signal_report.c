@@ -3,6 +3,7 @@
 #include "diagnosis/deadlock/signal_report.h"
 
 #include "progress/idle.h"
+#include "util/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -58,6 +59,9 @@ static void on_signal(int number)
         reported_at = weft_now();
     }
     if (number == SIGTERM && is_still_ours(number)) {
+        /* The signal reaches other hosts later. A rank there must not see our end first. */
+        if (getpid() == rank_pid && weft_our_job->node_count > 1)
+            weft_nap(WEFT_SECOND / 2);
         signal(number, SIG_DFL);
         raise(number);
     }
