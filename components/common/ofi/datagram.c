@@ -38,21 +38,29 @@ static size_t buffer_bytes(const ofi_transport *self, int size_class)
            -alignof(buffer);
 }
 
-/* Adds buffers under one registration to a list. They last until exit. Gives libfabric's error. */
+/* Buffers under one registration. They last until exit, as the domain does. */
+struct ofi_slab {
+    struct ofi_slab *next;
+    alignas(buffer) char buffers[];
+};
+
+/* Adds a slab's buffers to a list. Gives libfabric's error. */
 static int add_buffers(ofi_transport *self, int size_class, size_t count, ofi_operation_list *list)
 {
     size_t each = buffer_bytes(self, size_class);
-    char *slab = malloc(count * each);
+    struct ofi_slab *slab = malloc(sizeof *slab + count * each);
     struct fid_mr *region = NULL;
     int error = slab ? 0 : -FI_ENOMEM;
     if (slab && self->info->domain_attr->mr_mode & FI_MR_LOCAL)
-        error = weft_ofi_register(self, slab, count * each, FI_SEND | FI_RECV, &region);
+        error = weft_ofi_register(self, slab->buffers, count * each, FI_SEND | FI_RECV, &region);
     if (error) {
         free(slab);
         return error;
     }
+    slab->next = self->slabs;
+    self->slabs = slab;
     for (size_t i = 0; i < count; i++) {
-        buffer *made = (buffer *)(slab + i * each);
+        buffer *made = (buffer *)(slab->buffers + i * each);
         *made = (buffer){.transport = self,
                          .descriptor = region ? fi_mr_desc(region) : NULL,
                          .size_class = size_class};

@@ -34,6 +34,7 @@ __attribute__((noinline)) void MPIR_Breakpoint(void)
 }
 
 static MPIR_PROCDESC *table;
+static strings paths; /* owns the table's names: a leak checker does not look into shared memory */
 static int size;
 static bool has_stopped;
 
@@ -55,6 +56,7 @@ void debugger_make_table(layout places)
     MPIR_PROCDESC *entry = table;
     for (const program *each = options.programs; each; each = each->next) {
         char *path = absolute_path(each->path);
+        strings_add(&paths, path);
         for (int i = 0; i < each->ranks; i++)
             entry++->executable_name = path;
     }
