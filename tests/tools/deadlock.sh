@@ -211,12 +211,21 @@ test_no_alarm_for_a_stopped_rank() {
     expect_equal "$status" 0
 }
 
+shows_the_debugger() {
+    kill -URG "$started"
+    grep -qsF "(a debugger is attached)" err
+}
+
 test_no_alarm_under_a_debugger() {
     need strace
     strace -o /dev/null true || skip "this system allows no tracing"
     use_program stuck
-    expect_status 124 mpiexec --timeout 3 ./stuck ring : strace -o /dev/null ./stuck ring
-    expect_contains "$err" "(a debugger is attached)"
+    start mpiexec --timeout 60 ./stuck ring : strace -o /dev/null ./stuck ring
+    eventually shows_the_debugger
+    sleep 3
+    kill "$started"
+    finish
+    expect_equal "$status" 143
 }
 
 test_no_alarm_for_a_connected_job() {

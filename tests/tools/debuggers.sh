@@ -8,6 +8,7 @@
 . "$SOURCE_TREE/tests/tools/fixtures/mpir.sh"
 
 unset DEBUGINFOD_URLS
+export LSAN_OPTIONS=detect_leaks=0 # LeakSanitizer cannot work in a traced process
 
 before_cases() {
     use_program peers

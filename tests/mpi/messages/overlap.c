@@ -152,6 +152,20 @@ static int count_threads(void)
     return count;
 }
 
+/* Blocking calls leave nothing pending. The exceptions are libfabric and UCX, which may refuse or
+   queue a packet, such as a long one or the first to a peer. */
+static void blocking_calls_start_no_thread(void)
+{
+    const char *btl = getenv("WEFT_MPIEXEC_MCA_btl"), *pml = getenv("WEFT_MPIEXEC_MCA_pml");
+    bool may_queue = pml || (btl && (strstr(btl, "ofi") || strstr(btl, "ucx")));
+    int threads = count_threads();
+    MPI_Bcast(flag, sizeof flag, MPI_CHAR, 0, WORLD);
+    MPI_Sendrecv(out, 100, MPI_INT, 1 - rank, 0, in, 100, MPI_INT, 1 - rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Allreduce(out, in, INTS / 8, MPI_INT, MPI_SUM, WORLD);
+    EXPECT(may_queue || count_threads() <= threads);
+}
+
 /* The job's first message needs a connection, which a rank that computes must accept. */
 static void first_message(const char *name)
 {
@@ -177,12 +191,7 @@ int main(int argc, char **argv)
         return MPI_Finalize();
     }
     snprintf(flag, sizeof flag, "overlap-%d.tmp", (int)getpid());
-    int threads = count_threads();
-    MPI_Bcast(flag, sizeof flag, MPI_CHAR, 0, WORLD);
-    MPI_Sendrecv(out, 100, MPI_INT, 1 - rank, 0, in, 100, MPI_INT, 1 - rank, 0, WORLD,
-                 MPI_STATUS_IGNORE);
-    MPI_Allreduce(out, in, INTS / 8, MPI_INT, MPI_SUM, WORLD);
-    EXPECT(count_threads() <= threads); /* blocking calls leave nothing pending */
+    blocking_calls_start_no_thread();
     for (int stride = 1; stride <= 2; stride++)
         for (int sender = 0; sender < 2; sender++)
             transfer(sender, stride);
