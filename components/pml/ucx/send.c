@@ -33,8 +33,10 @@ static __attribute__((noinline)) bool must_be_copied(const void *buffer, size_t 
     return false;
 }
 
-static inline __attribute__((always_inline)) int launch(tagged_op *op,
-                                                        const weft_transfer *transfer)
+/* FAST_CMPL has UCX copy up to UCX_RNDV_SEND_NBR_THRESH. That suits a sender that waits anyway:
+   both sides then copy at once, where a rendezvous leaves it all to the receiver. */
+static inline __attribute__((always_inline)) int
+launch_as(tagged_op *op, const weft_transfer *transfer, bool is_blocking)
 {
     ucp_request_param_t param;
     param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
@@ -42,7 +44,7 @@ static inline __attribute__((always_inline)) int launch(tagged_op *op,
     param.user_data = op;
     void *buffer = weft_cursor_address(&op->data);
     size_t count = (size_t)weft_cursor_left(&op->data);
-    if (count <= MAX_COPIED)
+    if (is_blocking || count <= MAX_COPIED)
         param.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
     if (WEFT_UNLIKELY(op->data.type) ||
         (count > MAX_UNREGISTERED && transport.uses_verbs && must_be_copied(buffer, count))) {
@@ -60,6 +62,18 @@ static inline __attribute__((always_inline)) int launch(tagged_op *op,
     return TAGGED_STARTED;
 }
 
+static inline __attribute__((always_inline)) int launch(tagged_op *op,
+                                                        const weft_transfer *transfer)
+{
+    return launch_as(op, transfer, false);
+}
+
+static inline __attribute__((always_inline)) int launch_blocking(tagged_op *op,
+                                                                 const weft_transfer *transfer)
+{
+    return launch_as(op, transfer, true);
+}
+
 int launch_send(tagged_op *op, const weft_transfer *transfer)
 {
     return launch(op, transfer);
@@ -74,5 +88,5 @@ void start_send(weft_request *request)
 
 int send_and_wait(const weft_transfer *transfer)
 {
-    return tagged_send_and_wait(transfer, &format, launch);
+    return tagged_send_and_wait(transfer, &format, launch_blocking);
 }
