@@ -109,11 +109,16 @@ void weft_access_apply(const weft_access *access, uintptr_t base)
 {
     const weft_datatype *type = access->type;
     const weft_items *result = &access->result;
-    if (access->count == 1 && type == type->element && type->contiguous && access->origin.bytes &&
-        access->origin.type == type && (!result->bytes || result->type == type))
-        update_element((char *)(base + (uintptr_t)access->offset), access->op,
-                       access->origin.buffer, access->compare,
+    char *target = (char *)(base + (uintptr_t)access->offset);
+    bool is_array = type == type->element && type->contiguous && access->origin.bytes &&
+                    access->origin.type == type;
+    if (is_array && access->count == 1 && (!result->bytes || result->type == type))
+        update_element(target, access->op, access->origin.buffer, access->compare,
                        result->bytes ? result->buffer : NULL, type);
+    else if (is_array && !result->bytes && access->op != WEFT_OP(REPLACE) &&
+             access->origin.bytes == access->count * type->size)
+        weft_op_apply_packed(access->op, access->origin.buffer, target, target, access->count,
+                             type);
     else
         apply_slow(access, base);
 }
