@@ -63,6 +63,10 @@ test_shared_memory() {
     for rank in 0 1 2; do
         install_for_rank $rank
     done
+    # One rank reads the loader's list while another loads a plugin, under a lock that the sanitizer
+    # does not see.
+    echo race:find_second_mpi >suppressions
+    TSAN_OPTIONS+=:suppressions=$PWD/suppressions
     run_as_threads 2 mpi/messages/stress.c 150 1
     WEFT_MCA_single_copy=false WEFT_MCA_btl_sm_ring_size=16k run_as_threads 3 mpi/messages/stress.c
     run_as_threads 2 mpi/collectives/random.c
