@@ -52,10 +52,17 @@ static int lose_on_error(weft_peer *peer, int result)
     return result;
 }
 
+/* For a lookup's retries, which have no call to return an error from. */
+static void note_result(weft_peer *peer, int result)
+{
+    if (lose_on_error(peer, result) == WEFT_ERR_NO_MEM)
+        weft_note_lack_of_memory("a peer's addresses");
+}
+
 static void run_lookup(weft_task *task)
 {
     weft_card_lookup *lookup = WEFT_CONTAINER(task, weft_card_lookup, task);
-    lose_on_error(lookup->peer, ask_launcher(lookup->peer));
+    note_result(lookup->peer, ask_launcher(lookup->peer));
     weft_launcher_report_dead(); /* a process is not idle while it retries */
     int64_t now = weft_now(), pause = (now - lookup->start) / 4;
     lookup->next_try = now + (weft_min(pause, MAX_RETRY_NS));
@@ -67,7 +74,7 @@ static bool advance(weft_card_lookup *lookup, int64_t now)
 {
     weft_peer *peer = lookup->peer;
     if (!peer->card && peer->state == WEFT_PEER_ALIVE)
-        lose_on_error(peer, find_in_shared_memory(peer));
+        note_result(peer, find_in_shared_memory(peer));
     if (peer->card || peer->state != WEFT_PEER_ALIVE)
         return true;
     if (now >= lookup->next_try) {

@@ -92,6 +92,31 @@ long_test_memory_runs_out_at_each_allocation() {
     fail_allocations memory 1
 }
 
+# The lookup of a late rank's card goes on in the background, where no call can return its error.
+long_test_memory_runs_out_while_a_rank_is_late() {
+    cat >late.c <<'END'
+#include <mpi.h>
+#include <stdio.h>
+static _Atomic int refuses;
+void *__libc_malloc(size_t bytes);
+void *malloc(size_t bytes) { return refuses ? NULL : __libc_malloc(bytes); }
+int main(int argc, char **argv)
+{
+    MPI_Request request;
+    MPI_Init(NULL, NULL);
+    if (argc > 1)
+        return MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Isend(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    fclose(fopen("sent", "w"));
+    refuses = 1;
+    return MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+END
+    mpicc late.c -o late
+    fails mpiexec --timeout 20 ./late : sh -c 'until [ -f sent ]; do sleep 0.1; done; sleep 0.5; ./late 1'
+    expect_contains "$err" "no memory for a peer's addresses"
+}
+
 # run_out_of_descriptors VICTIM...
 run_out_of_descriptors() {
     local way victim fault
