@@ -20,11 +20,11 @@ deb: all
 	@test '$(PACKAGED_FOLDERS:$(prefix)/%=%)' = 'bin lib include etc share share/man share/doc/weft' || \
 	    { echo "make deb needs a build that sets no folder but --prefix" >&2; exit 1; }
 	@dpkg-checkbuilddeps $(srcdir)/%D%/debian/control
-	rm -rf deb && $(MKDIR_P) deb/work
-	$(MAKE) --silent install DESTDIR='$(abs_builddir)/deb/work/staged' >/dev/null
-	mv 'deb/work/staged$(prefix)' deb/work/installation
-	cp -R $(srcdir)/%D%/debian deb/work && chmod -R u+w deb/work/debian
+	rm -rf deb && $(MKDIR_P) deb/tree
+	$(MAKE) --silent install DESTDIR='$(abs_builddir)/deb/tree/staged' >/dev/null
+	mv 'deb/tree/staged$(prefix)' deb/tree/installation
+	cp -R $(srcdir)/%D%/debian deb/tree && chmod -R u+w deb/tree/debian
 	sed "s/@VERSION[@]/$(VERSION)/; s/@DATE[@]/$$(date -R)/" $(srcdir)/%D%/debian/changelog.in \
-	    >deb/work/debian/changelog
-	cd deb/work && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
-	rm -rf deb/work
+	    >deb/tree/debian/changelog
+	cd deb/tree && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	rm -rf deb/tree

@@ -28,7 +28,7 @@ BUILT_COMPONENTS = $(abs_builddir)/components/.libs:$(abs_builddir)/tests/compon
 STAGE = $(abs_builddir)/stage
 # With its default, gcc 12's LeakSanitizer can misjudge a plugin's thread-local storage, and crash.
 AM_TESTS_ENVIRONMENT = \
-    export ASAN_OPTIONS=intercept_tls_get_addr=0; \
+    export ASAN_OPTIONS="intercept_tls_get_addr=0:$$ASAN_OPTIONS"; \
     export WEFT_MCA_component_path='$(BUILT_COMPONENTS)'; \
     export MPIEXEC='$(abs_builddir)/mpiexec' SOURCE_TREE='$(abs_srcdir)' BUILD_TREE='$(abs_builddir)'; \
     export STAGE='$(STAGE)' STAGE_BIN='$(STAGE)$(bindir)' STAGE_LIB='$(STAGE)$(libdir)'; \

@@ -8,11 +8,12 @@ if [[ ! ${IN_GUEST:-} ]]; then
     make_scratch
     cd "$scratch" || exit
     mpicc -o buffers "$SOURCE_TREE/tests/tools/fixtures/buffers.c" || exit
+    cc -shared -fPIC -o slow_events.so "$SOURCE_TREE/tests/tools/fixtures/slow_events.c" || exit
     GUEST_SECONDS=3000 "$SOURCE_TREE/tests/harness/guest" bash "$SOURCE_TREE/tests/multinode/verbs.sh"
     exit
 fi
 
-buffers=$PWD/buffers
+buffers=$PWD/buffers slow_events=$PWD/slow_events.so
 job=(mpiexec --timeout 600 -n 2)
 export TEST_RULE_SECONDS=300
 
@@ -20,6 +21,12 @@ export TEST_RULE_SECONDS=300
 passes() {
     WEFT_MCA_component_path=$BUILD_TREE/components/.libs succeeds "${job[@]}" "$BUILD_TREE/tests/$1" "${@:2}"
     echo "$1 has passed, after $SECONDS s"
+}
+
+# Rank 0's last message and its disconnection both reach rank 1 in the middle of one poll.
+survives_a_peers_exit() {
+    succeeds mpiexec --timeout 600 -n 1 "$buffers" one_pause late_exit : \
+        -n 1 env LD_PRELOAD="$slow_events" "$buffers" one_pause late_exit
 }
 
 # works FRAMEWORK NAME
@@ -34,6 +41,7 @@ works() {
     esac
     succeeds "${job[@]}" "$buffers" remapped read_only forked truncated_ssend one_pause
     expect_equal "$out$err" ""
+    [[ $2 != ofi ]] || survives_a_peers_exit
     passes contract/pml "${WEFT_MCA_pml:-match}"
     passes mpi/messages/modes
     passes mpi/collectives/random 21 10

@@ -1,6 +1,6 @@
 TOOL_TESTS += %D%/layers.sh %D%/loader.sh %D%/mpicc.sh %D%/parameters.sh %D%/weft-info.sh
 TOOL_TESTS += %D%/weft-bench.sh
-EXTRA_DIST += %D%/fixtures/slow_transfers.c
+EXTRA_DIST += %D%/fixtures/slow_events.c %D%/fixtures/slow_transfers.c
 TOOL_TESTS += %D%/mpiexec-ending.sh %D%/mpiexec-options.sh %D%/mpiexec-output.sh
 TOOL_TESTS += %D%/mpiexec-crash.sh %D%/mpiexec-scripts.sh \
     %D%/mpiexec-signals.sh %D%/mpiexec-spawn.sh

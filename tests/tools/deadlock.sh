@@ -211,9 +211,10 @@ test_no_alarm_for_a_stopped_rank() {
     expect_equal "$status" 0
 }
 
-shows_the_debugger() {
+# shows_on_request TEXT
+shows_on_request() {
     kill -URG "$started"
-    grep -qsF "(a debugger is attached)" err
+    grep -qsF "$1" err
 }
 
 test_no_alarm_under_a_debugger() {
@@ -221,7 +222,7 @@ test_no_alarm_under_a_debugger() {
     strace -o /dev/null true || skip "this system allows no tracing"
     use_program stuck
     start mpiexec --timeout 60 ./stuck ring : strace -o /dev/null ./stuck ring
-    eventually shows_the_debugger
+    eventually shows_on_request "(a debugger is attached)"
     sleep 3
     kill "$started"
     finish
@@ -238,16 +239,11 @@ test_no_alarm_for_a_connected_job() {
     expect_equal "$status $err" "0 "
 }
 
-shows_the_waits() {
-    kill -URG "$started"
-    grep -qs "ranks 1-2: MPI_Recv" err
-}
-
 test_a_signal_and_the_timeout_show_a_job_that_is_alive() {
     needs_source_lines
     use_program stuck
     start mpiexec --timeout 3 -n 3 ./stuck alive
-    eventually shows_the_waits
+    eventually shows_on_request "ranks 1-2: MPI_Recv"
     finish
     expect_equal "$status" 124
     expect_contains "${err#*timeout of 3 seconds}" \

@@ -40,7 +40,7 @@ static size_t buffer_bytes(const ofi_transport *self, int size_class)
 
 /* Buffers under one registration. They last until exit, as the domain does. */
 struct ofi_slab {
-    struct ofi_slab *next;
+    SLIST_ENTRY(ofi_slab) link;
     alignas(buffer) char buffers[];
 };
 
@@ -57,8 +57,7 @@ static int add_buffers(ofi_transport *self, int size_class, size_t count, ofi_op
         free(slab);
         return error;
     }
-    slab->next = self->slabs;
-    self->slabs = slab;
+    SLIST_INSERT_HEAD(&self->slabs, slab, link);
     for (size_t i = 0; i < count; i++) {
         buffer *made = (buffer *)(slab->buffers + i * each);
         *made = (buffer){.transport = self,

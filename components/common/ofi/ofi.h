@@ -61,7 +61,7 @@ struct ofi_transport {
     int polls_to_rearm;
     bool send_was_refused;
     ofi_operation_list unposted;
-    struct ofi_slab *slabs;
+    SLIST_HEAD(, ofi_slab) slabs;
     ofi_operation_list free_buffers[OFI_SIZE_CLASSES];
     int64_t buffer_bytes, next_registration;
     unsigned idle_polls;

@@ -53,7 +53,7 @@ static void set_environment(void)
     char text[40];
     snprintf(text, sizeof text, "%d", expected_peers());
     setenv("FI_UNIVERSE_SIZE", text, false);
-    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", false); /* or rxm posts 70 MB of buffers */
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "256", false); /* or rxm posts 70 MB of buffers */
     /* The children of a job on one node get mpiexec's environment, and so the default UUID. */
     if (weft_our_job->node_count == 1)
         return;

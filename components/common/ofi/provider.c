@@ -130,24 +130,46 @@ static int choose_among(ofi_transport *self, uint64_t capabilities, selection *b
     return best->count && !self->info ? weft_out_of_memory() : WEFT_SUCCESS;
 }
 
-/* Keeps the first choice unless the same provider and adapter also grant the extra capabilities. */
-static int add_extra_capabilities(ofi_transport *self)
+/* Takes the same provider and adapter with these capabilities. Declines, and keeps the earlier
+   choice, if libfabric no longer offers them. */
+static int choose_again(ofi_transport *self, uint64_t capabilities)
 {
-    struct fi_info *plain = self->info;
+    struct fi_info *earlier = self->info;
     uint64_t granted = self->granted;
-    uint64_t extra = self->extra_capabilities ? self->extra_capabilities(plain) : 0;
-    if (!extra)
-        return WEFT_SUCCESS;
     self->info = NULL;
-    int result = choose_among(self, granted | extra, &(selection){0});
-    bool is_same = self->info && strcmp(provider_of(self->info), provider_of(plain)) == 0 &&
-                   strcmp(self->info->domain_attr->name, plain->domain_attr->name) == 0;
-    libfabric.fi_freeinfo(is_same ? plain : self->info);
-    if (!is_same) {
-        self->info = plain;
-        self->granted = granted;
-    }
+    int result = choose_among(self, capabilities, &(selection){0});
+    bool is_same = self->info && strcmp(provider_of(self->info), provider_of(earlier)) == 0 &&
+                   strcmp(self->info->domain_attr->name, earlier->domain_attr->name) == 0;
+    libfabric.fi_freeinfo(is_same ? earlier : self->info);
+    if (is_same)
+        return WEFT_SUCCESS;
+    self->info = earlier;
+    self->granted = granted;
+    return result == WEFT_SUCCESS ? WEFT_DECLINED : result;
+}
+
+/* Without a shared receive queue, rxm over verbs posts buffers for each peer. It also crashes, up
+   to libfabric 2.6, if a peer's last message and its exit both arrive within one poll. Some
+   adapters have no such queue. */
+static int share_receive_queue(ofi_transport *self)
+{
+    static const char variable[] = "FI_OFI_RXM_USE_SRX";
+    if (strcmp(provider_of(self->info), "verbs;ofi_rxm") != 0 || getenv(variable))
+        return WEFT_DECLINED;
+    setenv(variable, "1", false);
+    int result = choose_again(self, self->granted);
+    if (result != WEFT_SUCCESS)
+        unsetenv(variable);
     return result;
+}
+
+static int add_optional_features(ofi_transport *self)
+{
+    uint64_t extra = self->extra_capabilities ? self->extra_capabilities(self->info) : 0;
+    int result = share_receive_queue(self);
+    if (extra && result != WEFT_ERR_NO_MEM)
+        result = choose_again(self, self->granted | extra);
+    return result == WEFT_DECLINED ? WEFT_SUCCESS : result;
 }
 
 int choose_provider(ofi_transport *self)
@@ -156,7 +178,7 @@ int choose_provider(ofi_transport *self)
     for (const uint64_t *wanted = self->capabilities; *wanted && !self->info; wanted++)
         WEFT_TRY(choose_among(self, *wanted, &best));
     if (self->info)
-        return add_extra_capabilities(self);
+        return add_optional_features(self);
     const char *named = getenv("FI_PROVIDER");
     return weft_decline("libfabric has no %sprovider of reliable datagrams for FI_PROVIDER \"%s\" "
                         "and %s_ofi_domain \"%s\"%s",
