@@ -3,7 +3,10 @@
 #include "coll/dispatch.h"
 #include <weft/util.h>
 
-static int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bool varying,
+/* Passing the blocks through memory would stall, for the reason at weft_status_copy. */
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bool varying,
                   int root, weft_comm *comm, weft_call *form)
 {
     weft_collective call = weft_collective_of(kind, send, receive);
@@ -17,7 +20,7 @@ static int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bo
     return weft_coll_dispatch(&call, comm, form);
 }
 
-static int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, weft_comm *comm,
+INLINE int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, weft_comm *comm,
                     weft_call *form)
 {
     weft_collective call = weft_collective_of(kind, send, receive);

@@ -19,7 +19,7 @@ WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
 
 enum {
     LINE = 64,
-    MAX_SAMPLED = 4 << 10,
+    PAGE = 4096,
     SHORT_GAP = 16 << 10, /* bytes between samples, until the votes agree */
     LONG_GAP = 512 << 10,
     MAX_SCORE = 2, /* so one disturbed sample does not change a settled choice */
@@ -71,19 +71,37 @@ static void count_vote(weft_store_trials *trials, int vote)
         trials->score += vote;
 }
 
+/* In ticks a byte, without the cost of loading the source or of page faults. */
+static float time_store(weft_cursor *cursor, char *shared, int64_t bytes, bool streamed)
+{
+    const volatile char *source = weft_cursor_address(cursor);
+    for (int64_t offset = 0; offset < bytes; offset += LINE)
+        (void)source[offset];
+    for (int64_t offset = 0; offset < bytes + PAGE; offset += PAGE)
+        ((volatile char *)shared)[weft_min(offset, bytes - 1)] = 0;
+    uint64_t start = ticks_after_stores();
+    store(cursor, shared, bytes, streamed);
+    return (float)(ticks_after_stores() - start) / (float)bytes;
+}
+
 /* A cached store must first take the line back from its last reader, so its time shows how far away
- * that reader is. Samples alternate between the two kinds of store, and each pair is one vote for
- * the faster. */
+   that reader is. Each cached sample is one vote for the faster kind of store. A streamed sample
+   delays a near reader, so one follows only if it may win. */
 static void take_sample(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
 {
     bool streamed = trials->cached_cost > 0;
-    uint64_t start = ticks_after_stores();
-    store(cursor, shared, bytes, streamed);
-    float cost = (float)(ticks_after_stores() - start) / (float)bytes;
+    float cost = time_store(cursor, shared, bytes, streamed);
     trials->bytes_until_next = SHORT_GAP;
-    if (streamed)
+    if (streamed) {
         count_vote(trials, cost < trials->cached_cost ? 1 : -1);
-    trials->cached_cost = streamed ? 0 : cost;
+        trials->streamed_cost = cost;
+        trials->cached_cost = 0;
+    } else if (cost < trials->streamed_cost) {
+        count_vote(trials, -1);
+        trials->streamed_cost *= 0.99F;
+    } else {
+        trials->cached_cost = cost;
+    }
 }
 
 static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
@@ -92,7 +110,7 @@ static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
     int64_t sampled = 0;
     /* Only on AMD processors is the writer's time known to predict the whole transfer's. */
     if (policy == MEASURED && (trials->bytes_until_next -= bytes) < 0 && __builtin_cpu_is("amd")) {
-        sampled = weft_min(bytes, MAX_SAMPLED);
+        sampled = WEFT_MIN_STREAMED;
         take_sample(cursor, shared, sampled, trials);
     }
     store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->score > 0);

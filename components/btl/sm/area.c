@@ -8,6 +8,7 @@ enum {
     MIN_RING_BYTES = 16 << 10,
     RING_BYTES_A_PROCESS = 4 << 20, /* so a process that hears from all needs no more than this */
     RING_BYTES_A_SLOT = 512,
+    MAX_SLOTS = 512, /* the first lap costs a page fault for each 64 */
 };
 
 uint32_t job_ring_bytes;
@@ -26,16 +27,19 @@ size_t wake_set_bytes_for(int senders)
     return round_up(sizeof(wake_set) + round_up((size_t)senders, 64) / 8, WEFT_CACHE_LINE);
 }
 
+static uint32_t slots_for(uint32_t ring_bytes)
+{
+    return (uint32_t)weft_min(ring_bytes / RING_BYTES_A_SLOT, MAX_SLOTS);
+}
+
 size_t channel_bytes_for(uint32_t ring_bytes)
 {
-    return round_up(sizeof(channel) + ring_bytes / RING_BYTES_A_SLOT * sizeof(slot) + ring_bytes,
-                    PAGE);
+    return round_up(sizeof(channel) + slots_for(ring_bytes) * sizeof(slot) + ring_bytes, PAGE);
 }
 
 void endpoint_set_channels(endpoint *other, void *out, void *in, uint32_t ring_bytes)
 {
-    other->out = other->in =
-        (end){.slot_count = ring_bytes / RING_BYTES_A_SLOT, .ring_bytes = ring_bytes};
+    other->out = other->in = (end){.slot_count = slots_for(ring_bytes), .ring_bytes = ring_bytes};
     other->out.shared = out;
     other->in.shared = in;
     other->packet_limit = other->out.slot_count;

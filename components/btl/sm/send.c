@@ -2,7 +2,8 @@
 #include "sm.h"
 
 enum { PIECES = 16, MAX_CLAIMED = 1 << 10 };
-enum { PAGE = 4096, MIN_USED = 2 * PAGE };
+enum { PAGE = 4096, MESSAGES_A_LAP = 8, LAPS_TO_DOUBLE = 1024 };
+enum { SHORT_LAP = 2 * PAGE, LONG_LAP = MESSAGES_A_LAP * MAX_PIECE };
 
 static bool fits(const endpoint *to, uint32_t data_end)
 {
@@ -45,15 +46,14 @@ static inline void prefetch_for_store(const void *line)
 
 /* Stores land in order, so in a burst each would wait for its line to come back from the receiver.
    Outside one, asking early only disturbs the line that the receiver polls. */
-static inline void claim_lines_in_burst(endpoint *to, uint32_t bytes)
+static inline void claim_lines_in_burst(endpoint *to, const slot *sent, uint32_t bytes)
 {
     if (to->received_before_burst != to->in.packets) {
         to->received_before_burst = to->in.packets;
         return;
     }
-    for (uint32_t ahead = 1; ahead <= 3; ahead += 2)
-        prefetch_for_store(
-            &to->out.shared->slots[(to->out.packets + ahead) & (to->out.slot_count - 1)]);
+    prefetch_for_store(sent + 2); /* past the last slot, this is harmless */
+    prefetch_for_store(sent + 4);
     if (bytes > INLINE_BYTES && bytes <= MAX_CLAIMED)
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
             prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
@@ -77,21 +77,26 @@ static __attribute__((noinline)) int notify(endpoint *to)
 }
 
 /* The header comes as words, for the reason at weft_status_copy. */
-static inline int publish(endpoint *to, slot *next, uint64_t word0, uint64_t word1, uint64_t word2,
-                          uint32_t bytes)
+static inline void write_header(slot *next, uint64_t word0, uint64_t word1, uint64_t word2,
+                                uint32_t bytes)
 {
     next->bytes = bytes;
     next->header = (weft_btl_header){{word0, word1, word2}};
+}
+
+static inline int publish(endpoint *to, slot *next, uint32_t bytes)
+{
     atomic_store_explicit(&next->number, ++to->out.packets, memory_order_release);
-    claim_lines_in_burst(to, bytes);
+    claim_lines_in_burst(to, next, bytes);
     return WEFT_UNLIKELY(needs_notice(to)) ? notify(to) : WEFT_SUCCESS;
 }
 
 static inline int publish_header(endpoint *to, const volatile weft_btl_header *header,
                                  uint32_t bytes)
 {
-    return publish(to, next_slot(&to->out), header->words[0], header->words[1], header->words[2],
-                   bytes);
+    slot *next = next_slot(&to->out);
+    write_header(next, header->words[0], header->words[1], header->words[2], bytes);
+    return publish(to, next, bytes);
 }
 
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
@@ -102,26 +107,30 @@ static uint32_t piece_of(const endpoint *to, const weft_cursor *payload)
     return (uint32_t)weft_min(weft_cursor_left(payload), piece);
 }
 
-/* The first touch of a page costs a fault on both sides, but a long ring is faster in the end,
-   since the receiver's cache has dropped a line by the time it is written again. So the part in
-   use grows by one payload a lap, and at once for long messages or when the receiver falls behind.
- */
-static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes)
+/* Decides how much of the ring is in use. The first touch of a page costs a fault on both sides,
+   and a long lap pushes the program's data out of the cache. But in a very short one, the receiver
+   still holds a line when it is written again. So a lap is a few messages long and grows slowly,
+   or at once when the receiver falls behind. */
+static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes,
+                                                    int64_t message_bytes)
 {
-    if (offset + bytes > to->out.ring_bytes)
+    if (offset + bytes > to->out.ring_bytes || (offset >= LONG_LAP && message_bytes > MAX_PIECE))
         return true;
     uint32_t unread = to->out.data - atomic_load(&to->out.shared->data_read);
-    bool rewinds = bytes < MIN_PIECE && offset >= MIN_USED && unread + bytes <= offset / 2;
-    uint32_t wanted = rewinds ? to->touched + bytes : offset + bytes + PAGE;
-    to->touched = (uint32_t)weft_min(wanted, to->out.ring_bytes);
+    int64_t lap = weft_max(SHORT_LAP, weft_min(message_bytes, MAX_PIECE) * MESSAGES_A_LAP);
+    bool rewinds = offset >= lap && unread + bytes <= offset / 2;
+    uint32_t growth = to->touched < LONG_LAP ? to->touched / LAPS_TO_DOUBLE : 0;
+    to->touched = (uint32_t)weft_min(rewinds ? to->touched + growth : offset + bytes + PAGE,
+                                     to->out.ring_bytes);
     return rewinds;
 }
 
 /* The count at which a payload starts. It never wraps around the ring's end. */
-static uint32_t payload_start(endpoint *to, uint32_t bytes)
+static uint32_t payload_start(endpoint *to, uint32_t bytes, int64_t message_bytes)
 {
     uint32_t offset = to->out.data & (to->out.ring_bytes - 1);
-    if (WEFT_UNLIKELY(offset + bytes > to->touched) && should_rewind(to, offset, bytes))
+    if (WEFT_UNLIKELY(offset + bytes > to->touched) &&
+        should_rewind(to, offset, bytes, message_bytes))
         return to->out.data - offset + to->out.ring_bytes;
     return to->out.data;
 }
@@ -129,7 +138,7 @@ static uint32_t payload_start(endpoint *to, uint32_t bytes)
 static __attribute__((noinline)) int send_through_ring(endpoint *to, const weft_btl_header *header,
                                                        weft_cursor *payload)
 {
-    uint32_t bytes = piece_of(to, payload), start = payload_start(to, bytes);
+    uint32_t bytes = piece_of(to, payload), start = payload_start(to, bytes, payload->end);
     uint32_t data_end = start + whole_lines(bytes);
     if (!fits(to, data_end) && !find_space(to, data_end))
         return WEFT_AGAIN;
@@ -168,6 +177,7 @@ int sm_send_short(weft_btl_link *link, uint64_t word0, uint64_t word1, uint64_t 
     if (WEFT_UNLIKELY(to->out.packets == to->packet_limit))
         return send_when_full(link, word0, word1, word2, payload, bytes);
     slot *next = next_slot(&to->out);
+    write_header(next, word0, word1, word2, (uint32_t)bytes);
     weft_copy(next->payload, payload, (int64_t)bytes);
-    return publish(to, next, word0, word1, word2, (uint32_t)bytes);
+    return publish(to, next, (uint32_t)bytes);
 }

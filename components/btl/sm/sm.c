@@ -42,7 +42,7 @@ static int connect_sm(weft_btl_link *link)
 }
 
 static const weft_param params[] = {
-    {"eager_limit", WEFT_PARAM_SIZE, "32k", &eager_limit,
+    {"eager_limit", WEFT_PARAM_SIZE, "128k", &eager_limit,
      "Longer messages wait for their receive, as do those over half the ring",
      .least = WEFT_BTL_WHOLE},
     {"ring_size", WEFT_PARAM_SIZE, "1m", &max_ring_bytes,

@@ -14,7 +14,7 @@ typedef struct exchange {
     const weft_collective *call;
     int writers, readers;
     int64_t max_block;
-    bool has_messages;
+    bool needs_plan, plans_own_block;
 } exchange;
 
 SPECIALISED weft_span sent_to(const exchange *how, int reader)
@@ -38,7 +38,7 @@ SPECIALISED void write_cells(exchange *how)
         if (bytes <= how->max_block)
             longest = weft_max(longest, bytes);
         else
-            how->has_messages = true;
+            how->needs_plan = true;
     }
     int64_t stride = (int64_t)sizeof(cell) + (longest + 7) / 8 * 8;
     char *out = claim(shared, how->call, shared->step, cells * stride, how->readers);
@@ -72,14 +72,6 @@ static inline int check_length(const weft_collective *call, int sender, int64_t 
                                   capacity);
 }
 
-SPECIALISED int copy_own_block(const exchange *how)
-{
-    int rank = how->shared->rank;
-    weft_span from = sent_to(how, rank), to = received_from(how, rank);
-    copy_part(to, from, 0, weft_min(weft_span_bytes(from), weft_span_bytes(to)));
-    return check_length(how->call, rank, weft_span_bytes(from), weft_span_bytes(to));
-}
-
 SPECIALISED int read_cell(exchange *how, int writer)
 {
     const cell *theirs = cell_from(how, writer);
@@ -88,7 +80,7 @@ SPECIALISED int read_cell(exchange *how, int writer)
     for (int64_t offset = LINE; offset < prefetched; offset += LINE)
         __builtin_prefetch((const char *)theirs + offset);
     if (theirs->bytes > how->max_block) {
-        how->has_messages = true;
+        how->needs_plan = true;
         return WEFT_SUCCESS;
     }
     weft_span block = received_from(how, writer);
@@ -96,9 +88,19 @@ SPECIALISED int read_cell(exchange *how, int writer)
     return check_length(how->call, writer, theirs->bytes, weft_span_bytes(block));
 }
 
-static bool has_own_block(const exchange *how)
+SPECIALISED bool has_own_block(const exchange *how)
 {
     return (how->writers == EVERYONE || how->readers == EVERYONE) && !how->call->in_place;
+}
+
+/* It is copied before we wait for the cells. One that is long, or too long, is left to the plan. */
+SPECIALISED void copy_own_block(exchange *how)
+{
+    weft_span from = sent_to(how, how->shared->rank), to = received_from(how, how->shared->rank);
+    if (weft_span_bytes(from) <= weft_min(weft_span_bytes(to), how->max_block))
+        copy_part(to, from, 0, weft_span_bytes(from));
+    else
+        how->needs_plan = how->plans_own_block = true;
 }
 
 static int plan_messages(void *context, const weft_collective *call, weft_plan *plan)
@@ -116,7 +118,7 @@ static int plan_messages(void *context, const weft_collective *call, weft_plan *
         if (cell_from(how, writer)->bytes > how->max_block)
             weft_plan_receive(plan, call->team, writer, received_from(how, writer));
     }
-    if (has_own_block(how))
+    if (how->plans_own_block)
         weft_plan_copy(plan, received_from(how, shared->rank), sent_to(how, shared->rank));
     return WEFT_SUCCESS;
 }
@@ -137,12 +139,10 @@ SPECIALISED int read_cells(exchange *how)
     for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++)
         if ((last = read_cell(how, set_member(how->shared, how->writers, i))) != WEFT_SUCCESS)
             result = last;
-    if (WEFT_UNLIKELY(how->has_messages)) {
-        exchange copy = *how; /* which lets the original stay in registers */
-        last = weft_coll_execute(how->call, plan_messages, &copy);
-    } else {
-        last = has_own_block(how) ? copy_own_block(how) : WEFT_SUCCESS;
-    }
+    if (WEFT_LIKELY(!how->needs_plan))
+        return result;
+    exchange copy = *how; /* which lets the original stay in registers */
+    last = weft_coll_execute(how->call, plan_messages, &copy);
     return last == WEFT_SUCCESS ? result : last;
 }
 
@@ -157,9 +157,11 @@ SPECIALISED int64_t expected_bytes(const exchange *how)
 SPECIALISED int take_step(segment *shared, const weft_collective *call, int writers, int readers,
                           int64_t max_block)
 {
-    exchange how = {shared, call, writers, readers, max_block, false};
+    exchange how = {shared, call, writers, readers, max_block, false, false};
     if (readers != NOBODY)
         write_cells(&how);
+    if (has_own_block(&how))
+        copy_own_block(&how);
     if (!have_posted(shared, writers))
         wait_for_posts(shared, call, writers, expected_bytes(&how));
     int result = check_writers(&how);

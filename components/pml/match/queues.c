@@ -118,6 +118,10 @@ message *unexpected_add(peer *from, const weft_btl_header *header, const void *p
 message *unexpected_find(uint64_t origin, int tag)
 {
     int shape = shape_of(source_in(origin), tag);
+    message *oldest = TAILQ_FIRST(&unexpected.in_order);
+    if (!oldest || (shaped_origin(header_origin(&oldest->header), shape) == origin &&
+                    shaped_tag(header_tag(&oldest->header), shape) == tag))
+        return oldest;
     if (shape != EXACT)
         require_index(shape);
     weft_table_entry *found = weft_table_find(&unexpected.by_pattern, origin, tag);

@@ -115,11 +115,13 @@ void weft_cursor_unpack_piece(weft_cursor *cursor, const void *packed, int64_t b
 /* What a writer has learnt about some shared memory's readers. It starts zeroed. */
 typedef struct weft_store_trials {
     int64_t bytes_until_next;
-    float cached_cost; /* of the last cached sample, until a streamed one is compared with it */
-    int score;         /* votes for streaming stores, less those against */
+    float cached_cost;   /* of the last cached sample, until a streamed one is compared with it */
+    float streamed_cost; /* of the last streamed sample, less a little for each that is skipped */
+    int score;           /* votes for streaming stores, less those against */
 } weft_store_trials;
 
-enum { WEFT_MIN_STREAMED = 2048 };
+/* Below this, the trips to DRAM and back cost more than streaming saves. */
+enum { WEFT_MIN_STREAMED = 16 << 10 };
 
 /* The part of the function below for at least WEFT_MIN_STREAMED bytes. */
 void weft_cursor_pack_long(weft_cursor *cursor, void *shared, int64_t bytes,
