@@ -17,9 +17,10 @@ enum { POLLS_A_CLOCK_READING = 1024 };
 
 /* A yield that lasts this long gave the core to something that computes. Yielding again would
    cost a whole time slice each time, whereas a sleeper gets the core back as soon as it is woken.
- */
+   Ranks that wake each other also make a yield slow, and would so keep each other sleeping. Hence
+   all try again at the same moment, when the clock reaches a multiple of the period. */
 static const int64_t SLOW_YIELD_NS = 500 * WEFT_MICROSECOND;
-static const int64_t NO_YIELDS_FOR_NS = 20 * WEFT_MILLISECOND;
+static const int64_t YIELD_RETRY_NS = 20 * WEFT_MILLISECOND;
 
 static int64_t spin_us, yield_us;
 
@@ -114,7 +115,7 @@ static bool poll_and_yield(waiter *self)
         yield();
         now = weft_now();
         if (now - before > SLOW_YIELD_NS)
-            no_yields_until = now + NO_YIELDS_FOR_NS;
+            no_yields_until = (now / YIELD_RETRY_NS + 1) * YIELD_RETRY_NS;
         if (poll_once(self))
             return true;
     }
