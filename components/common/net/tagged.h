@@ -152,6 +152,11 @@ static inline void tagged_complete(weft_request *request, int result)
     weft_request_complete(request);
 }
 
+static inline bool tagged_accepts_sends(const tagged_peer *to)
+{
+    return to->endpoint->sent == NET_ACTIVE && TAILQ_EMPTY(&to->blocked);
+}
+
 /* Queues a send until the library can take it. Gives TAGGED_STARTED, or an error. */
 int weft_tagged_block(tagged_op *send, weft_proc to);
 
@@ -171,7 +176,7 @@ tagged_start_send(weft_request *request, const weft_transfer *transfer, const ta
     if (WEFT_UNLIKELY(!peer))
         return weft_tagged_block(op, proc);
     tagged_peer *to = op->to = tagged_peer_of(peer);
-    if (WEFT_UNLIKELY(to->endpoint->sent != NET_ACTIVE || !TAILQ_EMPTY(&to->blocked)))
+    if (WEFT_UNLIKELY(!tagged_accepts_sends(to)))
         return weft_tagged_block(op, proc);
     to->has_news = true;
     int result = launch(op, transfer);

@@ -86,7 +86,27 @@ void start_send(weft_request *request)
         tagged_complete(request, result);
 }
 
+int try_send(const weft_transfer *transfer)
+{
+    static const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    weft_peer *peer = weft_peer_find(weft_group_proc(transfer->comm->peers, transfer->peer));
+    weft_cursor data = weft_cursor_of(transfer->buffer, transfer->count, transfer->type);
+    if (!peer || !tagged_accepts_sends(tagged_peer_of(peer)) || transfer->synchronous ||
+        data.type || weft_cursor_left(&data) > MAX_UNREGISTERED)
+        return WEFT_AGAIN;
+    tagged_peer *to = tagged_peer_of(peer);
+    to->has_news = true;
+    /* After an error the general way meets it again, and reports it. */
+    return weft_ucx.ucp_tag_send_nbx(((ucx_endpoint *)to->endpoint)->handle,
+                                     weft_cursor_address(&data), (size_t)weft_cursor_left(&data),
+                                     tag_of_send(&format, transfer), &at_once)
+               ? WEFT_AGAIN
+               : WEFT_SUCCESS;
+}
+
 int send_and_wait(const weft_transfer *transfer)
 {
+    if (try_send(transfer) == WEFT_SUCCESS)
+        return WEFT_SUCCESS;
     return tagged_send_and_wait(transfer, &format, launch_blocking);
 }

@@ -60,6 +60,7 @@ static void close_ucx(void)
 static const weft_pml_ops ops = {.open = open_ucx,
                                  .close = close_ucx,
                                  .send = send_and_wait,
+                                 .try_send = try_send,
                                  .receive = receive_and_wait,
                                  .start_send = start_send,
                                  .start_receive = start_receive,

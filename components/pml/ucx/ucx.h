@@ -20,6 +20,7 @@ int datatypes_open(void);
 
 int launch_send(tagged_op *op, const weft_transfer *transfer);
 void start_send(weft_request *request);
+int try_send(const weft_transfer *transfer);
 int send_and_wait(const weft_transfer *transfer);
 
 /* receive.c */
