@@ -105,6 +105,8 @@ test_ofi_chooses_an_adapter_and_describes_the_job() {
     echo 0,1-999 >bus/pci/devices/0000:02:00.0/local_cpulist
     adapters_of verbs:a:100:1 verbs:a:100:1 verbs:b:100:1 tcp:eth0:400:2
     expect_equal "$adapters" "a b a b"
+    adapters_of verbs:a:100:1 verbs:a-xrc:100:1 verbs:b:100:1 verbs:b-xrc:100:1
+    expect_equal "$adapters" "a b a b"
     adapters_of verbs:far:100:1 verbs:near:100:2
     expect_equal "$adapters" "near near near near"
     adapters_of verbs:storage:25:2 verbs:fast:200:1

@@ -62,13 +62,20 @@ static bool is_near(const struct fi_info *info)
     return CPU_COUNT(&ours) == 0;
 }
 
-/* Positive if the first is better, and 0 if they are equal. Among equal providers, and among the
-   interfaces of a software provider, libfabric lists the better first. */
+/* With shared receive queues, verbs lists each adapter twice: for RC and for XRC connections. */
+static bool is_xrc(const struct fi_info *info)
+{
+    return strstr(info->domain_attr->name, "-xrc") != NULL;
+}
+
+/* Positive if the first is better, and 0 if they are equal. Among equal providers, the interfaces
+   of a software provider, and the kinds of connection, libfabric lists the better first. */
 static int64_t compare(const struct fi_info *later, const struct fi_info *earlier)
 {
     if (provider_rank(later) != provider_rank(earlier))
         return provider_rank(later) - provider_rank(earlier);
-    if (ofi_is_software(later) || strcmp(provider_of(later), provider_of(earlier)) != 0)
+    if (ofi_is_software(later) || is_xrc(later) != is_xrc(earlier) ||
+        strcmp(provider_of(later), provider_of(earlier)) != 0)
         return -1;
     if (link_speed(later) != link_speed(earlier))
         return link_speed(later) - link_speed(earlier);
@@ -149,8 +156,8 @@ static int choose_again(ofi_transport *self, uint64_t capabilities)
 }
 
 /* Without a shared receive queue, rxm over verbs posts buffers for each peer. It also crashes, up
-   to libfabric 2.6, if a peer's last message and its exit both arrive within one poll. Some
-   adapters have no such queue. */
+   to libfabric 2.6, if a peer's last message and its exit both arrive within one poll. We ask
+   libfabric again, since it then leaves out the adapters that have no such queue. */
 static int share_receive_queue(ofi_transport *self)
 {
     static const char variable[] = "FI_OFI_RXM_USE_SRX";
