@@ -27,6 +27,7 @@
     {                                                                                              \
         int64_t done = 0;                                                                          \
         LOOP(operation, type, width)                                                               \
+        LOOP(operation, type, 16)                                                                  \
         LOOP(operation, type, sizeof(type))                                                        \
     }
 
@@ -67,7 +68,13 @@ ALL_KERNELS(DEFINE_NARROW)
 #define DEFINE_WIDE(operation, type, number, twin)                                                 \
     __attribute__((target("avx2"))) KERNEL(wide_##operation##_##number, operation, type, 32)
 ALL_KERNELS(DEFINE_WIDE)
-#define BEST(name) (__builtin_cpu_supports("avx2") ? wide_##name : narrow_##name)
+#define DEFINE_WIDEST(operation, type, number, twin)                                               \
+    __attribute__((target("avx512bw"))) KERNEL(widest_##operation##_##number, operation, type, 64)
+ALL_KERNELS(DEFINE_WIDEST)
+#define BEST(name)                                                                                 \
+    (__builtin_cpu_supports("avx512bw") ? widest_##name                                            \
+     : __builtin_cpu_supports("avx2")   ? wide_##name                                              \
+                                        : narrow_##name)
 #else
 #define BEST(name) narrow_##name
 #endif
