@@ -10,7 +10,7 @@ enum { MEASURED, ALWAYS, NEVER };
 static int policy;
 
 WEFT_CORE_PARAMS({"streaming_stores", WEFT_PARAM_CHOICE, "auto", &policy,
-                  .help = "Fill shared memory past the cache; auto: on AMD, where timed as faster",
+                  .help = "Send long data past the cache; auto: on AMD, where timed as faster",
                   .choices = "auto,always,never"})
 
 #ifdef __x86_64__
@@ -85,8 +85,9 @@ static float time_store(weft_cursor *cursor, char *shared, int64_t bytes, bool s
 }
 
 /* A cached store must first take the line back from its last reader, so its time shows how far away
-   that reader is. Each cached sample is one vote for the faster kind of store. A streamed sample
-   delays a near reader, so one follows only if it may win. */
+   that reader is. A cached sample is compared with the streamed one that follows it, and the faster
+   gets a vote. Streaming delays a near reader, so that sample is skipped while cached stores beat
+   the last one. Its cost is lowered each time, so that it is measured again in the end. */
 static void take_sample(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
 {
     bool streamed = trials->cached_cost > 0;

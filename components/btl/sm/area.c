@@ -8,7 +8,7 @@ enum {
     MIN_RING_BYTES = 16 << 10,
     RING_BYTES_A_PROCESS = 4 << 20, /* so a process that hears from all needs no more than this */
     RING_BYTES_A_SLOT = 512,
-    MAX_SLOTS = 512, /* the first lap costs a page fault for each 64 */
+    MAX_SLOTS = 512, /* each page of slots costs a fault when it is first used */
 };
 
 uint32_t job_ring_bytes;

@@ -19,8 +19,9 @@ enum {
 
 static const int64_t PRESENCE_NS = 3 * WEFT_MICROSECOND; /* since a sender's latest poll */
 static const int64_t GRACE_NS = 10 * WEFT_MICROSECOND;   /* from a send until its wait */
-static const int64_t DISTANT_NS =
-    170; /* to read a line that another core has written, and the clock */
+
+/* To read a line that another core has written, including one reading of the clock. */
+static const int64_t DISTANT_NS = 170;
 
 /* Two words of the data stand for all of it. A wrong guess costs only time. */
 static bool is_unchanged(const endpoint *receiver, const char *data, int64_t bytes)

@@ -107,10 +107,11 @@ static uint32_t piece_of(const endpoint *to, const weft_cursor *payload)
     return (uint32_t)weft_min(weft_cursor_left(payload), piece);
 }
 
-/* Decides how much of the ring is in use. The first touch of a page costs a fault on both sides,
-   and a long lap pushes the program's data out of the cache. But in a very short one, the receiver
-   still holds a line when it is written again. So a lap is a few messages long and grows slowly,
-   or at once when the receiver falls behind. */
+/* Decides where a lap ends, which is when we go back to the start of the ring. The first touch of a
+   page costs a fault on both sides, and a long lap pushes the program's data out of the cache. But
+   in a very short one, the receiver still holds a line when it is written again. So a lap is a few
+   messages long, and grows slowly. If the receiver falls behind, short messages get the whole ring,
+   and long ones wait. */
 static __attribute__((noinline)) bool should_rewind(endpoint *to, uint32_t offset, uint32_t bytes,
                                                     int64_t message_bytes)
 {

@@ -93,7 +93,8 @@ SPECIALISED bool has_own_block(const exchange *how)
     return (how->writers == EVERYONE || how->readers == EVERYONE) && !how->call->in_place;
 }
 
-/* It is copied before we wait for the cells. One that is long, or too long, is left to the plan. */
+/* It is copied before we wait for the cells. The plan copies one that is longer than `max_block`,
+   and reports one that is longer than its receive buffer. */
 SPECIALISED void copy_own_block(exchange *how)
 {
     weft_span from = sent_to(how, how->shared->rank), to = received_from(how, how->shared->rank);

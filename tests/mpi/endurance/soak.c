@@ -133,7 +133,7 @@ static void run_and_measure(double seconds, int64_t memory[2])
 /* Rings take memory as they are touched, which must not look like a leak. */
 static void touch_all_rings(void)
 {
-    enum { LONG_PACKET = 16 << 10, LONG_PACKETS = 64, SHORT_PACKETS = 2048 };
+    enum { LONG_PACKET = 32 << 10, LONG_PACKETS = 32, SHORT_PACKETS = 512 };
     for (int distance = 1; distance < size; distance++) {
         int to = (rank + distance) % size, from = (rank + size - distance) % size;
         for (int each = 0; each < LONG_PACKETS + SHORT_PACKETS; each++)

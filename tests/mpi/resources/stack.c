@@ -10,7 +10,7 @@
 #define WORLD MPI_COMM_WORLD
 
 enum { LIMIT = 16 << 10, STACK_BYTES = 1 << 20, PATTERN = 0xa5 };
-enum { LONG = 30000, DEPTH = 510, MOST_RANKS = 5 };
+enum { LONG = 40000, DEPTH = 510, MOST_RANKS = 5 };
 
 static int next, previous;
 static int given[2 * LONG * MOST_RANKS], taken[2 * LONG * MOST_RANKS], exposed[2 * LONG];
@@ -55,7 +55,7 @@ static void collectives(void)
         offsets[each] = each * 2 * LONG * (int)sizeof(int);
         types[each] = strided;
     }
-    for (int count = 1; count <= LONG; count *= 30) {
+    for (int count = 1; count <= LONG; count *= 34) {
         MPI_Allreduce(given, taken, count, MPI_INT, MPI_SUM, WORLD);
         EXPECT_EQUAL(taken[count - 1], size * (count - 1));
         MPI_Reduce_scatter_block(given, taken, count, MPI_INT, MPI_MAX, WORLD);

@@ -188,6 +188,7 @@ test_single_copy_is_refused() {
         expect_right
     done
     # Once it has been used, it is too late to fall back.
+    export WEFT_MCA_btl_sm_eager_limit=32k # so that the workload has this many single copies
     for fault in {all,1}\ copy\ {2,7,10,15}; do
         job "$fault" "${ways[0]}" 2
         expect_right_or 'not permitted; set single_copy to false'
