@@ -47,6 +47,8 @@ finalizes_well() {
     for name in abrupt_exit abrupt_exit_after_a_session open_window open_window_of_a_session \
         unwanted_sends cancel_after_an_exit later_sessions sessions_in_any_order; do
         succeeds "$@" ./finalize $name $cancel
+        # prterun warns if its ssh has started before it could set that one's process group.
+        err=$(sed '/plm:ssh: Warning: setpgid/d' <<<"$err")
         expect_equal "$out/$err" $'done\ndone\ndone\ndone/'
     done
 }
