@@ -4,10 +4,8 @@
 #include <weft/util.h>
 
 /* Passing the blocks through memory would stall, for the reason at weft_status_copy. */
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bool varying,
-                  int root, weft_comm *comm, weft_call *form)
+WEFT_ALWAYS_INLINE int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
+                              bool varying, int root, weft_comm *comm, weft_call *form)
 {
     weft_collective call = weft_collective_of(kind, send, receive);
     call.varying = varying;
@@ -20,8 +18,8 @@ INLINE int rooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, bo
     return weft_coll_dispatch(&call, comm, form);
 }
 
-INLINE int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive, weft_comm *comm,
-                    weft_call *form)
+WEFT_ALWAYS_INLINE int unrooted(weft_coll_kind kind, weft_blocks send, weft_blocks receive,
+                                weft_comm *comm, weft_call *form)
 {
     weft_collective call = weft_collective_of(kind, send, receive);
     call.varying = receive.table != NULL;

@@ -1,11 +1,10 @@
 /* The innermost loops of packing: many runs of one size. */
 #include "datatype/layout.h"
+#include <weft/util.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
-
-#define SPECIALISED static inline __attribute__((always_inline))
 
 /* Runs in the user's memory, either strided or listed. */
 typedef struct runs {
@@ -18,7 +17,7 @@ typedef struct runs {
 } runs;
 
 /* Copies each run in moves of a constant `width`: one if it is `exact`, else two that overlap. */
-SPECIALISED void copy_in_moves(char *packed, runs runs, size_t width, bool exact)
+WEFT_ALWAYS_INLINE void copy_in_moves(char *packed, runs runs, size_t width, bool exact)
 {
     size_t bytes = exact ? width : (size_t)runs.bytes;
 #pragma GCC unroll 4
@@ -60,7 +59,7 @@ copy_alternate(char *packed, char *spread, int64_t word, int64_t bytes, bool gat
 }
 #endif
 
-SPECIALISED void copy_runs(char *packed, runs runs)
+WEFT_ALWAYS_INLINE void copy_runs(char *packed, runs runs)
 {
 #ifdef __x86_64__
     if (!runs.listed && runs.stride == 2 * (uint64_t)runs.bytes && runs.pitch == runs.bytes &&

@@ -72,8 +72,9 @@ static void count_vote(weft_store_trials *trials, int vote)
 }
 
 /* In ticks a byte, without the cost of loading the source or of page faults. */
-static float time_store(weft_cursor *cursor, char *shared, int64_t bytes, bool streamed)
+static float time_store(weft_cursor *cursor, char *shared, bool streamed)
 {
+    const int64_t bytes = WEFT_MIN_STREAMED;
     const volatile char *source = weft_cursor_address(cursor);
     for (int64_t offset = 0; offset < bytes; offset += LINE)
         (void)source[offset];
@@ -88,10 +89,10 @@ static float time_store(weft_cursor *cursor, char *shared, int64_t bytes, bool s
    that reader is. A cached sample is compared with the streamed one that follows it, and the faster
    gets a vote. Streaming delays a near reader, so that sample is skipped while cached stores beat
    the last one. Its cost is lowered each time, so that it is measured again in the end. */
-static void take_sample(weft_cursor *cursor, char *shared, int64_t bytes, weft_store_trials *trials)
+static void take_sample(weft_cursor *cursor, char *shared, weft_store_trials *trials)
 {
     bool streamed = trials->cached_cost > 0;
-    float cost = time_store(cursor, shared, bytes, streamed);
+    float cost = time_store(cursor, shared, streamed);
     trials->bytes_until_next = SHORT_GAP;
     if (streamed) {
         count_vote(trials, cost < trials->cached_cost ? 1 : -1);
@@ -112,7 +113,7 @@ static void store_by_policy(weft_cursor *cursor, char *shared, int64_t bytes,
     /* Only on AMD processors is the writer's time known to predict the whole transfer's. */
     if (policy == MEASURED && (trials->bytes_until_next -= bytes) < 0 && __builtin_cpu_is("amd")) {
         sampled = WEFT_MIN_STREAMED;
-        take_sample(cursor, shared, sampled, trials);
+        take_sample(cursor, shared, trials);
     }
     store(cursor, shared + sampled, bytes - sampled, policy == ALWAYS || trials->score > 0);
 }

@@ -32,9 +32,16 @@ static uint32_t slots_for(uint32_t ring_bytes)
     return (uint32_t)weft_min(ring_bytes / RING_BYTES_A_SLOT, MAX_SLOTS);
 }
 
+static uint32_t all_cell_bytes_for(uint32_t ring_bytes)
+{
+    return (uint32_t)weft_min(ring_bytes / 4, MAX_CELLS * MAX_PIECE);
+}
+
 size_t channel_bytes_for(uint32_t ring_bytes)
 {
-    return round_up(sizeof(channel) + slots_for(ring_bytes) * sizeof(slot) + ring_bytes, PAGE);
+    size_t slot_bytes = slots_for(ring_bytes) * sizeof(slot);
+    return round_up(sizeof(channel) + slot_bytes + ring_bytes + all_cell_bytes_for(ring_bytes),
+                    PAGE);
 }
 
 void endpoint_set_channels(endpoint *other, void *out, void *in, uint32_t ring_bytes)
@@ -44,6 +51,8 @@ void endpoint_set_channels(endpoint *other, void *out, void *in, uint32_t ring_b
     other->in.shared = in;
     other->packet_limit = other->out.slot_count;
     other->data_limit = ring_bytes;
+    other->cell_count = 0;
+    other->unused_cell_bytes = all_cell_bytes_for(ring_bytes);
     other->doorbell = &weft_doorbells[other->local_rank];
 }
 

@@ -227,6 +227,7 @@ int sm_fetch(weft_btl_link *link, weft_btl_bulk *bulk, const weft_btl_ticket *ti
     endpoint *sender = link->state;
     if (bulk->data.type || !weft_node_can_copy(sender->local_rank))
         return WEFT_DECLINED;
+    protocol_note_receive(sender, &bulk->data);
     fetch *started = fetch_of(bulk);
     memcpy(&started->ticket, ticket->words, sizeof started->ticket);
     protocol choice = protocol_choose(sender, &started->ticket, weft_cursor_left(&bulk->data));

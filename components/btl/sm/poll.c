@@ -72,22 +72,40 @@ static inline bool has_packet(const endpoint *from)
            from->in.packets + 1;
 }
 
-static inline bool take_packet(endpoint *from)
+/* A payload in the ring shows that the peer lacks cells, so our reply brings it a new one. Traffic
+   that goes only one way never touches a cell's pages. */
+static inline void gain_cell(endpoint *from, char *payload, bool is_cell)
+{
+    if (is_cell) {
+        from->cells[from->cell_count++] = payload;
+    } else if (from->unused_cell_bytes) {
+        from->unused_cell_bytes -= longest_piece(from->out.ring_bytes);
+        from->cells[from->cell_count++] =
+            ring_address(&from->out, 0) + from->out.ring_bytes + from->unused_cell_bytes;
+    }
+}
+
+static inline bool take_packet(endpoint *from, uint32_t *long_bytes)
 {
     end *in = &from->in;
-    const slot *next = next_slot(in);
-    const char *payload = next->payload;
-    uint32_t bytes = next->bytes, data_end = in->data;
+    slot *next = next_slot(in);
+    uint32_t bytes = next->bytes;
+    char *payload = next->payload;
+    uint32_t data_end = 0;
     if (bytes > INLINE_BYTES) {
-        payload = ring_address(in, next->start);
-        data_end = next->start + whole_lines(bytes);
+        payload = (char *)in->shared + next->offset;
+        data_end = next->data_end;
     }
     if (WEFT_UNLIKELY(deliver(from->proc, &next->header, payload, bytes) == WEFT_AGAIN)) {
         was_refused = true;
         return false;
     }
-    in->data = data_end;
-    atomic_store_explicit(&in->shared->data_read, data_end, memory_order_release);
+    if (bytes > INLINE_BYTES) {
+        gain_cell(from, payload, data_end == in->data);
+        in->data = data_end;
+        atomic_store_explicit(&in->shared->data_read, data_end, memory_order_release);
+        *long_bytes += bytes;
+    }
     atomic_store_explicit(&in->shared->packets_read, ++in->packets, memory_order_release);
     return true;
 }
@@ -97,9 +115,9 @@ static inline bool drain(endpoint *from)
     int taken = 0;
     if (WEFT_UNLIKELY(from->offers))
         protocol_note_presence(from);
-    uint32_t data_before = from->in.data;
-    while (take_packet(from) && ++taken < MAX_PACKETS_A_POLL &&
-           from->in.data - data_before < MAX_BYTES_A_POLL && has_packet(from)) {
+    uint32_t bytes = 0;
+    while (take_packet(from, &bytes) && ++taken < MAX_PACKETS_A_POLL && bytes < MAX_BYTES_A_POLL &&
+           has_packet(from)) {
     }
     atomic_signal_fence(memory_order_seq_cst);
     if (WEFT_UNLIKELY(atomic_load_explicit(&from->in.shared->wants_space, memory_order_relaxed)))

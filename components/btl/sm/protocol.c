@@ -13,27 +13,39 @@ enum {
     MAX_GAP_BYTES = 1 << 20,
     BYTES_A_NS = 8,
     HISTORY_BITS = 9,
-    MAX_VOTES = 15,
-    SLOW_VOTES = 4
+    MAX_VOTES = 7
 };
 
 static const int64_t PRESENCE_NS = 3 * WEFT_MICROSECOND; /* since a sender's latest poll */
 static const int64_t GRACE_NS = 10 * WEFT_MICROSECOND;   /* from a send until its wait */
 
 /* To read a line that another core has written, including one reading of the clock. */
-static const int64_t DISTANT_NS = 170;
+static const int64_t DISTANT_NS = 140;
+
+static const uint64_t GOLDEN = 0x9e3779b97f4a7c15;
+
+/* A hash of what was last sent from this buffer to this peer. */
+static uint64_t *history_of(const endpoint *peer, const char *buffer)
+{
+    static uint64_t history[1 << HISTORY_BITS];
+    uint64_t hash = ((uintptr_t)buffer ^ (uint64_t)peer->local_rank) * GOLDEN;
+    return &history[hash >> (64 - HISTORY_BITS)];
+}
 
 /* Two words of the data stand for all of it. A wrong guess costs only time. */
 static bool is_unchanged(const endpoint *receiver, const char *data, int64_t bytes)
 {
-    static uint64_t history[1 << HISTORY_BITS];
-    const uint64_t golden = 0x9e3779b97f4a7c15;
-    uint64_t words[2], buffer = ((uintptr_t)data ^ (uint64_t)receiver->local_rank) * golden;
+    uint64_t words[2];
     memcpy(&words[0], data + bytes / 3, sizeof *words);
     memcpy(&words[1], data + bytes / 3 * 2, sizeof *words);
-    uint64_t *known = &history[buffer >> (64 - HISTORY_BITS)], before = *known;
-    *known = ((buffer + words[0]) * golden + words[1]) | 1;
+    uint64_t *known = history_of(receiver, data), before = *known;
+    *known = (((uintptr_t)data + words[0]) * GOLDEN + words[1]) | 1;
     return *known == before;
+}
+
+void protocol_note_receive(const endpoint *sender, const weft_cursor *data)
+{
+    *history_of(sender, weft_cursor_address(data)) = 0;
 }
 
 sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data)
@@ -56,14 +68,15 @@ void protocol_note_presence(endpoint *receiver)
 }
 
 /* Reads when the sender last polled. How long that takes shows how distant it is, which the
-   topology of a virtual machine does not. A fast read proves less, since it may be prefetched. */
+   topology of a virtual machine does not. The majority of recent reads decides. */
 static int64_t look_at_sender(endpoint *sender)
 {
     int64_t before = weft_now(), known = sender->polled_at;
-    sender->polled_at = atomic_load(&sender->in.shared->sender_polled_at);
+    /* The index is 0. It keeps the processor from starting this read before the clock's. */
+    sender->polled_at = atomic_load(&(&sender->in.shared->sender_polled_at)[before >> 63]);
     int64_t now = weft_now();
     if (sender->polled_at != known) {
-        int64_t votes = sender->distant_votes + (now - before > DISTANT_NS ? SLOW_VOTES : -1);
+        int64_t votes = sender->distant_votes + (now - before > DISTANT_NS ? 1 : -1);
         sender->distant_votes = (int)weft_max(0, weft_min(votes, MAX_VOTES));
     }
     return now;

@@ -1,7 +1,7 @@
 /* The sending end of a channel. */
 #include "sm.h"
 
-enum { PIECES = 16, MAX_CLAIMED = 1 << 10 };
+enum { PIECES = 4, MAX_CLAIMED = 1 << 10 };
 enum { PAGE = 4096, MESSAGES_A_LAP = 8, LAPS_TO_DOUBLE = 1024 };
 enum { SHORT_LAP = 2 * PAGE, LONG_LAP = MESSAGES_A_LAP * MAX_PIECE };
 
@@ -35,15 +35,6 @@ static __attribute__((noinline)) void ask_to_be_polled(endpoint *to)
     atomic_store(&theirs->any, true);
 }
 
-static inline void prefetch_for_store(const void *line)
-{
-#ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*(const char *)line));
-#else
-    __builtin_prefetch(line, 1);
-#endif
-}
-
 /* Stores land in order, so in a burst each would wait for its line to come back from the receiver.
    Outside one, asking early only disturbs the line that the receiver polls. */
 static inline void claim_lines_in_burst(endpoint *to, const slot *sent, uint32_t bytes)
@@ -52,11 +43,11 @@ static inline void claim_lines_in_burst(endpoint *to, const slot *sent, uint32_t
         to->received_before_burst = to->in.packets;
         return;
     }
-    prefetch_for_store(sent + 2); /* past the last slot, this is harmless */
-    prefetch_for_store(sent + 4);
+    weft_prefetch_for_store(sent + 2); /* past the last slot, this is harmless */
+    weft_prefetch_for_store(sent + 4);
     if (bytes > INLINE_BYTES && bytes <= MAX_CLAIMED)
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
-            prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
+            weft_prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
 }
 
 /* Like a doorbell, `is_polled` is read with no fence: the receiver polls for a while after it has
@@ -102,8 +93,8 @@ static inline int publish_header(endpoint *to, const volatile weft_btl_header *h
 /* A message goes in several pieces, so that the receiver copies one while we copy the next. */
 static uint32_t piece_of(const endpoint *to, const weft_cursor *payload)
 {
-    int64_t piece = weft_min(weft_max(payload->end / PIECES, MIN_PIECE), MAX_PIECE);
-    piece = whole_lines((uint32_t)weft_min(piece, to->out.ring_bytes / 4));
+    int64_t piece = weft_max(payload->end / PIECES, MIN_PIECE);
+    piece = whole_lines((uint32_t)weft_min(piece, longest_piece(to->out.ring_bytes)));
     return (uint32_t)weft_min(weft_cursor_left(payload), piece);
 }
 
@@ -136,16 +127,38 @@ static uint32_t payload_start(endpoint *to, uint32_t bytes, int64_t message_byte
     return to->out.data;
 }
 
-static __attribute__((noinline)) int send_through_ring(endpoint *to, const weft_btl_header *header,
-                                                       weft_cursor *payload)
+/* Returns where the piece now is, or NULL if there is no space. */
+static char *pack_into_cell(endpoint *to, weft_cursor *payload, uint32_t bytes)
 {
-    uint32_t bytes = piece_of(to, payload), start = payload_start(to, bytes, payload->end);
-    uint32_t data_end = start + whole_lines(bytes);
+    if (to->out.packets == to->packet_limit && !find_space(to, to->out.data))
+        return NULL;
+    char *cell = to->cells[--to->cell_count];
+    weft_cursor_pack_shared(payload, cell, bytes, &to->cell_trials);
+    return cell;
+}
+
+static char *pack_into_ring(endpoint *to, weft_cursor *payload, uint32_t bytes)
+{
+    uint32_t start = payload_start(to, bytes, payload->end), data_end = start + whole_lines(bytes);
     if (!fits(to, data_end) && !find_space(to, data_end))
-        return WEFT_AGAIN;
-    weft_cursor_pack_shared(payload, ring_address(&to->out, start), bytes, &to->trials);
+        return NULL;
+    char *place = ring_address(&to->out, start);
+    weft_cursor_pack_shared(payload, place, bytes, &to->ring_trials);
     to->out.data = data_end;
-    next_slot(&to->out)->start = start;
+    return place;
+}
+
+static __attribute__((noinline)) int send_piece(endpoint *to, const weft_btl_header *header,
+                                                weft_cursor *payload)
+{
+    uint32_t bytes = piece_of(to, payload);
+    const char *place =
+        to->cell_count ? pack_into_cell(to, payload, bytes) : pack_into_ring(to, payload, bytes);
+    if (!place)
+        return WEFT_AGAIN;
+    slot *next = next_slot(&to->out);
+    next->offset = place - (char *)to->out.shared;
+    next->data_end = to->out.data;
     return publish_header(to, header, bytes);
 }
 
@@ -154,7 +167,7 @@ int sm_send(weft_btl_link *link, const weft_btl_header *header, weft_cursor *pay
     endpoint *to = link->state;
     int64_t bytes = weft_cursor_left(payload);
     if (bytes > INLINE_BYTES)
-        return send_through_ring(to, header, payload);
+        return send_piece(to, header, payload);
     if (WEFT_UNLIKELY(to->out.packets == to->packet_limit) && !find_space(to, to->out.data))
         return WEFT_AGAIN;
     weft_cursor_pack(payload, next_slot(&to->out)->payload, bytes);

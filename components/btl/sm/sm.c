@@ -37,7 +37,7 @@ static int connect_sm(weft_btl_link *link)
     link->state = other;
     link->eager_limit = weft_min(eager_limit, other->out.ring_bytes / 2);
     link->short_limit = INLINE_BYTES;
-    link->whole_limit = (int)weft_min(MIN_PIECE, other->out.ring_bytes / 4);
+    link->whole_limit = (int)weft_min(MIN_PIECE, longest_piece(other->out.ring_bytes));
     return WEFT_SUCCESS;
 }
 

@@ -1,6 +1,10 @@
 /* The shared memory of btl/sm: a channel for each ordered pair of processes, which takes memory
    only once it is used. A packet is one cache line; a longer payload lies in the channel's data
-   ring. */
+   ring, or in a cell.
+
+   A cell belongs to the process that last received it, which has its lines in cache and so writes
+   its next payload there without fetching them. Cells are never sent back empty: a sender that has
+   none uses the ring. */
 #ifndef SM_SM_H
 #define SM_SM_H
 
@@ -11,7 +15,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { LINE = 64, INLINE_BYTES = 32, MAX_SHARED_COPIES = 4 };
+enum { LINE = 64, INLINE_BYTES = 32, MAX_SHARED_COPIES = 4, MAX_CELLS = 8 };
 enum { MIN_PIECE = 16 << 10, MAX_PIECE = 32 << 10 }; /* of a message that takes several packets */
 
 typedef struct slot {
@@ -20,7 +24,10 @@ typedef struct slot {
     weft_btl_header header;
     union {
         char payload[INLINE_BYTES];
-        uint32_t start; /* of a longer payload, as a count of the ring's bytes */
+        struct {
+            int64_t offset;    /* of a longer payload, from the start of the channel */
+            uint32_t data_end; /* the count of the ring's bytes; a cell leaves it as it was */
+        };
     };
 } slot;
 
@@ -33,7 +40,7 @@ typedef struct shared_copy {
     int64_t bytes, chunk_bytes;
 } shared_copy;
 
-/* The slots follow, and then the data ring. */
+/* The slots follow, then the data ring, and then the cells that start as the sender's. */
 typedef struct channel {
     _Alignas(WEFT_CACHE_LINE)
         atomic_bool is_polled; /* the receiver polls it, or has been told to */
@@ -59,9 +66,12 @@ typedef struct endpoint {
     int local_rank;
     const weft_doorbell *doorbell;
     bool wants_space;
-    weft_store_trials trials;
+    weft_store_trials ring_trials, cell_trials;
 
     end in;
+    int cell_count;
+    uint32_t unused_cell_bytes; /* at the end of `out` */
+    char *cells[2 * MAX_CELLS]; /* ours; the last was read most recently */
     weft_proc proc;
     bool polled;
     uint32_t packets_at_sweep;
@@ -91,6 +101,12 @@ static inline uint32_t whole_lines(uint32_t bytes)
 static inline char *ring_address(const end *side, uint32_t count)
 {
     return (char *)&side->shared->slots[side->slot_count] + (count & (side->ring_bytes - 1));
+}
+
+/* This is also the size of a cell. */
+static inline uint32_t longest_piece(uint32_t ring_bytes)
+{
+    return (uint32_t)weft_min(MAX_PIECE, ring_bytes / 4);
 }
 
 /* area.c */
@@ -147,7 +163,10 @@ typedef enum protocol { SINGLE_COPY, PACKETS, UNDECIDED } protocol;
 sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data);
 void protocol_note_presence(endpoint *receiver);
 
-/* At the receiver. UNDECIDED lasts a few microseconds, in which the sender may start to wait. */
+/* At the receiver. A buffer that is received into has changed, even if its values have not. */
+void protocol_note_receive(const endpoint *sender, const weft_cursor *data);
+
+/* UNDECIDED lasts a few microseconds, in which the sender may start to wait. */
 protocol protocol_choose(endpoint *sender, sm_ticket *ticket, int64_t bytes);
 
 /* bulk.c */

@@ -15,36 +15,36 @@ typedef struct pattern {
     const char *paired;   /* the other member's data, if it has come by the route of pair.h */
 } pattern;
 
-SPECIALISED bool is_personalised(weft_coll_kind kind)
+WEFT_ALWAYS_INLINE bool is_personalised(weft_coll_kind kind)
 {
     return kind == WEFT_COLL_SCATTER || kind == WEFT_COLL_ALLTOALL ||
            kind == WEFT_COLL_REDUCE_SCATTER;
 }
 
-SPECIALISED bool is_scan(weft_coll_kind kind)
+WEFT_ALWAYS_INLINE bool is_scan(weft_coll_kind kind)
 {
     return kind == WEFT_COLL_SCAN || kind == WEFT_COLL_EXSCAN;
 }
 
-SPECIALISED bool may_vary(weft_coll_kind kind)
+WEFT_ALWAYS_INLINE bool may_vary(weft_coll_kind kind)
 {
     return kind == WEFT_COLL_ALLGATHER || kind == WEFT_COLL_REDUCE_SCATTER;
 }
 
-SPECIALISED weft_span block_of(const pattern *how, const weft_blocks *blocks, int member)
+WEFT_ALWAYS_INLINE weft_span block_of(const pattern *how, const weft_blocks *blocks, int member)
 {
     weft_span span = blocks->span;
     return may_vary(how->kind) ? weft_block(blocks, member)
                                : weft_span_slice(span, member * span.count, span.count);
 }
 
-SPECIALISED weft_span sent_to(const pattern *how, int reader)
+WEFT_ALWAYS_INLINE weft_span sent_to(const pattern *how, int reader)
 {
     return is_personalised(how->kind) ? block_of(how, &how->call->send, reader)
                                       : how->call->send.span;
 }
 
-SPECIALISED weft_span received_from(const pattern *how, int writer)
+WEFT_ALWAYS_INLINE weft_span received_from(const pattern *how, int writer)
 {
     bool has_blocks = how->kind == WEFT_COLL_GATHER || how->kind == WEFT_COLL_ALLGATHER ||
                       how->kind == WEFT_COLL_ALLTOALL;
@@ -52,36 +52,61 @@ SPECIALISED weft_span received_from(const pattern *how, int writer)
 }
 
 /* How much of a block this step moves. It is not positive once a shorter block has ended. */
-SPECIALISED int64_t part_of(const pattern *how, weft_span block)
+WEFT_ALWAYS_INLINE int64_t part_of(const pattern *how, weft_span block)
 {
     return may_vary(how->kind) ? weft_min(how->length, weft_span_bytes(block) - how->done)
                                : how->length;
 }
 
-SPECIALISED const char *cell_from(const pattern *how, int writer)
+WEFT_ALWAYS_INLINE bool is_pair_exchange(const pattern *how)
+{
+    return how->writers == EVERYONE && how->readers == EVERYONE && how->shared->size == 2;
+}
+
+WEFT_ALWAYS_INLINE bool shares_line(const pattern *how)
+{
+    return is_pair_exchange(how) && how->length <= PAIR_DATA &&
+           !(may_vary(how->kind) && how->call->varying);
+}
+
+WEFT_ALWAYS_INLINE bool swaps_chunks(const pattern *how)
+{
+    return is_pair_exchange(how) && how->length > SLOT_DATA;
+}
+
+WEFT_ALWAYS_INLINE const char *cell_from(const pattern *how, int writer)
 {
     if (how->paired)
         return how->paired;
+    int pair_chunk = swaps_chunks(how) ? slot_of(how->shared, writer)->pair_chunk : NOBODY;
+    if (pair_chunk != NOBODY)
+        return how->shared->regions[pair_chunk].pair_chunk;
     const char *data = data_of(how->shared, writer, how->cells * how->length);
     if (!is_personalised(how->kind))
         return data;
     return data + index_among_others(how->shared->rank, writer) * how->length;
 }
 
-SPECIALISED void write_part(const pattern *how)
+WEFT_ALWAYS_INLINE void write_part(const pattern *how)
 {
     segment *shared = how->shared;
+    int pair_chunk = swaps_chunks(how) ? shared->pair_chunk : NOBODY;
     char *cell = data_at(shared->ours, shared->step, how->cells * how->length);
+    if (pair_chunk != NOBODY) {
+        cell = shared->regions[pair_chunk].pair_chunk;
+        shared->pair_chunk = NOBODY;
+    }
     for (int i = 0; i < how->cells && how->kind != WEFT_COLL_BARRIER; i++, cell += how->length) {
         weft_span block = sent_to(how, set_member(shared, EVERYONE, i));
         pack(shared, cell, block, how->done, part_of(how, block));
     }
     bool is_allgather = how->kind == WEFT_COLL_ALLGATHER;
-    post(shared, how->call, is_allgather ? weft_span_bytes(how->call->send.span) : how->longest,
-         how->readers);
+    post_chunk(shared, how->call,
+               is_allgather ? weft_span_bytes(how->call->send.span) : how->longest, how->readers,
+               pair_chunk);
 }
 
-SPECIALISED int copy_parts(const pattern *how)
+WEFT_ALWAYS_INLINE int copy_parts(const pattern *how)
 {
     for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++) {
         int writer = set_member(how->shared, how->writers, i);
@@ -93,7 +118,7 @@ SPECIALISED int copy_parts(const pattern *how)
     return WEFT_SUCCESS;
 }
 
-SPECIALISED void reduce_parts(const pattern *how)
+WEFT_ALWAYS_INLINE void reduce_parts(const pattern *how)
 {
     const weft_collective *call = how->call;
     int rank = how->shared->rank;
@@ -117,7 +142,7 @@ SPECIALISED void reduce_parts(const pattern *how)
     reduce_operands(call, operands, members, bytes, result);
 }
 
-SPECIALISED int read_parts(const pattern *how)
+WEFT_ALWAYS_INLINE int read_parts(const pattern *how)
 {
     if (how->kind != WEFT_COLL_BARRIER && how->kind < WEFT_COLL_REDUCE)
         return copy_parts(how);
@@ -129,14 +154,14 @@ SPECIALISED int read_parts(const pattern *how)
 }
 
 /* Whether this rank copies a block from its send buffer to its receive buffer. */
-SPECIALISED bool has_own_block(const pattern *how)
+WEFT_ALWAYS_INLINE bool has_own_block(const pattern *how)
 {
     if (how->kind < WEFT_COLL_GATHER || how->kind > WEFT_COLL_ALLTOALL || how->call->in_place)
         return false;
     return how->kind == WEFT_COLL_SCATTER ? how->readers == EVERYONE : how->writers == EVERYONE;
 }
 
-SPECIALISED int check_own_block(const pattern *how)
+WEFT_ALWAYS_INLINE int check_own_block(const pattern *how)
 {
     if (!has_own_block(how))
         return WEFT_SUCCESS;
@@ -148,14 +173,14 @@ SPECIALISED int check_own_block(const pattern *how)
     return weft_coll_length_error(how->kind, how->call->team->comm->rank, sent, expected);
 }
 
-SPECIALISED void copy_own_part(const pattern *how)
+WEFT_ALWAYS_INLINE void copy_own_part(const pattern *how)
 {
     weft_span from = sent_to(how, how->shared->rank);
     copy_part(received_from(how, how->shared->rank), from, how->done, part_of(how, from));
 }
 
 /* Without a `state`, it blocks. */
-SPECIALISED bool claim_slot(const pattern *how, int64_t bytes, const flat_state *state)
+WEFT_ALWAYS_INLINE bool claim_slot(const pattern *how, int64_t bytes, const flat_state *state)
 {
     if (how->readers == NOBODY)
         return true;
@@ -165,11 +190,12 @@ SPECIALISED bool claim_slot(const pattern *how, int64_t bytes, const flat_state 
     return true;
 }
 
-SPECIALISED int take_step(const pattern *how, flat_state *state)
+WEFT_ALWAYS_INLINE int take_step(const pattern *how, flat_state *state)
 {
     segment *shared = how->shared;
     if (!state || !state->has_posted) {
-        if (!claim_slot(how, how->cells * how->length, state))
+        bool has_pair_chunk = swaps_chunks(how) && shared->pair_chunk != NOBODY;
+        if (!claim_slot(how, has_pair_chunk ? 0 : how->cells * how->length, state))
             return WEFT_AGAIN;
         if (how->readers != NOBODY)
             write_part(how);
@@ -183,10 +209,12 @@ SPECIALISED int take_step(const pattern *how, flat_state *state)
         }
         wait_for_posts(shared, how->call, how->writers, how->cells * how->length);
     }
+    if (swaps_chunks(how))
+        shared->pair_chunk = slot_of(shared, 1 - shared->rank)->pair_chunk;
     return read_parts(how);
 }
 
-SPECIALISED int take_step_as_pair(pattern how)
+WEFT_ALWAYS_INLINE int take_step_as_pair(pattern how)
 {
     segment *shared = how.shared;
     claim_slot(&how, 0, NULL);
@@ -201,14 +229,8 @@ SPECIALISED int take_step_as_pair(pattern how)
     return read_parts(&how);
 }
 
-SPECIALISED bool is_pair_exchange(const pattern *how)
-{
-    return how->writers == EVERYONE && how->readers == EVERYONE && how->shared->size == 2 &&
-           how->length <= PAIR_DATA && !(may_vary(how->kind) && how->call->varying);
-}
-
-SPECIALISED pattern pattern_of(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                               int writers, int readers)
+WEFT_ALWAYS_INLINE pattern pattern_of(segment *shared, const weft_collective *call,
+                                      weft_coll_kind kind, int writers, int readers)
 {
     weft_span block = kind == WEFT_COLL_SCATTER ? call->receive.span : call->send.span;
     pattern how = {shared,  call,    kind,
@@ -221,7 +243,7 @@ SPECIALISED pattern pattern_of(segment *shared, const weft_collective *call, wef
 }
 
 /* Only a writer that has used a chunk can be waiting for the end of this very step. */
-SPECIALISED void finish(const pattern *how)
+WEFT_ALWAYS_INLINE void finish(const pattern *how)
 {
     if (how->cells * how->length <= SLOT_DATA)
         finish_step(how->shared, NOBODY);
@@ -257,14 +279,14 @@ static __attribute__((noinline)) int take_many_steps(segment *shared, const weft
     return WEFT_SUCCESS;
 }
 
-SPECIALISED int take_steps(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                           int writers, int readers, flat_state *state)
+WEFT_ALWAYS_INLINE int take_steps(segment *shared, const weft_collective *call, weft_coll_kind kind,
+                                  int writers, int readers, flat_state *state)
 {
     const pattern how = pattern_of(shared, call, kind, writers, readers);
     if (WEFT_UNLIKELY(how.cells * how.longest > CHUNK || call->failed ||
                       check_own_block(&how) != WEFT_SUCCESS))
         return take_many_steps(shared, call, writers, readers, state);
-    int result = !state && is_pair_exchange(&how) ? take_step_as_pair(how) : take_step(&how, state);
+    int result = !state && shares_line(&how) ? take_step_as_pair(how) : take_step(&how, state);
     if (WEFT_LIKELY(result == WEFT_SUCCESS))
         finish(&how);
     else if (result != WEFT_AGAIN)
@@ -272,30 +294,30 @@ SPECIALISED int take_steps(segment *shared, const weft_collective *call, weft_co
     return result;
 }
 
-SPECIALISED int from_root(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                          flat_state *state)
+WEFT_ALWAYS_INLINE int from_root(segment *shared, const weft_collective *call, weft_coll_kind kind,
+                                 flat_state *state)
 {
     if (shared->rank == call->root)
         return take_steps(shared, call, kind, NOBODY, EVERYONE, state);
     return take_steps(shared, call, kind, root_of(call), NOBODY, state);
 }
 
-SPECIALISED int to_root(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                        flat_state *state)
+WEFT_ALWAYS_INLINE int to_root(segment *shared, const weft_collective *call, weft_coll_kind kind,
+                               flat_state *state)
 {
     if (shared->rank == call->root)
         return take_steps(shared, call, kind, EVERYONE, NOBODY, state);
     return take_steps(shared, call, kind, NOBODY, root_of(call), state);
 }
 
-SPECIALISED int among_all(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                          flat_state *state)
+WEFT_ALWAYS_INLINE int among_all(segment *shared, const weft_collective *call, weft_coll_kind kind,
+                                 flat_state *state)
 {
     return take_steps(shared, call, kind, EVERYONE, EVERYONE, state);
 }
 
-SPECIALISED int to_successors(segment *shared, const weft_collective *call, weft_coll_kind kind,
-                              flat_state *state)
+WEFT_ALWAYS_INLINE int to_successors(segment *shared, const weft_collective *call,
+                                     weft_coll_kind kind, flat_state *state)
 {
     int readers = shared->rank < shared->size - 1 ? EVERYONE : NOBODY;
     return take_steps(shared, call, kind, PREDECESSORS, readers, state);

@@ -22,7 +22,7 @@ static bool matches(const waiter *wait)
 static bool has_arrived(void *subject)
 {
     waiter *wait = subject;
-    prefetch_for_writing(wait->theirs);
+    weft_prefetch_for_store(wait->theirs);
     if (matches(wait))
         return true;
     if (wait->polls < POLLS_WITHOUT_SLOT) {

@@ -1,6 +1,12 @@
-/* A faster route for the shortest exchanges in a team of two. Both members write one cache line, so
-   the transfer that lets a member write its data also brings it the other's. Each still posts its
-   slot, where a call that disagrees finds it. */
+/* Faster routes for exchanges in a team of two.
+
+   For the shortest data, both members write one cache line, so the transfer that lets a member
+   write its data also brings it the other's. Each still posts its slot, where a call that disagrees
+   finds it.
+
+   For data that needs a chunk, the members swap two chunks: each writes into the one that it has
+   just read, whose lines are in its cache. A member that a failed call leaves without one uses
+   its ordinary chunks. */
 #ifndef COLL_SM_PAIR_H
 #define COLL_SM_PAIR_H
 

@@ -11,9 +11,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* For functions whose arguments are mostly constants, which decide their branches. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum {
     SLOTS = 128,
     SLOT_DATA = 104,
@@ -33,7 +30,9 @@ enum { NOBODY = -1, EVERYONE = -2, PREDECESSORS = -3, CHILDREN = -4, PARENT_AND_
 typedef struct slot {
     _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t step;
     int64_t bytes; /* of the whole block. These three detect calls that disagree. */
-    int tag, kind;
+    int tag;
+    int16_t kind;
+    int16_t pair_chunk; /* the member whose region has the pair chunk with the data, or NOBODY */
     char data[SLOT_DATA];
 } slot;
 
@@ -49,6 +48,7 @@ typedef struct region {
     _Alignas(WEFT_CACHE_LINE) pair_cell pair[2][2];            /* only in region 0: see pair.h */
     slot slots[SLOTS];
     char chunks[CHUNKS][CHUNK_STRIDE];
+    char pair_chunk[CHUNK]; /* see pair.h */
 } region;
 
 /* One of our chunks, or a batch of our slots, is in use until `readers` have finished `step`. */
@@ -64,6 +64,7 @@ typedef struct segment {
     uint64_t finished_by_all; /* a lower bound */
     int arrived;              /* how many of this step's writers are known to have posted */
     uint32_t pair_exchanges;
+    int pair_chunk; /* the member whose region has the one that we may write, or NOBODY */
     const int *local_ranks;
     const int *other_ranks; /* the same without ours */
     const tree *tree;       /* NULL in a small team */
@@ -72,7 +73,7 @@ typedef struct segment {
     weft_store_trials trials;
 } segment;
 
-SPECIALISED int set_size(const segment *shared, int set)
+WEFT_ALWAYS_INLINE int set_size(const segment *shared, int set)
 {
     if (set >= NOBODY)
         return set != NOBODY;
@@ -81,7 +82,7 @@ SPECIALISED int set_size(const segment *shared, int set)
     return shared->tree->child_count + (set == PARENT_AND_CHILDREN && shared->rank > 0);
 }
 
-SPECIALISED int set_member(const segment *shared, int set, int index)
+WEFT_ALWAYS_INLINE int set_member(const segment *shared, int set, int index)
 {
     if (set >= NOBODY)
         return set;
@@ -96,7 +97,7 @@ static inline int index_among_others(int member, int owner)
     return member - (member > owner);
 }
 
-SPECIALISED void ring_doorbells(const segment *shared, int set)
+WEFT_ALWAYS_INLINE void ring_doorbells(const segment *shared, int set)
 {
     for (int i = 0, count = set_size(shared, set); i < count; i++)
         weft_doorbell_ring(set == EVERYONE ? shared->other_ranks[i]
@@ -119,22 +120,12 @@ static inline const char *data_of(const segment *shared, int member, int64_t byt
     return data_at(&shared->regions[member], shared->step, bytes);
 }
 
-/* Starts to take a cache line from its last readers, so that a later store need not wait for it. */
-static inline void prefetch_for_writing(const void *address)
-{
-#ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin needs -mprfchw */
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
-
 /* The slow half of try_claim. */
 bool is_released(segment *shared, const usage *old, bool is_batch);
 
 /* Takes our slot of this step or the next, with a chunk if `bytes` need one, unless earlier readers
    still use them. */
-SPECIALISED bool try_claim(segment *shared, uint64_t step, int64_t bytes, int readers)
+WEFT_ALWAYS_INLINE bool try_claim(segment *shared, uint64_t step, int64_t bytes, int readers)
 {
     usage *batch = &shared->batches[step % SLOTS / BATCH], *chunk = &shared->chunks[step % CHUNKS];
     if (WEFT_UNLIKELY(batch->step < step)) {
@@ -151,7 +142,7 @@ SPECIALISED bool try_claim(segment *shared, uint64_t step, int64_t bytes, int re
     *chunk = (usage){step, readers};
     if (bytes <= MAX_PREFETCHED) /* a later call is likely to be as long */
         for (int64_t offset = 0; offset < bytes; offset += LINE)
-            prefetch_for_writing(data_at(shared->ours, step + 2, bytes) + offset);
+            weft_prefetch_for_store(data_at(shared->ours, step + 2, bytes) + offset);
     return true;
 }
 
@@ -159,8 +150,8 @@ void wait_to_claim(segment *shared, const weft_collective *call, uint64_t step, 
                    int readers);
 
 /* As try_claim, but it waits. Returns where the data goes. */
-SPECIALISED char *claim(segment *shared, const weft_collective *call, uint64_t step, int64_t bytes,
-                        int readers)
+WEFT_ALWAYS_INLINE char *claim(segment *shared, const weft_collective *call, uint64_t step,
+                               int64_t bytes, int readers)
 {
     if (WEFT_UNLIKELY(!try_claim(shared, step, bytes, readers)))
         wait_to_claim(shared, call, step, bytes, readers);
@@ -172,20 +163,28 @@ static inline bool needs_second_line(int64_t bytes)
     return bytes > LINE - (int64_t)offsetof(slot, data) && bytes <= SLOT_DATA;
 }
 
-/* Makes our claimed and filled slot visible. */
-SPECIALISED void post(segment *shared, const weft_collective *call, int64_t bytes, int readers)
+WEFT_ALWAYS_INLINE void post_chunk(segment *shared, const weft_collective *call, int64_t bytes,
+                                   int readers, int pair_chunk)
 {
     uint64_t step = shared->step;
     slot *ours = &shared->ours->slots[step % SLOTS];
     ours->bytes = bytes;
     ours->tag = call->tag;
-    ours->kind = (int)call->kind;
+    ours->kind = (int16_t)call->kind;
+    ours->pair_chunk = (int16_t)pair_chunk;
     atomic_store_explicit(&ours->step, step, memory_order_release);
     const char *later = (const char *)&shared->ours->slots[(step + 2) % SLOTS];
-    prefetch_for_writing(later);
+    weft_prefetch_for_store(later);
     if (needs_second_line(bytes))
-        prefetch_for_writing(later + LINE);
+        weft_prefetch_for_store(later + LINE);
     ring_doorbells(shared, readers);
+}
+
+/* Makes our claimed and filled slot visible. */
+WEFT_ALWAYS_INLINE void post(segment *shared, const weft_collective *call, int64_t bytes,
+                             int readers)
+{
+    post_chunk(shared, call, bytes, readers, NOBODY);
 }
 
 static inline bool has_posted(const segment *shared, int member)
@@ -194,7 +193,7 @@ static inline bool has_posted(const segment *shared, int member)
            shared->step;
 }
 
-SPECIALISED bool have_posted(segment *shared, int writers)
+WEFT_ALWAYS_INLINE bool have_posted(segment *shared, int writers)
 {
     int count = set_size(shared, writers);
     for (int i = count > 1 ? shared->arrived : 0; i < count; i++) {
@@ -224,8 +223,8 @@ static inline int check_slot(const segment *shared, const weft_collective *call,
     return mismatch_error(theirs, call, member, bytes);
 }
 
-SPECIALISED int check_slots(const segment *shared, const weft_collective *call, int writers,
-                            int64_t bytes)
+WEFT_ALWAYS_INLINE int check_slots(const segment *shared, const weft_collective *call, int writers,
+                                   int64_t bytes)
 {
     for (int i = 0, count = set_size(shared, writers); i < count; i++)
         WEFT_TRY(check_slot(shared, call, set_member(shared, writers, i), bytes));
@@ -237,7 +236,7 @@ SPECIALISED int check_slots(const segment *shared, const weft_collective *call, 
 void finish_steps(segment *shared, int64_t count);
 
 /* `writers` are those that count us among their readers, and so may be waiting for a chunk. */
-SPECIALISED void finish_step(segment *shared, int writers)
+WEFT_ALWAYS_INLINE void finish_step(segment *shared, int writers)
 {
     if (WEFT_UNLIKELY(shared->step % BATCH == BATCH - 1)) {
         finish_steps(shared, 1);
@@ -273,7 +272,8 @@ static inline char *address_in(weft_span block, int64_t offset)
 }
 
 /* These copy `bytes` of a block's packed form, from `offset` on, to or from the segment. */
-SPECIALISED void pack(segment *shared, char *to, weft_span block, int64_t offset, int64_t bytes)
+WEFT_ALWAYS_INLINE void pack(segment *shared, char *to, weft_span block, int64_t offset,
+                             int64_t bytes)
 {
     if (WEFT_LIKELY(block.type->contiguous && bytes < WEFT_MIN_STREAMED))
         weft_copy(to, address_in(block, offset), bytes);
@@ -282,7 +282,7 @@ SPECIALISED void pack(segment *shared, char *to, weft_span block, int64_t offset
                      bytes);
 }
 
-SPECIALISED void unpack(weft_span block, int64_t offset, const char *from, int64_t bytes)
+WEFT_ALWAYS_INLINE void unpack(weft_span block, int64_t offset, const char *from, int64_t bytes)
 {
     if (WEFT_LIKELY(block.type->contiguous))
         weft_copy(address_in(block, offset), from, bytes);
@@ -291,7 +291,7 @@ SPECIALISED void unpack(weft_span block, int64_t offset, const char *from, int64
 }
 
 /* The same from one block to another. */
-SPECIALISED void copy_part(weft_span to, weft_span from, int64_t offset, int64_t bytes)
+WEFT_ALWAYS_INLINE void copy_part(weft_span to, weft_span from, int64_t offset, int64_t bytes)
 {
     if (WEFT_LIKELY(from.type->contiguous)) {
         unpack(to, offset, address_in(from, offset), bytes);

@@ -56,6 +56,7 @@ static void init_segment(const state *ours, segment *shared, int index)
                         node->rank,
                         node->size,
                         .step = 1,
+                        .pair_chunk = node->rank,
                         .local_ranks = ours->local_ranks,
                         .other_ranks = ours->local_ranks + node->size};
 }
@@ -166,7 +167,7 @@ static inline bool items_fit(const weft_collective *call)
     return call->send.span.type->size * call->team->size <= CHUNK;
 }
 
-SPECIALISED algorithm choose_reduction(const weft_collective *call)
+WEFT_ALWAYS_INLINE algorithm choose_reduction(const weft_collective *call)
 {
     int size = call->team->size;
     if (!can_reduce(call))
@@ -181,7 +182,7 @@ SPECIALISED algorithm choose_reduction(const weft_collective *call)
     return bytes < (int64_t)MAX_ITEM * size ? FLAT : SHARES;
 }
 
-SPECIALISED algorithm choose_in_small_team(const weft_collective *call)
+WEFT_ALWAYS_INLINE algorithm choose_in_small_team(const weft_collective *call)
 {
     switch (call->kind) {
     case WEFT_COLL_BARRIER:
@@ -199,6 +200,14 @@ SPECIALISED algorithm choose_in_small_team(const weft_collective *call)
     default:
         return call->op ? choose_reduction(call) : NONE;
     }
+}
+
+/* Two ranks that wait for each other's blocks swap chunks (see pair.h), which is faster than
+   messages at any length. */
+static inline bool is_swap(const weft_collective *call)
+{
+    return call->team->size == 2 && !call->varying &&
+           (call->kind == WEFT_COLL_ALLGATHER || call->kind == WEFT_COLL_ALLTOALL);
 }
 
 /* What the tree does not serve goes as messages, in a logarithmic number of rounds. So does a long
@@ -224,10 +233,10 @@ static __attribute__((noinline)) algorithm choose_in_large_team(const weft_colle
     }
 }
 
-SPECIALISED int run_on_node(segment *shared, const weft_collective *call)
+WEFT_ALWAYS_INLINE int run_on_node(segment *shared, const weft_collective *call)
 {
     algorithm chosen = shared->tree ? choose_in_large_team(call) : choose_in_small_team(call);
-    if (WEFT_LIKELY(chosen == FLAT))
+    if (WEFT_LIKELY(chosen == FLAT) || (chosen == NONE && is_swap(call)))
         return flat[call->kind].run(shared, call);
     if (chosen == VARYING)
         return varying_run(shared, call, max_block);

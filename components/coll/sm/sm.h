@@ -77,7 +77,7 @@ static inline int64_t longest_block(const weft_collective *call)
 }
 
 /* A root is never negative. Saying so lets the compiler drop the branches for other sets. */
-SPECIALISED int root_of(const weft_collective *call)
+WEFT_ALWAYS_INLINE int root_of(const weft_collective *call)
 {
     return call->root & INT32_MAX;
 }

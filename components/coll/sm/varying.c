@@ -17,18 +17,18 @@ typedef struct exchange {
     bool needs_plan, plans_own_block;
 } exchange;
 
-SPECIALISED weft_span sent_to(const exchange *how, int reader)
+WEFT_ALWAYS_INLINE weft_span sent_to(const exchange *how, int reader)
 {
     return how->readers == EVERYONE ? weft_block(&how->call->send, reader) : how->call->send.span;
 }
 
-SPECIALISED weft_span received_from(const exchange *how, int writer)
+WEFT_ALWAYS_INLINE weft_span received_from(const exchange *how, int writer)
 {
     return how->writers == EVERYONE ? weft_block(&how->call->receive, writer)
                                     : how->call->receive.span;
 }
 
-SPECIALISED void write_cells(exchange *how)
+WEFT_ALWAYS_INLINE void write_cells(exchange *how)
 {
     segment *shared = how->shared;
     int cells = set_size(shared, how->readers);
@@ -52,7 +52,7 @@ SPECIALISED void write_cells(exchange *how)
     post(shared, how->call, stride, how->readers);
 }
 
-SPECIALISED const cell *cell_from(const exchange *how, int writer)
+WEFT_ALWAYS_INLINE const cell *cell_from(const exchange *how, int writer)
 {
     const segment *shared = how->shared;
     int64_t stride = slot_of(shared, writer)->bytes;
@@ -62,17 +62,7 @@ SPECIALISED const cell *cell_from(const exchange *how, int writer)
                           index_among_others(shared->rank, writer) * stride);
 }
 
-/* A block may be shorter than its receiver said, as a message may. */
-static inline int check_length(const weft_collective *call, int sender, int64_t sent,
-                               int64_t capacity)
-{
-    if (WEFT_LIKELY(sent <= capacity))
-        return WEFT_SUCCESS;
-    return weft_coll_length_error(call->kind, weft_team_rank_of(call->team, sender), sent,
-                                  capacity);
-}
-
-SPECIALISED int read_cell(exchange *how, int writer)
+WEFT_ALWAYS_INLINE int read_cell(exchange *how, int writer)
 {
     const cell *theirs = cell_from(how, writer);
     /* The copy depends on the cell's length, so its loads would start one transfer late. */
@@ -85,17 +75,20 @@ SPECIALISED int read_cell(exchange *how, int writer)
     }
     weft_span block = received_from(how, writer);
     unpack(block, 0, theirs->data, weft_min(theirs->bytes, weft_span_bytes(block)));
-    return check_length(how->call, writer, theirs->bytes, weft_span_bytes(block));
+    if (WEFT_LIKELY(theirs->bytes <= weft_span_bytes(block))) /* as a message may be shorter */
+        return WEFT_SUCCESS;
+    return weft_coll_length_error(how->call->kind, weft_team_rank_of(how->call->team, writer),
+                                  theirs->bytes, weft_span_bytes(block));
 }
 
-SPECIALISED bool has_own_block(const exchange *how)
+WEFT_ALWAYS_INLINE bool has_own_block(const exchange *how)
 {
     return (how->writers == EVERYONE || how->readers == EVERYONE) && !how->call->in_place;
 }
 
 /* It is copied before we wait for the cells. The plan copies one that is longer than `max_block`,
    and reports one that is longer than its receive buffer. */
-SPECIALISED void copy_own_block(exchange *how)
+WEFT_ALWAYS_INLINE void copy_own_block(exchange *how)
 {
     weft_span from = sent_to(how, how->shared->rank), to = received_from(how, how->shared->rank);
     if (weft_span_bytes(from) <= weft_min(weft_span_bytes(to), how->max_block))
@@ -124,7 +117,7 @@ static int plan_messages(void *context, const weft_collective *call, weft_plan *
     return WEFT_SUCCESS;
 }
 
-SPECIALISED int check_writers(const exchange *how)
+WEFT_ALWAYS_INLINE int check_writers(const exchange *how)
 {
     for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++) {
         int writer = set_member(how->shared, how->writers, i);
@@ -134,7 +127,7 @@ SPECIALISED int check_writers(const exchange *how)
 }
 
 /* After a wrong length it goes on, so that no other rank is left waiting for a message. */
-SPECIALISED int read_cells(exchange *how)
+WEFT_ALWAYS_INLINE int read_cells(exchange *how)
 {
     int result = WEFT_SUCCESS, last;
     for (int i = 0, count = set_size(how->shared, how->writers); i < count; i++)
@@ -148,15 +141,15 @@ SPECIALISED int read_cells(exchange *how)
 }
 
 /* What a writer posts if all its blocks are as long as the first one that we receive. */
-SPECIALISED int64_t expected_bytes(const exchange *how)
+WEFT_ALWAYS_INLINE int64_t expected_bytes(const exchange *how)
 {
     weft_span block = received_from(how, set_member(how->shared, how->writers, 0));
     int cells = how->call->kind == WEFT_COLL_GATHER ? 1 : how->shared->size - 1;
     return cells * ((int64_t)sizeof(cell) + weft_span_bytes(block));
 }
 
-SPECIALISED int take_step(segment *shared, const weft_collective *call, int writers, int readers,
-                          int64_t max_block)
+WEFT_ALWAYS_INLINE int take_step(segment *shared, const weft_collective *call, int writers,
+                                 int readers, int64_t max_block)
 {
     exchange how = {shared, call, writers, readers, max_block, false, false};
     if (readers != NOBODY)

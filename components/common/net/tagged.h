@@ -5,6 +5,7 @@
 
 #include <common/net/endpoint.h>
 #include <weft/pml.h>
+#include <weft/util.h>
 
 /* From the lowest bit, a tag holds MPI's tag, the sender's rank, the lane and the context id. */
 typedef struct tag_format {
@@ -162,9 +163,9 @@ int weft_tagged_block(tagged_op *send, weft_proc to);
 
 /* Starts request->transfer, of which `transfer` is a copy. `launch` is that of tagged_ops, and is
    given here so that it is inlined. Gives TAGGED_STARTED, or the result of the send. */
-static inline __attribute__((always_inline)) int
-tagged_start_send(weft_request *request, const weft_transfer *transfer, const tag_format *format,
-                  int (*launch)(tagged_op *, const weft_transfer *))
+WEFT_ALWAYS_INLINE int tagged_start_send(weft_request *request, const weft_transfer *transfer,
+                                         const tag_format *format,
+                                         int (*launch)(tagged_op *, const weft_transfer *))
 {
     weft_proc proc = weft_group_proc(transfer->comm->peers, transfer->peer);
     weft_peer *peer = weft_peer_find(proc);
@@ -183,9 +184,8 @@ tagged_start_send(weft_request *request, const weft_transfer *transfer, const ta
     return WEFT_UNLIKELY(result == WEFT_AGAIN) ? weft_tagged_block(op, proc) : result;
 }
 
-static inline __attribute__((always_inline)) int
-tagged_send_and_wait(const weft_transfer *transfer, const tag_format *format,
-                     int (*launch)(tagged_op *, const weft_transfer *))
+WEFT_ALWAYS_INLINE int tagged_send_and_wait(const weft_transfer *transfer, const tag_format *format,
+                                            int (*launch)(tagged_op *, const weft_transfer *))
 {
     weft_request request;
     weft_request_init(&request, &weft_send_ops);

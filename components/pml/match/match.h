@@ -5,6 +5,7 @@
 #include <weft/peer.h>
 #include <weft/pml.h>
 #include <weft/table.h>
+#include <weft/util.h>
 
 #include "wire.h"
 

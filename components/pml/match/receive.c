@@ -59,8 +59,7 @@ static inline void pair(operation *op, peer *from, const weft_btl_header *header
 }
 
 /* Stores the next piece of an EAGER message, after which `missing` bytes are still to come. */
-static inline __attribute__((always_inline)) void fill(operation *op, const void *piece,
-                                                       int64_t bytes, int64_t missing)
+WEFT_ALWAYS_INLINE void fill(operation *op, const void *piece, int64_t bytes, int64_t missing)
 {
     int64_t capacity = weft_cursor_left(&op->bulk.data);
     weft_cursor_unpack(&op->bulk.data, piece, bytes < capacity ? bytes : capacity);
@@ -105,7 +104,7 @@ void receives_fail(peer *ended)
         posted_fail();
 }
 
-static inline __attribute__((always_inline)) void start(weft_request *request)
+WEFT_ALWAYS_INLINE void start(weft_request *request)
 {
     operation *op = begin(request);
     uint64_t origin = pattern_origin(&request->transfer);

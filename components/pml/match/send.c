@@ -42,7 +42,7 @@ static __attribute__((noinline)) int send_one_packet(const weft_transfer *transf
     return charge(to, length);
 }
 
-static inline __attribute__((always_inline)) int send_at_once(const weft_transfer *transfer)
+WEFT_ALWAYS_INLINE int send_at_once(const weft_transfer *transfer)
 {
     peer *to = known_peer(destination_of(transfer));
     const weft_datatype *type = transfer->type;

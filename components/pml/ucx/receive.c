@@ -28,7 +28,7 @@ static void on_received(void *request, ucs_status_t outcome, const ucp_tag_recv_
    that is too long. Below this size the copy is made anyway. */
 enum { MIN_IN_PLACE = 4096 + 1 };
 
-static inline __attribute__((always_inline)) void launch_receive(weft_request *request, void *claim)
+WEFT_ALWAYS_INLINE void launch_receive(weft_request *request, void *claim)
 {
     const weft_transfer *transfer = &request->transfer;
     tagged_op *op = tagged_begin_receive(request, claim != NULL);

@@ -35,8 +35,7 @@ static __attribute__((noinline)) bool must_be_copied(const void *buffer, size_t 
 
 /* FAST_CMPL has UCX copy up to UCX_RNDV_SEND_NBR_THRESH. That suits a sender that waits anyway:
    both sides then copy at once, where a rendezvous leaves it all to the receiver. */
-static inline __attribute__((always_inline)) int
-launch_as(tagged_op *op, const weft_transfer *transfer, bool is_blocking)
+WEFT_ALWAYS_INLINE int launch_as(tagged_op *op, const weft_transfer *transfer, bool is_blocking)
 {
     ucp_request_param_t param;
     param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
@@ -62,14 +61,12 @@ launch_as(tagged_op *op, const weft_transfer *transfer, bool is_blocking)
     return TAGGED_STARTED;
 }
 
-static inline __attribute__((always_inline)) int launch(tagged_op *op,
-                                                        const weft_transfer *transfer)
+WEFT_ALWAYS_INLINE int launch(tagged_op *op, const weft_transfer *transfer)
 {
     return launch_as(op, transfer, false);
 }
 
-static inline __attribute__((always_inline)) int launch_blocking(tagged_op *op,
-                                                                 const weft_transfer *transfer)
+WEFT_ALWAYS_INLINE int launch_blocking(tagged_op *op, const weft_transfer *transfer)
 {
     return launch_as(op, transfer, true);
 }

@@ -1,6 +1,7 @@
 /* Operators that go one number at a time: on the widest and the narrowest numbers, on complex
    products and on pairs. */
 #include "datatype/op/kernels.h"
+#include <weft/util.h>
 
 typedef union float_bits {
     float value;
@@ -155,10 +156,8 @@ typedef struct pairs {
     int better; /* the comparison by which a value wins */
 } pairs;
 
-static inline __attribute__((always_inline)) void locate(pairs pairs, comparison *compare_values,
-                                                         int64_t value_bytes,
-                                                         comparison *compare_indices,
-                                                         int64_t index_bytes)
+WEFT_ALWAYS_INLINE void locate(pairs pairs, comparison *compare_values, int64_t value_bytes,
+                               comparison *compare_indices, int64_t index_bytes)
 {
     for (int64_t value = 0; value < pairs.count * pairs.stride; value += pairs.stride) {
         int64_t index = value + pairs.index_offset;

@@ -1,5 +1,6 @@
 /* The Wait, Test and Request_get_status families. */
 #include <stdio.h>
+#include <weft/util.h>
 
 #include "mpi/errors/raise.h"
 #include "mpi/pt2pt/requests.h"
@@ -42,8 +43,7 @@ static __attribute__((noinline)) int examine(weft_request *request, manner how)
 
 /* Gives the status and the error of a finished request. Collecting frees it, unless it is
    persistent. `status` may be NULL. */
-static inline __attribute__((always_inline)) int finish(weft_request **handle, weft_status *status,
-                                                        manner how)
+WEFT_ALWAYS_INLINE int finish(weft_request **handle, weft_status *status, manner how)
 {
     weft_request *request = *handle;
     int error = WEFT_SUCCESS;
@@ -70,8 +70,7 @@ static inline __attribute__((always_inline)) int finish(weft_request **handle, w
     return error;
 }
 
-static inline __attribute__((always_inline)) int finish_if_active(weft_request **handle,
-                                                                  weft_status *status, manner how)
+WEFT_ALWAYS_INLINE int finish_if_active(weft_request **handle, weft_status *status, manner how)
 {
     if (WEFT_LIKELY(is_active(*handle)))
         return finish(handle, status, how);
@@ -159,8 +158,7 @@ static inline bool all_are_settled(void *subject)
     return true;
 }
 
-static inline __attribute__((always_inline)) int finish_all(request_list list,
-                                                            weft_status *statuses, manner how)
+WEFT_ALWAYS_INLINE int finish_all(request_list list, weft_status *statuses, manner how)
 {
     failures seen;
     seen.any = false;

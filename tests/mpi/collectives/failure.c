@@ -79,6 +79,36 @@ static void truncate_varying(int count)
     free(in);
 }
 
+static void expect_exchange(MPI_Comm comm, int count, int round)
+{
+    int out[count], all[size][count], wrong = 0;
+    for (int i = 0; i < count; i++)
+        out[i] = (round * size + rank) * count + i;
+    EXPECT_EQUAL(MPI_Allgather(out, count, MPI_INT, all, count, MPI_INT, comm), MPI_SUCCESS);
+    for (int i = 0; i < size * count; i++)
+        wrong += all[i / count][i % count] != round * size * count + i;
+    EXPECT_EQUAL(wrong, 0);
+}
+
+/* Two ranks swap the buffers of their exchanges, and must still agree on them after a failure. */
+static void exchange_after_failure(int sent, int expected)
+{
+    enum { COUNT = 1000 };
+    MPI_Comm comm;
+    int out[COUNT] = {0}, all[2][COUNT];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int faulty_rank = 0; faulty_rank < 2; faulty_rank++) {
+        bool is_faulty = rank == faulty_rank;
+        expect_exchange(comm, COUNT, 0);
+        EXPECT(MPI_Allgather(out, is_faulty ? sent : COUNT, MPI_INT, all,
+                             is_faulty ? expected : COUNT, MPI_INT, comm) != MPI_SUCCESS);
+        for (int round = 1; round < 200; round++)
+            expect_exchange(comm, round % 3 ? COUNT : 30 * COUNT, round);
+    }
+    MPI_Comm_free(&comm);
+}
+
 static void fail_on(int (*call)(MPI_Comm comm, int count, int *last), int faulty_rank)
 {
     MPI_Comm comm;
@@ -105,6 +135,11 @@ int main(void)
         fail_on(broadcast, faulty_rank);
         fail_on(add_up_doubles, faulty_rank);
         fail_on(gather_to_all, faulty_rank);
+    }
+    if (size == 2) {
+        exchange_after_failure(2, 2);
+        exchange_after_failure(500, 500);
+        exchange_after_failure(1000, 500);
     }
     truncate_varying(2);
     truncate_varying(20000);
