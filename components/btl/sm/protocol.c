@@ -9,7 +9,7 @@
 #include "sm.h"
 
 enum {
-    MAX_CACHED_BYTES = 8 << 20,
+    MAX_CACHED_BYTES = 4 << 20,
     MAX_GAP_BYTES = 1 << 20,
     BYTES_A_NS = 8,
     HISTORY_BITS = 9,
