@@ -9,7 +9,7 @@ typedef struct waiter {
     const weft_collective *call;
     const pair_cell *theirs;
     uint64_t signature;
-    int polls;
+    int polls_without_slot;
 } waiter;
 
 static bool matches(const waiter *wait)
@@ -25,9 +25,8 @@ static bool has_arrived(void *subject)
     weft_prefetch_for_store(wait->theirs);
     if (matches(wait))
         return true;
-    if (wait->polls < POLLS_WITHOUT_SLOT) {
-        /* On a crowded node, a waiter may sleep after very few polls. */
-        wait->polls = weft_node_is_crowded() ? POLLS_WITHOUT_SLOT : wait->polls + 1;
+    if (wait->polls_without_slot > 0) {
+        wait->polls_without_slot--;
         return false;
     }
     return has_posted(wait->shared, 1 - wait->shared->rank);
@@ -42,7 +41,9 @@ static void describe(void *subject, weft_report *report)
 const char *pair_wait(segment *shared, const weft_collective *call, uint64_t signature)
 {
     static const weft_condition condition = {has_arrived, describe};
-    waiter wait = {shared, call, pair_cell_of(shared, 1 - shared->rank), signature, 0};
+    /* On a crowded node, a waiter may sleep after very few polls. */
+    waiter wait = {shared, call, pair_cell_of(shared, 1 - shared->rank), signature,
+                   weft_node_is_crowded() ? 0 : POLLS_WITHOUT_SLOT};
     weft_wait(&condition, &wait);
     shared->finished_by_all = shared->step - 1;
     return matches(&wait) ? wait.theirs->data : NULL;
