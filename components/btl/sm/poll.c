@@ -156,6 +156,8 @@ bool sm_poll(void)
     for (int place = 0; place < polled_count; place++)
         if (has_packet(polled[place]))
             worked |= drain(polled[place]);
+        else /* so that it arrives with the first, and not a transfer later */
+            __builtin_prefetch(second_line(next_slot(&polled[place]->in)));
     if (WEFT_UNLIKELY(polled_count > ALWAYS_POLLED) && ++polls % POLLS_A_SWEEP == 0)
         sweep();
     return worked;

@@ -1,4 +1,4 @@
-/* Protocol selection for a long contiguous message: single copy, or packets through the ring.
+/* Protocol selection for a long contiguous message: single copy, or packets.
 
    Packets are faster between cores that share a cache, and for data that the sender has just
    written: single copy would pull those lines over, and the sender's next writes would pull them

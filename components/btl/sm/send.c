@@ -45,9 +45,15 @@ static inline void claim_lines_in_burst(endpoint *to, const slot *sent, uint32_t
     }
     weft_prefetch_for_store(sent + 2); /* past the last slot, this is harmless */
     weft_prefetch_for_store(sent + 4);
-    if (bytes > INLINE_BYTES && bytes <= MAX_CLAIMED)
+    if (bytes <= LINE - offsetof(slot, payload) || bytes > MAX_CLAIMED)
+        return;
+    if (bytes <= INLINE_BYTES) {
+        weft_prefetch_for_store(second_line(sent + 2));
+        weft_prefetch_for_store(second_line(sent + 4));
+    } else {
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
             weft_prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
+    }
 }
 
 /* Like a doorbell, `is_polled` is read with no fence: the receiver polls for a while after it has

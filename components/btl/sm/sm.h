@@ -1,6 +1,6 @@
 /* The shared memory of btl/sm: a channel for each ordered pair of processes, which takes memory
-   only once it is used. A packet is one cache line; a longer payload lies in the channel's data
-   ring, or in a cell.
+   only once it is used. A short packet is all in its slot, of which it uses one cache line or both.
+   A longer payload lies in the channel's data ring, or in a cell.
 
    A cell belongs to the process that last received it, which has its lines in cache and so writes
    its next payload there without fetching them. Cells are never sent back empty: a sender that has
@@ -15,11 +15,11 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { LINE = 64, INLINE_BYTES = 32, MAX_SHARED_COPIES = 4, MAX_CELLS = 8 };
+enum { LINE = 64, INLINE_BYTES = 96, MAX_SHARED_COPIES = 4, MAX_CELLS = 8 };
 enum { MIN_PIECE = 16 << 10, MAX_PIECE = 32 << 10 }; /* of a message that takes several packets */
 
 typedef struct slot {
-    _Alignas(LINE) _Atomic uint32_t number; /* of the packet, from 1; written last */
+    _Alignas(2 * LINE) _Atomic uint32_t number; /* of the packet, from 1; written last */
     uint32_t bytes;
     weft_btl_header header;
     union {
@@ -91,6 +91,11 @@ typedef struct endpoint {
 static inline slot *next_slot(const end *side)
 {
     return &side->shared->slots[side->packets & (side->slot_count - 1)];
+}
+
+static inline const char *second_line(const slot *packet)
+{
+    return (const char *)packet + LINE;
 }
 
 static inline uint32_t whole_lines(uint32_t bytes)

@@ -14,7 +14,7 @@ static const weft_param params[] = {
     {"flat_ranks", WEFT_PARAM_INT, "32", &flat_ranks,
      .help = "Up to this many ranks on a node read each other's data directly; more use a tree"},
     {"longest_block", WEFT_PARAM_SIZE, "32k", &max_block,
-     .help = "Longer blocks with one reader each go as messages"},
+     .help = "Longer blocks with one reader each go as messages, unless two ranks swap them"},
     {"radix", WEFT_PARAM_INT, "8", &radix, .help = "Subtrees that the tree joins at a time",
      .least = 2, .most = MAX_MEMBERS},
     {0},

@@ -10,8 +10,8 @@
 
 enum { LARGEST = 1 << 20, GUARD = 0xee };
 
-static const int sizes[] = {0,    1,    8,     32,    33,     512,    513,
-                            2049, 8193, 32769, 70000, 131072, 131073, LARGEST};
+static const int sizes[] = {0,   1,    8,    32,    33,    96,     97,     512,
+                            513, 2049, 8193, 32769, 70000, 131072, 131073, LARGEST};
 
 static inline unsigned char pattern_at(int64_t place, uint64_t seed)
 {
