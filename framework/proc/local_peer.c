@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SLOT_BYTES = 4096, WAITER_BITS = 64 };
+enum { SLOT_BYTES = 4096, WAITER_BITS = 64, RANKS_A_SCAN = 32 };
 
 typedef struct slot {
     _Atomic uint64_t waiters;    /* for the card: a bit for each local rank, modulo WAITER_BITS */
@@ -57,9 +57,25 @@ bool weft_local_peer_is_watched(const weft_peer *peer)
     return weft_proc_in_family(peer->link.peer, &local_rank) && weft_member_shows_life(local_rank);
 }
 
+/* A wait in shared memory may depend on a rank that has no entry in the peer table. One that has
+   died gets an entry here. Each look is a system call, so a large node takes several scans. */
+static void add_dead_local_ranks(void)
+{
+    static int local_rank;
+    const weft_job *job = weft_our_job;
+    for (int looked = 0; looked < job->local_size && looked < RANKS_A_SCAN; looked++) {
+        local_rank = (local_rank + 1) % job->local_size;
+        weft_proc proc = weft_proc_of_local_rank(local_rank);
+        if (local_rank != job->local_rank && !weft_peer_find(proc) &&
+            weft_member_has_ended(local_rank) && weft_member_is_active(local_rank))
+            (void)weft_peer_get(proc);
+    }
+}
+
 /* A death is reported only by the next call, so that a poll delivers the last packets first. */
 void weft_peers_look_for_dead(void)
 {
+    add_dead_local_ranks();
     WEFT_FOR_EACH_PEER (peer) {
         weft_proc proc = peer->link.peer;
         int local_rank;

@@ -120,10 +120,8 @@ int weft_peers_check_source(const weft_transfer *pattern)
     if (weft_peers.lost_count == 0 || (any && pattern->lane == WEFT_LANE_SERVER))
         return WEFT_SUCCESS;
     const weft_group *sources = pattern->comm->peers;
-    if (!any) {
-        const weft_peer *source = weft_peer_find(weft_group_proc(sources, pattern->peer));
-        return source && source->state == WEFT_PEER_LOST ? weft_peer_check(source) : WEFT_SUCCESS;
-    }
+    if (!any)
+        return weft_proc_check(weft_group_proc(sources, pattern->peer));
     WEFT_FOR_EACH_PEER (peer)
         if (peer->state == WEFT_PEER_LOST &&
             weft_group_find(sources, peer->link.peer) != WEFT_UNDEFINED)

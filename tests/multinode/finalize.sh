@@ -9,17 +9,6 @@ before_cases() {
     use_program finalize
 }
 
-# survive RANKS SURVIVORS ARGUMENT...: mpiexec does not learn of the deaths.
-survive() {
-    use_program finalize
-    rm -f last out
-    start "${job[@]}" -n "$1" "${hiding_deaths[@]}" ./finalize "${@:3}"
-    eventually has_lines "$2" out
-    kill "$started"
-    finish
-    expect_lacks "$err" "fails at"
-}
-
 test_shared_memory() {
     WEFT_MCA_single_copy=false finalizes_well "${job[@]}" -n 4
 }
@@ -55,22 +44,22 @@ test_connected_jobs() {
 }
 
 test_lost_ranks_count_as_arrived() {
-    survive 7 6 lost_ranks 4
-    survive 7 4 lost_ranks 014
+    survive 7 6 finalize lost_ranks 4
+    survive 7 4 finalize lost_ranks 014
 }
 
 test_lost_ranks_count_as_arrived_over_tcp() {
-    WEFT_MCA_btl=self,tcp survive 7 5 lost_ranks 05
+    WEFT_MCA_btl=self,tcp survive 7 5 finalize lost_ranks 05
 }
 
 test_lost_ranks_count_as_arrived_over_ucx() {
     need_component pml/ucx
-    WEFT_MCA_pml=ucx survive 7 6 lost_ranks 4
+    WEFT_MCA_pml=ucx survive 7 6 finalize lost_ranks 4
 }
 
 test_survivors_go_on_using_a_window() {
-    WEFT_MCA_osc=p2p survive 3 2 window_after_a_loss
-    WEFT_MCA_osc=p2p WEFT_MCA_btl=self,tcp survive 3 2 window_after_a_loss
+    WEFT_MCA_osc=p2p survive 3 2 finalize window_after_a_loss
+    WEFT_MCA_osc=p2p WEFT_MCA_btl=self,tcp survive 3 2 finalize window_after_a_loss
 }
 
 run_cases_at_once

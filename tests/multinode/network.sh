@@ -39,6 +39,18 @@ listeners_of() {
 # shellcheck disable=SC2016,SC2034
 hiding_deaths=(sh -c '"$0" "$@"; status=$?; [ $status = 137 ] || exit $status; exec sleep 60')
 
+# survive RANKS SURVIVORS PROGRAM ARGUMENT...: mpiexec does not learn of the deaths.
+survive() {
+    use_program "$3"
+    rm -f last out
+    start mpiexec --timeout 60 -n "$1" "${hiding_deaths[@]}" "./$3" "${@:4}"
+    eventually has_lines "$2" out
+    # shellcheck disable=SC2154
+    kill "$started"
+    finish
+    expect_lacks "$err" "fails at"
+}
+
 # finalizes_well COMMAND...: the end of a job of four ranks, which that command starts.
 finalizes_well() {
     local name cancel=must

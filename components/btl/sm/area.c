@@ -6,7 +6,7 @@
 enum {
     PAGE = 4096,
     MIN_RING_BYTES = 16 << 10,
-    RING_BYTES_A_PROCESS = 4 << 20, /* so a process that hears from all needs no more than this */
+    RING_BYTES_A_PROCESS = 4 << 20, /* in the rings towards it, if it hears from all */
     RING_BYTES_A_SLOT = 512,
     MAX_SLOTS = 512, /* each page of slots costs a fault when it is first used */
 };

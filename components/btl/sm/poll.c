@@ -72,8 +72,8 @@ static inline bool has_packet(const endpoint *from)
            from->in.packets + 1;
 }
 
-/* A payload in the ring shows that the peer lacks cells, so our reply brings it a new one. Traffic
-   that goes only one way never touches a cell's pages. */
+/* Keeps the cell that a payload came in. A payload in the ring shows that there are too few, so we
+   then take an unused one of our channel. Traffic that goes only one way thus touches no cell. */
 static inline void gain_cell(endpoint *from, char *payload, bool is_cell)
 {
     if (is_cell) {
@@ -101,7 +101,8 @@ static inline bool take_packet(endpoint *from, uint32_t *long_bytes)
         return false;
     }
     if (bytes > INLINE_BYTES) {
-        gain_cell(from, payload, data_end == in->data);
+        bool is_cell = data_end == in->data;
+        gain_cell(from, payload, is_cell);
         in->data = data_end;
         atomic_store_explicit(&in->shared->data_read, data_end, memory_order_release);
         *long_bytes += bytes;

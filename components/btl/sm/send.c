@@ -50,7 +50,7 @@ static inline void claim_lines_in_burst(endpoint *to, const slot *sent, uint32_t
     if (bytes <= INLINE_BYTES) {
         weft_prefetch_for_store(second_line(sent + 2));
         weft_prefetch_for_store(second_line(sent + 4));
-    } else {
+    } else if (!to->cell_count) {
         for (uint32_t ahead = 0; ahead < bytes; ahead += LINE)
             weft_prefetch_for_store(ring_address(&to->out, to->out.data + ahead));
     }

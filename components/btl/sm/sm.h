@@ -3,8 +3,8 @@
    A longer payload lies in the channel's data ring, or in a cell.
 
    A cell belongs to the process that last received it, which has its lines in cache and so writes
-   its next payload there without fetching them. Cells are never sent back empty: a sender that has
-   none uses the ring. */
+   its next payload there without fetching them. A cell goes back only with a payload in it, so a
+   sender that has none uses the ring. */
 #ifndef SM_SM_H
 #define SM_SM_H
 
@@ -168,7 +168,7 @@ typedef enum protocol { SINGLE_COPY, PACKETS, UNDECIDED } protocol;
 sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data);
 void protocol_note_presence(endpoint *receiver);
 
-/* At the receiver. A buffer that is received into has changed, even if its values have not. */
+/* At the receiver. Data that goes back to its sender has changed, even if its values have not. */
 void protocol_note_receive(const endpoint *sender, const weft_cursor *data);
 
 /* UNDECIDED lasts a few microseconds, in which the sender may start to wait. */

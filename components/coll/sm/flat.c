@@ -12,7 +12,7 @@ typedef struct pattern {
     int cells;            /* blocks in a writer's slot */
     int64_t longest;      /* of the blocks */
     int64_t done, length; /* the part of each block that this step moves */
-    const char *paired;   /* the other member's data, if it has come by the route of pair.h */
+    const char *paired;   /* the other member's data, if it came in the shared line of pair.h */
 } pattern;
 
 WEFT_ALWAYS_INLINE bool is_personalised(weft_coll_kind kind)
@@ -78,9 +78,9 @@ WEFT_ALWAYS_INLINE const char *cell_from(const pattern *how, int writer)
 {
     if (how->paired)
         return how->paired;
-    int pair_chunk = swaps_chunks(how) ? slot_of(how->shared, writer)->pair_chunk : NOBODY;
-    if (pair_chunk != NOBODY)
-        return how->shared->regions[pair_chunk].pair_chunk;
+    int pair_region = swaps_chunks(how) ? slot_of(how->shared, writer)->pair_region : NOBODY;
+    if (pair_region != NOBODY)
+        return how->shared->regions[pair_region].pair_chunk;
     const char *data = data_of(how->shared, writer, how->cells * how->length);
     if (!is_personalised(how->kind))
         return data;
@@ -90,20 +90,20 @@ WEFT_ALWAYS_INLINE const char *cell_from(const pattern *how, int writer)
 WEFT_ALWAYS_INLINE void write_part(const pattern *how)
 {
     segment *shared = how->shared;
-    int pair_chunk = swaps_chunks(how) ? shared->pair_chunk : NOBODY;
+    int pair_region = swaps_chunks(how) ? shared->pair_region : NOBODY;
     char *cell = data_at(shared->ours, shared->step, how->cells * how->length);
-    if (pair_chunk != NOBODY) {
-        cell = shared->regions[pair_chunk].pair_chunk;
-        shared->pair_chunk = NOBODY;
+    if (pair_region != NOBODY) {
+        cell = shared->regions[pair_region].pair_chunk;
+        shared->pair_region = NOBODY;
     }
     for (int i = 0; i < how->cells && how->kind != WEFT_COLL_BARRIER; i++, cell += how->length) {
         weft_span block = sent_to(how, set_member(shared, EVERYONE, i));
         pack(shared, cell, block, how->done, part_of(how, block));
     }
     bool is_allgather = how->kind == WEFT_COLL_ALLGATHER;
-    post_chunk(shared, how->call,
-               is_allgather ? weft_span_bytes(how->call->send.span) : how->longest, how->readers,
-               pair_chunk);
+    post_slot(shared, how->call,
+              is_allgather ? weft_span_bytes(how->call->send.span) : how->longest, how->readers,
+              pair_region);
 }
 
 WEFT_ALWAYS_INLINE int copy_parts(const pattern *how)
@@ -194,7 +194,7 @@ WEFT_ALWAYS_INLINE int take_step(const pattern *how, flat_state *state)
 {
     segment *shared = how->shared;
     if (!state || !state->has_posted) {
-        bool has_pair_chunk = swaps_chunks(how) && shared->pair_chunk != NOBODY;
+        bool has_pair_chunk = swaps_chunks(how) && shared->pair_region != NOBODY;
         if (!claim_slot(how, has_pair_chunk ? 0 : how->cells * how->length, state))
             return WEFT_AGAIN;
         if (how->readers != NOBODY)
@@ -205,12 +205,13 @@ WEFT_ALWAYS_INLINE int take_step(const pattern *how, flat_state *state)
     if (!have_posted(shared, how->writers)) {
         if (state) {
             *state = (flat_state){how->done, how->writers, true};
+            WEFT_TRY(check_writers_live(shared, how->writers));
             return WEFT_AGAIN;
         }
-        wait_for_posts(shared, how->call, how->writers, how->cells * how->length);
+        WEFT_TRY(wait_for_posts(shared, how->call, how->writers, how->cells * how->length));
     }
     if (swaps_chunks(how))
-        shared->pair_chunk = slot_of(shared, 1 - shared->rank)->pair_chunk;
+        shared->pair_region = slot_of(shared, 1 - shared->rank)->pair_region;
     return read_parts(how);
 }
 
@@ -225,7 +226,8 @@ WEFT_ALWAYS_INLINE int take_step_as_pair(pattern how)
     write_part(&how);
     if (has_own_block(&how))
         copy_own_part(&how);
-    how.paired = pair_wait(shared, how.call, signature);
+    if (WEFT_UNLIKELY(!(how.paired = pair_wait(shared, how.call, signature))))
+        WEFT_TRY(check_writers_live(shared, EVERYONE));
     return read_parts(&how);
 }
 

@@ -66,7 +66,7 @@ static int post_subtree(const fan_in_step *part, int64_t bytes)
 {
     segment *shared = part->shared;
     const weft_collective *call = part->call;
-    wait_for_posts(shared, call, CHILDREN, 0);
+    WEFT_TRY(wait_for_posts(shared, call, CHILDREN, 0));
     WEFT_TRY(check_slots(shared, call, CHILDREN, bytes));
     int blocks = call->op ? shared->tree->output_count : shared->tree->subtree_sizes[shared->rank];
     char *out = claim(shared, call, shared->step, blocks * part->length, reader_of(part));
@@ -80,7 +80,7 @@ static int await_result(const fan_in_step *part, int64_t bytes)
 {
     segment *shared = part->shared;
     if (shared->rank > 0) {
-        wait_for_posts(shared, part->call, 0, 0);
+        WEFT_TRY(wait_for_posts(shared, part->call, 0, 0));
         WEFT_TRY(check_slot(shared, part->call, 0, bytes));
     }
     take_result(part);
@@ -153,10 +153,9 @@ static int fan_out(segment *shared, const weft_collective *call, weft_span data,
     int64_t bytes = weft_span_bytes(data), done = 0;
     do {
         int result = WEFT_SUCCESS;
-        if (!has_failed && source != NOBODY) {
-            wait_for_posts(shared, call, source, 0);
+        if (!has_failed && source != NOBODY &&
+            (result = wait_for_posts(shared, call, source, 0)) == WEFT_SUCCESS)
             result = check_slot(shared, call, source, bytes);
-        }
         if (WEFT_UNLIKELY(has_failed || result != WEFT_SUCCESS)) {
             post_failure(shared, call, readers, step_count(bytes - done, CHUNK));
             return result;

@@ -43,7 +43,8 @@ static int advance(queue *waiting, const weft_collective *call)
 static bool poll_queue(queue *waiting)
 {
     bool had_posted = waiting->state.has_posted;
-    if (had_posted && !have_posted(&waiting->shared, waiting->state.writers))
+    if (had_posted && !have_posted(&waiting->shared, waiting->state.writers) &&
+        WEFT_LIKELY(!weft_peers.lost_count))
         return false;
     uint64_t step = waiting->shared.step;
     for (pending *first; (first = STAILQ_FIRST(&waiting->calls));) {

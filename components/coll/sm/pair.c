@@ -29,7 +29,8 @@ static bool has_arrived(void *subject)
         wait->polls_without_slot--;
         return false;
     }
-    return has_posted(wait->shared, 1 - wait->shared->rank);
+    return has_posted(wait->shared, 1 - wait->shared->rank) ||
+           (WEFT_UNLIKELY(weft_peers.lost_count) && check_writers_live(wait->shared, EVERYONE));
 }
 
 static void describe(void *subject, weft_report *report)

@@ -5,8 +5,8 @@
    finds it.
 
    For data that needs a chunk, the members swap two chunks: each writes into the one that it has
-   just read, whose lines are in its cache. A member that a failed call leaves without one uses
-   its ordinary chunks. */
+   just read, whose lines are in its cache. A failed call may lose one for good, and a member that
+   has none uses its ordinary chunks. */
 #ifndef COLL_SM_PAIR_H
 #define COLL_SM_PAIR_H
 
@@ -37,7 +37,7 @@ static inline uint64_t pair_post(segment *shared, const weft_collective *call, i
     return signature;
 }
 
-/* Returns the other member's data, or NULL if it has only posted its slot. */
+/* Returns the other member's data, or NULL if it has only posted its slot, or has died. */
 const char *pair_wait(segment *shared, const weft_collective *call, uint64_t signature);
 
 #pragma GCC visibility pop

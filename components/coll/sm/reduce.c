@@ -94,7 +94,7 @@ static int reduce_our_share(const chunk *part)
     post(shared, call, weft_span_bytes(data), EVERYONE);
 
     out = claim(shared, call, shared->step + 1, part->bytes, part->readers);
-    wait_for_posts(shared, call, EVERYONE, 0);
+    WEFT_TRY(wait_for_posts(shared, call, EVERYONE, 0));
     WEFT_TRY(check_slots(shared, call, EVERYONE, weft_span_bytes(data)));
     for (int member = 0; member < shared->size; member++)
         operands[member] = (operand){data_of(shared, member, part->bytes) + start, 1};
@@ -111,18 +111,19 @@ static void copy_share(const chunk *part, int member)
            data_of(part->shared, member, part->bytes) + start, end - start);
 }
 
-static void gather_shares(const chunk *part)
+static int gather_shares(const chunk *part)
 {
     segment *shared = part->shared;
     int writers = part->readers < 0 ? EVERYONE : NOBODY;
     post(shared, part->call, 0, part->readers);
     if (writers == EVERYONE) {
         copy_share(part, shared->rank);
-        wait_for_posts(shared, part->call, EVERYONE, 0);
+        WEFT_TRY(wait_for_posts(shared, part->call, EVERYONE, 0));
         for (int i = 0; i < shared->size - 1; i++)
             copy_share(part, set_member(shared, EVERYONE, i));
     }
     finish_step(shared, writers);
+    return WEFT_SUCCESS;
 }
 
 int reduce_in_shares(segment *shared, const weft_collective *call)
@@ -131,18 +132,18 @@ int reduce_in_shares(segment *shared, const weft_collective *call)
     chunk part = {shared, call, .readers = EVERYONE};
     if (call->kind == WEFT_COLL_REDUCE)
         part.readers = call->root == shared->rank ? NOBODY : call->root;
+    uint64_t end_step = shared->step + 2 * (uint64_t)step_count(bytes, capacity);
     if (WEFT_UNLIKELY(call->failed)) {
-        post_failure(shared, call, EVERYONE, 2 * step_count(bytes, capacity));
+        post_failure(shared, call, EVERYONE, (int64_t)(end_step - shared->step));
         return WEFT_SUCCESS;
     }
     for (; part.start < bytes; part.start += part.bytes) {
         part.bytes = weft_min(capacity, bytes - part.start);
         int result = reduce_our_share(&part);
-        if (WEFT_UNLIKELY(result != WEFT_SUCCESS)) {
-            finish_steps(shared, 2 * step_count(bytes - part.start, capacity));
+        if (WEFT_UNLIKELY(result != WEFT_SUCCESS || (result = gather_shares(&part)))) {
+            finish_steps(shared, (int64_t)(end_step - shared->step));
             return result;
         }
-        gather_shares(&part);
     }
     return WEFT_SUCCESS;
 }

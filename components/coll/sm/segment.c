@@ -1,8 +1,24 @@
 /* The slow paths of a shared segment: waiting, reuse of slots and chunks, and errors. */
 #include "segment.h"
 
+static int check_member(const segment *shared, int member)
+{
+    const weft_team *team = shared->team;
+    return weft_proc_check(weft_group_proc(team->comm->group, weft_team_rank_of(team, member)));
+}
+
+int check_writers_live(const segment *shared, int writers)
+{
+    for (int i = 0; weft_peers.lost_count && i < set_size(shared, writers); i++)
+        if (!has_posted(shared, set_member(shared, writers, i)))
+            WEFT_TRY(check_member(shared, set_member(shared, writers, i)));
+    return WEFT_SUCCESS;
+}
+
 static uint64_t finished_step(const segment *shared, int member, bool is_batch)
 {
+    if (WEFT_UNLIKELY(weft_peers.lost_count) && check_member(shared, member) != WEFT_SUCCESS)
+        return UINT64_MAX;
     region *theirs = &shared->regions[member];
     return atomic_load_explicit(is_batch ? &theirs->finished_batch : &theirs->finished,
                                 memory_order_acquire);
@@ -75,6 +91,7 @@ typedef struct waiter {
     int set;
     uint64_t step;
     int64_t bytes;
+    bool has_failed;
 } waiter;
 
 static bool can_claim(void *subject)
@@ -93,17 +110,19 @@ void wait_to_claim(segment *shared, const weft_collective *call, uint64_t step, 
                    int readers)
 {
     static const weft_condition condition = {can_claim, describe_claim};
-    weft_wait(&condition, &(waiter){shared, call, readers, step, bytes});
+    weft_wait(&condition, &(waiter){shared, call, readers, step, bytes, false});
 }
 
 /* Polls the slot's second cache line too, so that it arrives with the flag and not a transfer
  * later. */
 static bool posts_have_arrived(void *subject)
 {
-    const waiter *wait = subject;
+    waiter *wait = subject;
     segment *shared = wait->shared;
     if (have_posted(shared, wait->set))
         return true;
+    if (WEFT_UNLIKELY(weft_peers.lost_count) && check_writers_live(shared, wait->set))
+        return wait->has_failed = true;
     if (needs_second_line(wait->bytes))
         __builtin_prefetch((char *)slot_of(shared, set_member(shared, wait->set, shared->arrived)) +
                            LINE);
@@ -116,11 +135,13 @@ static void describe_posts(void *subject, weft_report *report)
     describe_writers(wait->shared, wait->call, wait->set, report);
 }
 
-void wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes)
+int wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes)
 {
     static const weft_condition condition = {posts_have_arrived, describe_posts};
-    weft_wait(&condition,
-              &(waiter){.shared = shared, .call = call, .set = writers, .bytes = bytes});
+    waiter wait = {.shared = shared, .call = call, .set = writers, .bytes = bytes};
+    weft_wait(&condition, &wait);
+    /* Another thread may have run the condition, and the message is each thread's own. */
+    return WEFT_UNLIKELY(wait.has_failed) ? check_writers_live(shared, writers) : WEFT_SUCCESS;
 }
 
 int mismatch_error(const slot *theirs, const weft_collective *call, int member, int64_t bytes)

@@ -1,12 +1,14 @@
-/* The shared segment of a team. Each member has a region that only it writes: a ring of slots, each
+/* The shared segment of a team. Each member has a region that it writes: a ring of slots, each
    with a flag and short data, and a smaller ring of chunks for long data. All members go through
    the same numbered steps. In a step some post a slot, some read the slots of others, and each then
-   publishes that it has finished, so that the writers can reuse their slots and chunks. */
+   publishes that it has finished, so that the writers can reuse their slots and chunks. A member
+   that has died counts as having finished every step, and a wait for its slot fails. */
 #ifndef COLL_SM_SEGMENT_H
 #define COLL_SM_SEGMENT_H
 
 #include "tree.h"
 #include <weft/coll.h>
+#include <weft/peer.h>
 #include <weft/util.h>
 
 #pragma GCC visibility push(hidden)
@@ -32,7 +34,7 @@ typedef struct slot {
     int64_t bytes; /* of the whole block. These three detect calls that disagree. */
     int tag;
     int16_t kind;
-    int16_t pair_chunk; /* the member whose region has the pair chunk with the data, or NOBODY */
+    int16_t pair_region; /* the region whose pair chunk has the data, or NOBODY */
     char data[SLOT_DATA];
 } slot;
 
@@ -46,9 +48,10 @@ typedef struct region {
     _Alignas(4096) _Atomic uint64_t finished;                  /* the last finished step */
     _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t finished_batch; /* the same, once for each batch */
     _Alignas(WEFT_CACHE_LINE) pair_cell pair[2][2];            /* only in region 0: see pair.h */
+    _Alignas(WEFT_CACHE_LINE) bool is_crowded; /* only in region 0, so that a pair agrees on it */
     slot slots[SLOTS];
     char chunks[CHUNKS][CHUNK_STRIDE];
-    char pair_chunk[CHUNK]; /* see pair.h */
+    char pair_chunk[CHUNK]; /* either member of a pair writes it: see pair.h */
 } region;
 
 /* One of our chunks, or a batch of our slots, is in use until `readers` have finished `step`. */
@@ -64,7 +67,8 @@ typedef struct segment {
     uint64_t finished_by_all; /* a lower bound */
     int arrived;              /* how many of this step's writers are known to have posted */
     uint32_t pair_exchanges;
-    int pair_chunk; /* the member whose region has the one that we may write, or NOBODY */
+    int pair_region; /* the region whose pair chunk we may write, or NOBODY */
+    const weft_team *team;
     const int *local_ranks;
     const int *other_ranks; /* the same without ours */
     const tree *tree;       /* NULL in a small team */
@@ -163,15 +167,16 @@ static inline bool needs_second_line(int64_t bytes)
     return bytes > LINE - (int64_t)offsetof(slot, data) && bytes <= SLOT_DATA;
 }
 
-WEFT_ALWAYS_INLINE void post_chunk(segment *shared, const weft_collective *call, int64_t bytes,
-                                   int readers, int pair_chunk)
+/* Makes our claimed and filled slot visible. */
+WEFT_ALWAYS_INLINE void post_slot(segment *shared, const weft_collective *call, int64_t bytes,
+                                  int readers, int pair_region)
 {
     uint64_t step = shared->step;
     slot *ours = &shared->ours->slots[step % SLOTS];
     ours->bytes = bytes;
     ours->tag = call->tag;
     ours->kind = (int16_t)call->kind;
-    ours->pair_chunk = (int16_t)pair_chunk;
+    ours->pair_region = (int16_t)pair_region;
     atomic_store_explicit(&ours->step, step, memory_order_release);
     const char *later = (const char *)&shared->ours->slots[(step + 2) % SLOTS];
     weft_prefetch_for_store(later);
@@ -180,11 +185,11 @@ WEFT_ALWAYS_INLINE void post_chunk(segment *shared, const weft_collective *call,
     ring_doorbells(shared, readers);
 }
 
-/* Makes our claimed and filled slot visible. */
+/* The same, where the data is in the slot or in our chunk. */
 WEFT_ALWAYS_INLINE void post(segment *shared, const weft_collective *call, int64_t bytes,
                              int readers)
 {
-    post_chunk(shared, call, bytes, readers, NOBODY);
+    post_slot(shared, call, bytes, readers, NOBODY);
 }
 
 static inline bool has_posted(const segment *shared, int member)
@@ -207,8 +212,12 @@ WEFT_ALWAYS_INLINE bool have_posted(segment *shared, int writers)
     return true;
 }
 
-/* `bytes` is how much data each is expected to post. It only guides prefetching. */
-void wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes);
+/* Fails if one of the writers has died without posting. */
+int check_writers_live(const segment *shared, int writers);
+
+/* Fails in the same way. `bytes` is how much data each is expected to post, and only guides
+   prefetching. */
+int wait_for_posts(segment *shared, const weft_collective *call, int writers, int64_t bytes);
 
 int mismatch_error(const slot *theirs, const weft_collective *call, int member, int64_t bytes);
 

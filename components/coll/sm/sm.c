@@ -14,7 +14,8 @@ static const weft_param params[] = {
     {"flat_ranks", WEFT_PARAM_INT, "32", &flat_ranks,
      .help = "Up to this many ranks on a node read each other's data directly; more use a tree"},
     {"longest_block", WEFT_PARAM_SIZE, "32k", &max_block,
-     .help = "Longer blocks with one reader each go as messages, unless two ranks swap them"},
+     .help = "Longer blocks with one reader each go as messages, except in a blocking allgather or "
+             "alltoall of two ranks"},
     {"radix", WEFT_PARAM_INT, "8", &radix, .help = "Subtrees that the tree joins at a time",
      .least = 2, .most = MAX_MEMBERS},
     {0},
@@ -56,7 +57,8 @@ static void init_segment(const state *ours, segment *shared, int index)
                         node->rank,
                         node->size,
                         .step = 1,
-                        .pair_chunk = node->rank,
+                        .pair_region = node->rank,
+                        .team = node,
                         .local_ranks = ours->local_ranks,
                         .other_ranks = ours->local_ranks + node->size};
 }
@@ -66,6 +68,8 @@ static void init_segment(const state *ours, segment *shared, int index)
 static void prepare_region(state *ours)
 {
     region *own = ours->blocking.ours;
+    if (ours->node->size == 2 && ours->node->rank == 0)
+        own->is_crowded = weft_node_is_crowded();
     if (ours->node->size <= flat_ranks)
         return;
     memset(own->slots, 0, sizeof own->slots);
@@ -203,10 +207,10 @@ WEFT_ALWAYS_INLINE algorithm choose_in_small_team(const weft_collective *call)
 }
 
 /* Two ranks that wait for each other's blocks swap chunks (see pair.h), which is faster than
-   messages at any length. */
-static inline bool is_swap(const weft_collective *call)
+   messages at any length, as long as both are running. */
+static inline bool is_swap(const segment *shared, const weft_collective *call)
 {
-    return call->team->size == 2 && !call->varying &&
+    return shared->size == 2 && !shared->regions[0].is_crowded && !call->varying &&
            (call->kind == WEFT_COLL_ALLGATHER || call->kind == WEFT_COLL_ALLTOALL);
 }
 
@@ -236,7 +240,7 @@ static __attribute__((noinline)) algorithm choose_in_large_team(const weft_colle
 WEFT_ALWAYS_INLINE int run_on_node(segment *shared, const weft_collective *call)
 {
     algorithm chosen = shared->tree ? choose_in_large_team(call) : choose_in_small_team(call);
-    if (WEFT_LIKELY(chosen == FLAT) || (chosen == NONE && is_swap(call)))
+    if (WEFT_LIKELY(chosen == FLAT) || (chosen == NONE && is_swap(shared, call)))
         return flat[call->kind].run(shared, call);
     if (chosen == VARYING)
         return varying_run(shared, call, max_block);

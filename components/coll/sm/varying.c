@@ -109,7 +109,7 @@ static int plan_messages(void *context, const weft_collective *call, weft_plan *
     }
     for (int i = 0; i < set_size(shared, how->writers); i++) {
         int writer = set_member(shared, how->writers, i);
-        if (cell_from(how, writer)->bytes > how->max_block)
+        if (has_posted(shared, writer) && cell_from(how, writer)->bytes > how->max_block)
             weft_plan_receive(plan, call->team, writer, received_from(how, writer));
     }
     if (how->plans_own_block)
@@ -140,6 +140,21 @@ WEFT_ALWAYS_INLINE int read_cells(exchange *how)
     return last == WEFT_SUCCESS ? result : last;
 }
 
+/* A writer has died. The long blocks of the others must still move, or they would wait for us. */
+static __attribute__((cold)) int serve_survivors(exchange how)
+{
+    segment *shared = how.shared;
+    bool agree = true;
+    for (int i = 0; i < set_size(shared, how.writers); i++) {
+        int writer = set_member(shared, how.writers, i);
+        if (wait_for_posts(shared, how.call, writer, 0) == WEFT_SUCCESS)
+            agree &= !check_slot(shared, how.call, writer, slot_of(shared, writer)->bytes);
+    }
+    if (agree)
+        (void)weft_coll_execute(how.call, plan_messages, &how);
+    return check_writers_live(shared, how.writers);
+}
+
 /* What a writer posts if all its blocks are as long as the first one that we receive. */
 WEFT_ALWAYS_INLINE int64_t expected_bytes(const exchange *how)
 {
@@ -156,10 +171,11 @@ WEFT_ALWAYS_INLINE int take_step(segment *shared, const weft_collective *call, i
         write_cells(&how);
     if (has_own_block(&how))
         copy_own_block(&how);
-    if (!have_posted(shared, writers))
-        wait_for_posts(shared, call, writers, expected_bytes(&how));
-    int result = check_writers(&how);
-    if (WEFT_LIKELY(result == WEFT_SUCCESS))
+    int result;
+    if (!have_posted(shared, writers) &&
+        WEFT_UNLIKELY(wait_for_posts(shared, call, writers, expected_bytes(&how))))
+        result = serve_survivors(how);
+    else if (WEFT_LIKELY((result = check_writers(&how)) == WEFT_SUCCESS))
         result = read_cells(&how);
     finish_step(shared, writers);
     return result;

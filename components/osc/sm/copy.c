@@ -3,6 +3,8 @@
    short runs, and half of each long one. Where the kernel refuses single copy, it copies all. */
 #include "copy.h"
 
+#include <weft/peer.h>
+
 enum {
     SHORT_RUN = 2048,
     LONG_RUN = 65536,
@@ -17,9 +19,16 @@ typedef struct work_wait {
     int polls_left;
 } work_wait;
 
+static int check_target(const target_rank *peer)
+{
+    return weft_proc_check(weft_group_proc(peer->osc->comm->group, peer->rank));
+}
+
 static bool work_has_ended(void *subject)
 {
     work_wait *self = subject;
+    if (WEFT_UNLIKELY(weft_peers.lost_count) && check_target(self->peer) != WEFT_SUCCESS)
+        return true;
     _Atomic uint8_t *shared = &self->peer->mailbox->state;
     uint8_t state = atomic_load_explicit(shared, memory_order_acquire);
     if (state != WORK_POSTED)
@@ -46,7 +55,8 @@ static void post_work(target_rank *peer, bool is_write, bool by_single_copy)
     atomic_store_explicit(&peer->mailbox->state, WORK_POSTED, memory_order_release);
 }
 
-/* Tells whether the work item was done; otherwise it has been taken back. */
+/* Tells whether the work item was done; otherwise it has been taken back, or its target has died.
+ */
 static bool await_work(target_rank *peer, int polls_left)
 {
     static const weft_condition over = {work_has_ended, describe};
@@ -67,7 +77,7 @@ static bool try_mailbox(target_rank *peer)
         peer->tries_to_skip--;
         return false;
     }
-    return !weft_node_is_crowded() && mutex_trylock(&peer->mailbox->lock);
+    return !weft_node_is_crowded() && mutex_trylock(&peer->mailbox->lock, weft_our_job->rank);
 }
 
 /* The next runs of the target's data. */
@@ -143,9 +153,10 @@ static int copy_some(target_rank *peer, bool is_write, weft_cursor ours, weft_cu
 {
     list_runs(list, theirs, MAILBOX_BYTES);
     if (!weft_node_can_copy(peer->local_rank)) {
-        mutex_lock(&peer->mailbox->lock, peer->osc, peer->rank);
-        copy_by_mailbox(peer, is_write, ours, list, UNLIMITED);
-        return WEFT_SUCCESS;
+        mutex_wait(&peer->mailbox->lock, weft_our_job->rank, NULL, peer->osc, peer->rank);
+        await_work(peer, 0); /* which a holder that has died may have left */
+        return copy_by_mailbox(peer, is_write, ours, list, UNLIMITED) ? WEFT_SUCCESS
+                                                                      : check_target(peer);
     }
     if (list->bytes <= (int64_t)list->count * SHORT_RUN && try_mailbox(peer) &&
         copy_by_mailbox(peer, is_write, ours, list, MAX_POLLS))

@@ -17,29 +17,26 @@ static inline void wake(sleepers *asleep)
 }
 
 /* Held within one call. It is not fair: on an oversubscribed node, each hand-over would otherwise
-   wait until the scheduler runs the next waiter. */
+   wait until the scheduler runs the next waiter. A waiter takes it over from a holder that has
+   died. */
 typedef struct mutex {
-    _Alignas(WEFT_CACHE_LINE) atomic_bool held;
+    _Alignas(WEFT_CACHE_LINE) atomic_int holder; /* its rank plus 1, or 0 */
     sleepers asleep;
 } mutex;
 
-static inline bool mutex_trylock(mutex *self)
+/* `us` is our rank among the mutex's users. */
+static inline bool mutex_trylock(mutex *self, int us)
 {
-    return !atomic_exchange_explicit(&self->held, true, memory_order_acquire);
+    return atomic_compare_exchange_strong_explicit(&self->holder, &(int){0}, us + 1,
+                                                   memory_order_acquire, memory_order_relaxed);
 }
 
-/* `rank` is the one whose memory the mutex protects. */
-void mutex_wait(mutex *self, const weft_osc *osc, int rank);
-
-static inline void mutex_lock(mutex *self, const weft_osc *osc, int rank)
-{
-    if (WEFT_UNLIKELY(!mutex_trylock(self)))
-        mutex_wait(self, osc, rank);
-}
+/* `users` is NULL for the ranks of our job. `rank` is the one whose memory the mutex protects. */
+void mutex_wait(mutex *self, int us, const weft_group *users, const weft_osc *osc, int rank);
 
 static inline void mutex_unlock(mutex *self)
 {
-    atomic_store_explicit(&self->held, false, memory_order_release);
+    atomic_store_explicit(&self->holder, 0, memory_order_release);
     wake(&self->asleep);
 }
 
@@ -50,6 +47,9 @@ typedef struct ticket_lock {
     _Atomic uint64_t finished;
     sleepers asleep;
 } ticket_lock;
+
+/* What a rank has to do with one target's ticket lock. */
+typedef enum ticket_state { NO_TICKET, WAITS, HOLDS } ticket_state;
 
 int sm_lock(weft_osc *osc, int rank, bool exclusive);
 int sm_unlock(weft_osc *osc, int rank, bool exclusive);

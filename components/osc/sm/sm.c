@@ -75,8 +75,8 @@ static int sm_open(weft_osc *osc)
     WEFT_TRY(weft_segment_share(size * (sizeof(rank_locks) + plan.row_bytes + plan.regions_bytes),
                                 osc->comm, &plan.segment));
     plan.rank_locks = plan.segment.memory;
-    plan.holding = (atomic_bool *)(plan.rank_locks + size);
-    plan.regions = (char *)plan.holding + size * plan.row_bytes;
+    plan.tickets = (_Atomic uint8_t *)(plan.rank_locks + size);
+    plan.regions = (char *)plan.tickets + size * plan.row_bytes;
 
     window *win = osc->state = malloc(sizeof *win);
     if (!win) {
@@ -94,7 +94,8 @@ static int sm_open(weft_osc *osc)
 static inline mutex *lock_updates(const weft_osc *osc, int rank)
 {
     mutex *updates = &((window *)osc->state)->rank_locks[rank].updates;
-    mutex_lock(updates, osc, rank);
+    if (WEFT_UNLIKELY(!mutex_trylock(updates, osc->comm->rank)))
+        mutex_wait(updates, osc->comm->rank, osc->comm->group, osc, rank);
     return updates;
 }
 

@@ -12,8 +12,8 @@ typedef struct rank_locks {
 typedef struct window {
     weft_segment segment;
     rank_locks *rank_locks; /* by rank */
-    /* A row for each rank, which alone writes it: whether it holds each target's lock. */
-    atomic_bool *holding;
+    /* A row for each rank, which alone writes it: its ticket_state for each target. */
+    _Atomic uint8_t *tickets;
     size_t row_bytes;
     char *regions; /* in a dynamic window, a weft_regions for each rank */
     size_t regions_bytes;

@@ -90,7 +90,8 @@ static void expect_exchange(MPI_Comm comm, int count, int round)
     EXPECT_EQUAL(wrong, 0);
 }
 
-/* Two ranks swap the buffers of their exchanges, and must still agree on them after a failure. */
+/* Two ranks swap the buffers of their exchanges, and must still agree on them after a failure.
+   Longer calls would disagree on their number of steps, which leaves the communicator unusable. */
 static void exchange_after_failure(int sent, int expected)
 {
     enum { COUNT = 1000 };
