@@ -57,6 +57,20 @@ bool weft_local_peer_is_watched(const weft_peer *peer)
     return weft_proc_in_family(peer->link.peer, &local_rank) && weft_member_shows_life(local_rank);
 }
 
+void weft_local_peer_probe(weft_peer *peer)
+{
+    int local_rank;
+    if (!peer->seems_dead && weft_proc_in_family(peer->link.peer, &local_rank))
+        peer->seems_dead = weft_member_has_ended(local_rank);
+}
+
+int weft_local_peer_check(weft_proc proc)
+{
+    const weft_peer *peer = weft_peers.lost_count ? weft_peer_find(proc) : NULL;
+    bool has_died = peer && peer->state == WEFT_PEER_LOST && peer->seems_dead;
+    return has_died ? weft_peer_check(peer) : WEFT_SUCCESS;
+}
+
 /* A wait in shared memory may depend on a rank that has no entry in the peer table. One that has
    died gets an entry here. Each look is a system call, so a large node takes several scans. */
 static void add_dead_local_ranks(void)
@@ -79,11 +93,11 @@ void weft_peers_look_for_dead(void)
     WEFT_FOR_EACH_PEER (peer) {
         weft_proc proc = peer->link.peer;
         int local_rank;
-        if (proc == weft_our_job->rank || peer->state != WEFT_PEER_ALIVE ||
+        if (proc == weft_our_job->rank || peer->state == WEFT_PEER_EXITED ||
             !weft_proc_in_family(proc, &local_rank))
             continue;
-        if (!peer->seems_dead) {
-            peer->seems_dead = weft_member_has_ended(local_rank);
+        if (!peer->seems_dead || peer->state == WEFT_PEER_LOST) {
+            weft_local_peer_probe(peer);
         } else if (weft_member_is_active(local_rank)) {
             weft_set_message("%s has ended without finalizing MPI", weft_proc_label(proc));
             weft_peer_lose(proc);

@@ -87,6 +87,8 @@ static void record_end(weft_proc proc, weft_peer_state state)
         free(failure);
         return;
     }
+    if (state == WEFT_PEER_LOST)
+        weft_local_peer_probe(peer);
     peer->state = state;
     peer->failure = failure;
     weft_peers.lost_count += state == WEFT_PEER_LOST;
@@ -120,8 +122,10 @@ int weft_peers_check_source(const weft_transfer *pattern)
     if (weft_peers.lost_count == 0 || (any && pattern->lane == WEFT_LANE_SERVER))
         return WEFT_SUCCESS;
     const weft_group *sources = pattern->comm->peers;
-    if (!any)
-        return weft_proc_check(weft_group_proc(sources, pattern->peer));
+    if (!any) {
+        const weft_peer *source = weft_peer_find(weft_group_proc(sources, pattern->peer));
+        return source && source->state == WEFT_PEER_LOST ? weft_peer_check(source) : WEFT_SUCCESS;
+    }
     WEFT_FOR_EACH_PEER (peer)
         if (peer->state == WEFT_PEER_LOST &&
             weft_group_find(sources, peer->link.peer) != WEFT_UNDEFINED)

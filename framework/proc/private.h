@@ -23,6 +23,9 @@ void weft_relative_release(weft_peer *peer);
 /* Whether we would notice the peer's end without the help of a transport. */
 bool weft_local_peer_is_watched(const weft_peer *peer);
 
+/* Sets `seems_dead` if the peer is of our node and its process has ended. */
+void weft_local_peer_probe(weft_peer *peer);
+
 /* The boot component, or NULL before the start. Only `abort` may be called without its lock. */
 const weft_boot_ops *weft_launcher(void);
 

@@ -21,6 +21,10 @@ test_collectives_along_the_tree_fail() {
     WEFT_MCA_coll_sm_flat_ranks=2 WEFT_MCA_coll_sm_radix=2 survive 8 7 survivors collectives
 }
 
+test_a_barrier_still_waits_for_the_living() {
+    survive 3 2 survivors late_barrier
+}
+
 test_nonblocking_collectives_fail() {
     survive 3 2 survivors nonblocking
 }

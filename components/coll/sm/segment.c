@@ -4,15 +4,8 @@
 static int check_member(const segment *shared, int member)
 {
     const weft_team *team = shared->team;
-    return weft_proc_check(weft_group_proc(team->comm->group, weft_team_rank_of(team, member)));
-}
-
-int check_writers_live(const segment *shared, int writers)
-{
-    for (int i = 0; weft_peers.lost_count && i < set_size(shared, writers); i++)
-        if (!has_posted(shared, set_member(shared, writers, i)))
-            WEFT_TRY(check_member(shared, set_member(shared, writers, i)));
-    return WEFT_SUCCESS;
+    return weft_local_peer_check(
+        weft_group_proc(team->comm->group, weft_team_rank_of(team, member)));
 }
 
 static uint64_t finished_step(const segment *shared, int member, bool is_batch)
@@ -22,6 +15,26 @@ static uint64_t finished_step(const segment *shared, int member, bool is_batch)
     region *theirs = &shared->regions[member];
     return atomic_load_explicit(is_batch ? &theirs->finished_batch : &theirs->finished,
                                 memory_order_acquire);
+}
+
+int check_writers_live(const segment *shared, int writers)
+{
+    int missing = NOBODY;
+    for (int i = 0; weft_peers.lost_count && i < set_size(shared, writers); i++) {
+        int writer = set_member(shared, writers, i);
+        uint64_t finished = finished_step(shared, writer, false);
+        if (has_posted(shared, writer))
+            continue;
+        if (finished < shared->step)
+            return WEFT_SUCCESS;
+        if (missing == NOBODY || finished == UINT64_MAX)
+            missing = writer;
+    }
+    if (missing == NOBODY)
+        return WEFT_SUCCESS;
+    WEFT_TRY(check_member(shared, missing));
+    return weft_error(WEFT_ERR_PROC_ABORTED, "rank %d has left this collective after another died",
+                      weft_team_rank_of(shared->team, missing));
 }
 
 bool is_released(segment *shared, const usage *old, bool is_batch)

@@ -212,7 +212,8 @@ WEFT_ALWAYS_INLINE bool have_posted(segment *shared, int writers)
     return true;
 }
 
-/* Fails if one of the writers has died without posting. */
+/* Fails once no more posts can come in this step and one is missing, since its writer has died or
+   has skipped the step after a death. So a barrier that fails has still waited for the others. */
 int check_writers_live(const segment *shared, int writers);
 
 /* Fails in the same way. `bytes` is how much data each is expected to post, and only guides

@@ -147,7 +147,7 @@ static __attribute__((cold)) int serve_survivors(exchange how)
     bool agree = true;
     for (int i = 0; i < set_size(shared, how.writers); i++) {
         int writer = set_member(shared, how.writers, i);
-        if (wait_for_posts(shared, how.call, writer, 0) == WEFT_SUCCESS)
+        if (has_posted(shared, writer))
             agree &= !check_slot(shared, how.call, writer, slot_of(shared, writer)->bytes);
     }
     if (agree)

@@ -21,7 +21,7 @@ typedef struct work_wait {
 
 static int check_target(const target_rank *peer)
 {
-    return weft_proc_check(weft_group_proc(peer->osc->comm->group, peer->rank));
+    return weft_local_peer_check(weft_group_proc(peer->osc->comm->group, peer->rank));
 }
 
 static bool work_has_ended(void *subject)
@@ -78,6 +78,22 @@ static bool try_mailbox(target_rank *peer)
         return false;
     }
     return !weft_node_is_crowded() && mutex_trylock(&peer->mailbox->lock, weft_our_job->rank);
+}
+
+/* Also takes back work that a dead holder has left. */
+static void lock_mailbox(target_rank *peer)
+{
+    mutex_wait(&peer->mailbox->lock, weft_our_job->rank, NULL, peer->osc, peer->rank);
+    await_work(peer, 0);
+}
+
+/* A write that a dead origin has posted must not land after our access. */
+static __attribute__((cold)) int prepare_after_loss(target_rank *peer)
+{
+    WEFT_TRY(check_target(peer));
+    lock_mailbox(peer);
+    mutex_unlock(&peer->mailbox->lock);
+    return WEFT_SUCCESS;
 }
 
 /* The next runs of the target's data. */
@@ -153,8 +169,7 @@ static int copy_some(target_rank *peer, bool is_write, weft_cursor ours, weft_cu
 {
     list_runs(list, theirs, MAILBOX_BYTES);
     if (!weft_node_can_copy(peer->local_rank)) {
-        mutex_wait(&peer->mailbox->lock, weft_our_job->rank, NULL, peer->osc, peer->rank);
-        await_work(peer, 0); /* which a holder that has died may have left */
+        lock_mailbox(peer);
         return copy_by_mailbox(peer, is_write, ours, list, UNLIMITED) ? WEFT_SUCCESS
                                                                       : check_target(peer);
     }
@@ -175,6 +190,8 @@ static int copy_some(target_rank *peer, bool is_write, weft_cursor ours, weft_cu
 
 int copy_remote(target_rank *peer, bool is_write, weft_cursor *ours, weft_cursor theirs)
 {
+    if (WEFT_UNLIKELY(weft_peers.lost_count))
+        WEFT_TRY(prepare_after_loss(peer));
     while (weft_cursor_left(&theirs)) {
         run_list list;
         WEFT_TRY(copy_some(peer, is_write, *ours, theirs, &list));

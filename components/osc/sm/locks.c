@@ -39,7 +39,7 @@ static bool took_mutex(void *subject)
     register_if_sleeping(&ours->mutex->asleep);
     int holder = atomic_load(&ours->mutex->holder);
     if (holder &&
-        !weft_proc_check(ours->users ? weft_group_proc(ours->users, holder - 1) : holder - 1))
+        !weft_local_peer_check(ours->users ? weft_group_proc(ours->users, holder - 1) : holder - 1))
         return false;
     return atomic_compare_exchange_strong(&ours->mutex->holder, &holder, ours->us + 1);
 }
@@ -73,7 +73,7 @@ static int check_tickets(const weft_osc *osc, int rank)
 {
     for (int origin = 0; weft_peers.lost_count && origin < osc->comm->size; origin++)
         if (atomic_load(ticket_of(osc, origin, rank)) != NO_TICKET)
-            WEFT_TRY(weft_proc_check(weft_group_proc(osc->comm->group, origin)));
+            WEFT_TRY(weft_local_peer_check(weft_group_proc(osc->comm->group, origin)));
     return WEFT_SUCCESS;
 }
 

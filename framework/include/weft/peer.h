@@ -93,12 +93,9 @@ void weft_peer_exit(weft_proc proc);
 /* Succeeds while the peer is alive. Otherwise gives WEFT_ERR_PROC_ABORTED, with the cause. */
 int weft_peer_check(const weft_peer *peer);
 
-/* Fails in the same way if the process is lost. It is cheap while none is. */
-static inline int weft_proc_check(weft_proc proc)
-{
-    const weft_peer *peer = WEFT_UNLIKELY(weft_peers.lost_count) ? weft_peer_find(proc) : NULL;
-    return peer && peer->state == WEFT_PEER_LOST ? weft_peer_check(peer) : WEFT_SUCCESS;
-}
+/* Fails in the same way once this process of our node has died, and so will never touch shared
+   memory again. One that is lost may only be unreachable. It fails only if lost_count is not 0. */
+int weft_local_peer_check(weft_proc proc);
 
 /* Fails in the same way if the message for this receive may have to come from a lost peer. */
 int weft_peers_check_source(const weft_transfer *pattern);
