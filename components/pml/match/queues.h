@@ -43,7 +43,8 @@ static inline void posted_add(operation *op, uint64_t origin, int tag)
     op->stage = POSTED;
     op->order = posted.next_order++;
     posted.count++;
-    posted.wild_count += counts_as_wild(origin, tag);
+    if (WEFT_UNLIKELY(counts_as_wild(origin, tag)))
+        posted.wild_count++;
     weft_table_add(&posted.by_pattern, &op->entry, origin, tag);
 }
 

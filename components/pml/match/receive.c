@@ -104,21 +104,29 @@ void receives_fail(peer *ended)
         posted_fail();
 }
 
-WEFT_ALWAYS_INLINE void start(weft_request *request)
+static __attribute__((noinline)) void match_or_post(operation *op, uint64_t origin, int tag)
 {
-    operation *op = begin(request);
-    uint64_t origin = pattern_origin(&request->transfer);
-    int tag = request->transfer.tag;
     message *waiting = unexpected.count ? unexpected_find(origin, tag) : NULL;
     if (waiting) {
         unexpected_remove(waiting);
         consume(op, waiting);
     } else if (WEFT_UNLIKELY(weft_peers.lost_count) &&
-               weft_peers_check_source(&request->transfer)) {
+               weft_peers_check_source(&request_of(op)->transfer)) {
         receive_end(op, WEFT_ERR_PROC_ABORTED);
     } else {
         posted_add(op, origin, tag);
     }
+}
+
+/* Posting alone makes no call, and so saves no registers. */
+WEFT_ALWAYS_INLINE void start(weft_request *request)
+{
+    operation *op = begin(request);
+    uint64_t origin = pattern_origin(&request->transfer);
+    if (unexpected.count || WEFT_UNLIKELY(weft_peers.lost_count))
+        match_or_post(op, origin, request->transfer.tag);
+    else
+        posted_add(op, origin, request->transfer.tag);
 }
 
 void match_start_receive(weft_request *request)
