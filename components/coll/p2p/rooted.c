@@ -1,7 +1,10 @@
 /* Broadcast, gather and scatter. */
 #include "algorithms.h"
 
-enum { ROOT_WINDOW = 64 }; /* messages that a root has in flight */
+enum {
+    ROOT_WINDOW = 64,            /* messages that a root has in flight */
+    MAX_EAGER_BLOCK = 128 << 10, /* the largest default eager limit of a btl */
+};
 
 /* A subtree: its root, and its range of members. */
 typedef struct subtree {
@@ -149,6 +152,9 @@ void gather_direct(weft_plan *plan, const weft_collective *call)
         return;
     }
     receive_from_each(plan, call->team, blocks_of(&call->receive), call->root);
+    /* The senders of long blocks wait for us, so our own copy must not delay them. */
+    if (weft_span_bytes(call->send.span) > MAX_EAGER_BLOCK)
+        weft_plan_wait(plan);
     weft_plan_copy(plan, weft_block(&call->receive, call->root), call->send.span);
 }
 
