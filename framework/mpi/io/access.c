@@ -56,7 +56,7 @@ static int check_access(const weft_view *view, int64_t offset, int64_t bytes, bo
 /* An access that is too long at the pointer's origin is too long wherever the pointer is. */
 static int check_length(const weft_file *file, int64_t bytes)
 {
-    return check_access(&file->view, file->shared.origin, bytes, false);
+    return weft_view_check_range(&file->view, file->shared.origin, bytes);
 }
 
 int weft_file_advance_shared(weft_file *file, int64_t bytes, bool writing, int64_t *offset)

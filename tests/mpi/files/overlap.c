@@ -47,6 +47,16 @@ static void test_past_the_largest_offset(MPI_File file)
     expect_shared_position(file, last);
 }
 
+static void test_the_last_tile(MPI_File file, MPI_Aint extent)
+{
+    const MPI_Offset last = (INT64_MAX - (MPI_Offset)sizeof(int)) / extent;
+    MPI_Offset byte;
+    set_tiles(file, 1, 1, extent);
+    OK(MPI_File_get_byte_offset(file, last, &byte));
+    EXPECT_EQUAL(byte, last * extent);
+    EXPECT_FAILURE(MPI_File_get_byte_offset(file, last + 1, &byte), MPI_ERR_ARG, "largest");
+}
+
 static void test_every_form(MPI_File file, int count)
 {
     MPI_Request request;
@@ -117,6 +127,8 @@ int main(void)
     REFUSED(MPI_File_write_ordered(file, words, WORDS, MPI_INT, MPI_STATUS_IGNORE));
     expect_shared_position(file, 0);
     test_past_the_largest_offset(file);
+    test_the_last_tile(file, 4);
+    test_the_last_tile(file, 1000);
     for (int count = 1; count <= 3; count++)
         for (int stride = 1; stride <= 5; stride += 2)
             for (int extent = 0; extent <= 16; extent += 2)

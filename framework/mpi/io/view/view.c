@@ -58,6 +58,16 @@ static int check_runs(weft_view *view, bool writable)
     return WEFT_SUCCESS;
 }
 
+/* The data of as many whole tiles as keep every offset, and their number of bytes, in 63 bits. */
+static int64_t max_bytes_of(const weft_datatype *tile, int64_t displacement)
+{
+    int64_t space = INT64_MAX - displacement - (tile->true_lb + tile->true_extent);
+    int64_t tiles = INT64_MAX / tile->size;
+    if (space < 0)
+        return 0;
+    return (tile->extent ? weft_min(tiles, space / tile->extent + 1) : tiles) * tile->size;
+}
+
 static int check(weft_view *view, bool writable)
 {
     const weft_datatype *tile = view->tile;
@@ -73,6 +83,7 @@ static int check(weft_view *view, bool writable)
                           "the filetype's first displacement is %" PRId64 " and its extent %" PRId64
                           ", but neither may be negative",
                           tile->true_lb, tile->extent);
+    view->max_bytes = max_bytes_of(tile, view->displacement);
     return blocks_ascend(tile) ? WEFT_SUCCESS : check_runs(view, writable);
 }
 
@@ -109,35 +120,33 @@ void weft_view_clear(weft_view *view)
     }
 }
 
-/* Whether every offset in the first `tiles` tiles, and their number of bytes, fits in 63 bits. */
-static bool fits(const weft_view *view, int64_t tiles)
-{
-    const weft_datatype *tile = view->tile;
-    int64_t end;
-    return !__builtin_mul_overflow(tiles, tile->size, &end) &&
-           !__builtin_mul_overflow(tiles - 1, tile->extent, &end) &&
-           !__builtin_add_overflow(end, tile->true_lb + tile->true_extent, &end) &&
-           !__builtin_add_overflow(end, view->displacement, &end);
-}
-
 static weft_cursor region_of_tiles(const weft_view *view, int64_t tiles)
 {
     return weft_cursor_of((void *)(uintptr_t)view->displacement, tiles, view->tile);
 }
 
-static int locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region)
+int weft_view_check_range(const weft_view *view, int64_t offset, int64_t bytes)
 {
     if (offset < 0)
         return weft_error(WEFT_ERR_ARG, "offset is %" PRId64 ", but must not be negative", offset);
-    *region = (weft_cursor){0};
     if (bytes == 0 || view->tile->size == 0)
         return WEFT_SUCCESS;
-    int64_t first, end;
+    int64_t first;
     if (__builtin_mul_overflow(offset, view->etype_bytes, &first) ||
-        __builtin_add_overflow(first, bytes, &end) || !fits(view, (end - 1) / view->tile->size + 1))
+        first > view->max_bytes - bytes)
         return weft_error(WEFT_ERR_ARG,
                           "an access at offset %" PRId64 " reaches past the largest possible file",
                           offset);
+    return WEFT_SUCCESS;
+}
+
+static inline int locate(const weft_view *view, int64_t offset, int64_t bytes, weft_cursor *region)
+{
+    *region = (weft_cursor){0};
+    WEFT_TRY(weft_view_check_range(view, offset, bytes));
+    if (bytes == 0 || view->tile->size == 0)
+        return WEFT_SUCCESS;
+    int64_t first = offset * view->etype_bytes, end = first + bytes;
     *region = region_of_tiles(view, (end - 1) / view->tile->size + 1);
     region->position = first;
     region->end = end;
@@ -244,7 +253,7 @@ int weft_view_end(const weft_view *view, int64_t file_bytes, int64_t *offset)
     if (tile->size == 0 || file_bytes <= view->displacement)
         return WEFT_SUCCESS;
     int64_t tiles = tile->extent ? (file_bytes - view->displacement - 1) / tile->extent + 1 : 1;
-    if (!fits(view, tiles))
+    if (tiles > view->max_bytes / tile->size)
         return weft_error(WEFT_ERR_ARG, "the end of the file is past the view's largest offset");
     weft_cursor region = region_of_tiles(view, tiles);
     weft_view_clip(&region, file_bytes);

@@ -14,6 +14,7 @@ typedef struct weft_view {
     const weft_representation *representation;
     weft_datatype *tile; /* the filetype, in the file's data representation */
     int64_t etype_bytes; /* in the file */
+    int64_t max_bytes;   /* of data that the view can reach */
     bool tile_ascends;   /* no two runs of one tile overlap */
 } weft_view;
 
@@ -22,6 +23,9 @@ int weft_view_make(weft_view *view, int64_t displacement, weft_datatype *etype,
                    weft_datatype *filetype, const weft_representation *representation,
                    bool writable);
 void weft_view_clear(weft_view *view);
+
+/* Fails if `bytes` from the etype at `offset` would lie outside the largest possible file. */
+int weft_view_check_range(const weft_view *view, int64_t offset, int64_t bytes);
 
 /* The region of `bytes` from the etype at `offset`. It is empty if the view is. It is an error if a
  * write would touch a byte twice. */
