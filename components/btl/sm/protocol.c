@@ -3,13 +3,13 @@
    Packets are faster between cores that share a cache, and for data that the sender has just
    written: single copy would pull those lines over, and the sender's next writes would pull them
    back. Between distant cores, single copy is faster for data that is unchanged since it was last
-   sent, if it is short enough to be in the receiver's cache still.
+   sent, if so little was sent in between that it is in the receiver's cache still.
 
    Packets need the sender, so they are used only while it is polling. */
 #include "sm.h"
 
 enum {
-    MAX_CACHED_BYTES = 4 << 20,
+    MAX_CACHED_BYTES = 2 << 20,
     MAX_GAP_BYTES = 1 << 20,
     BYTES_A_NS = 8,
     HISTORY_BITS = 9,
@@ -24,37 +24,48 @@ static const int64_t DISTANT_NS = 140;
 
 static const uint64_t GOLDEN = 0x9e3779b97f4a7c15;
 
-/* A hash of what was last sent from this buffer to this peer. */
-static uint64_t *history_of(const endpoint *peer, const char *buffer)
+/* The latest message from one buffer to one peer. */
+typedef struct history {
+    uint64_t hash;         /* of its data; 0 if there is none */
+    int64_t bytes_offered; /* the peer's count, after this message */
+} history;
+
+static history *history_of(const endpoint *peer, const char *buffer)
 {
-    static uint64_t history[1 << HISTORY_BITS];
+    static history table[1 << HISTORY_BITS];
     uint64_t hash = ((uintptr_t)buffer ^ (uint64_t)peer->local_rank) * GOLDEN;
-    return &history[hash >> (64 - HISTORY_BITS)];
+    return &table[hash >> (64 - HISTORY_BITS)];
 }
 
 /* Two words of the data stand for all of it. A wrong guess costs only time. */
-static bool is_unchanged(const endpoint *receiver, const char *data, int64_t bytes)
+static uint64_t hash_of(const char *data, int64_t bytes)
 {
     uint64_t words[2];
     memcpy(&words[0], data + bytes / 3, sizeof *words);
     memcpy(&words[1], data + bytes / 3 * 2, sizeof *words);
-    uint64_t *known = history_of(receiver, data), before = *known;
-    *known = (((uintptr_t)data + words[0]) * GOLDEN + words[1]) | 1;
-    return *known == before;
+    return (((uintptr_t)data + words[0]) * GOLDEN + words[1]) | 1;
+}
+
+/* Records a message, and tells whether its data is likely to be in the receiver's cache. */
+static bool record_offer(endpoint *receiver, const char *data, int64_t bytes)
+{
+    history *latest = history_of(receiver, data), before = *latest;
+    receiver->bytes_offered += bytes;
+    *latest = (history){hash_of(data, bytes), receiver->bytes_offered};
+    return latest->hash == before.hash &&
+           latest->bytes_offered - before.bytes_offered <= MAX_CACHED_BYTES;
 }
 
 void protocol_note_receive(const endpoint *sender, const weft_cursor *data)
 {
-    *history_of(sender, weft_cursor_address(data)) = 0;
+    history_of(sender, weft_cursor_address(data))->hash = 0;
 }
 
-sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data)
+sm_ticket protocol_describe(endpoint *receiver, const weft_cursor *data)
 {
     sm_ticket ticket = {.address = weft_cursor_address(data)};
-    int64_t bytes = weft_cursor_left(data);
     if (!weft_node_is_crowded()) {
-        ticket.is_unchanged =
-            bytes <= MAX_CACHED_BYTES && is_unchanged(receiver, ticket.address, bytes);
+        ticket.is_cached = record_offer(receiver, ticket.address, weft_cursor_left(data));
         ticket.offered_at = weft_now();
     }
     return ticket;
@@ -88,7 +99,7 @@ protocol protocol_choose(endpoint *sender, sm_ticket *ticket, int64_t bytes)
     if (!ticket->offered_at || weft_is_progress_thread())
         return SINGLE_COPY;
     int64_t now = look_at_sender(sender);
-    if (ticket->is_unchanged && sender->distant_votes > MAX_VOTES / 2)
+    if (ticket->is_cached && sender->distant_votes > MAX_VOTES / 2)
         return SINGLE_COPY;
     /* Between two polls, the sender may be copying a message like this one. */
     uint64_t max_gap = (uint64_t)(PRESENCE_NS + weft_min(bytes, MAX_GAP_BYTES) / BYTES_A_NS);

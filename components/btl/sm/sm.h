@@ -76,7 +76,8 @@ typedef struct endpoint {
     bool polled;
     uint32_t packets_at_sweep;
 
-    int offers; /* of ours, that it may be fetching */
+    int offers;            /* of ours, that it may be fetching */
+    int64_t bytes_offered; /* in all our offers so far */
     weft_btl_bulk *fetches[MAX_SHARED_COPIES];
     STAILQ_HEAD(, fetch) undecided; /* fetches whose protocol is not chosen yet */
     int64_t polled_at;              /* its `sender_polled_at`, as last read */
@@ -159,13 +160,13 @@ typedef struct sm_ticket {
     char *address;
     int64_t offered_at;    /* 0 where packets cannot be faster */
     int64_t awaited_since; /* the receiver's */
-    bool is_unchanged;     /* since it was last sent to this receiver */
+    bool is_cached;        /* the data is likely to be in the receiver's cache */
 } sm_ticket;
 
 typedef enum protocol { SINGLE_COPY, PACKETS, UNDECIDED } protocol;
 
 /* At the sender. */
-sm_ticket protocol_describe(const endpoint *receiver, const weft_cursor *data);
+sm_ticket protocol_describe(endpoint *receiver, const weft_cursor *data);
 void protocol_note_presence(endpoint *receiver);
 
 /* At the receiver. Data that goes back to its sender has changed, even if its values have not. */
