@@ -4,6 +4,7 @@
 #include "copy.h"
 
 #include <weft/peer.h>
+#include <weft/util.h>
 
 enum {
     SHORT_RUN = 2048,
@@ -103,8 +104,14 @@ typedef struct run_list {
     int64_t bytes;
 } run_list;
 
-static void list_runs(run_list *list, weft_cursor data, int64_t max_bytes)
+static inline void list_runs(run_list *list, weft_cursor data, int64_t max_bytes)
 {
+    if (WEFT_LIKELY(!data.type)) {
+        list->count = 1;
+        list->bytes = weft_min(weft_cursor_left(&data), max_bytes);
+        list->runs[0] = (struct iovec){weft_cursor_address(&data), (size_t)list->bytes};
+        return;
+    }
     int64_t start = data.position;
     list->count = weft_cursor_segments(&data, list->runs, MAILBOX_RUNS, max_bytes);
     list->bytes = data.position - start;
