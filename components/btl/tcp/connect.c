@@ -41,6 +41,7 @@ typedef struct tcp_handshake {
     enum { AWAITING_CONNECT, AWAITING_HELLO, AWAITING_SELECTION, CLOSED } stage;
     tcp_peer *peer; /* NULL until an incoming socket has presented the secret */
     int address;    /* the index in the peer's attempts, or INCOMING */
+    bool has_spare; /* it has the spare descriptor, and will be rejected */
     hello received;
     size_t received_bytes;
     LIST_ENTRY(tcp_handshake) link; /* in its peer's list, or in one of the two below */
@@ -86,6 +87,8 @@ static int add_handshake(int socket, tcp_peer *peer, int address)
 static void close_handshake(tcp_handshake *self)
 {
     tcp_unwatch_and_close(&self->socket);
+    if (self->has_spare)
+        tcp_reserve_spare();
     tcp_open_sockets -= self->peer != NULL;
     self->stage = CLOSED;
     LIST_REMOVE(self, link);
@@ -251,6 +254,17 @@ static bool secrets_match(tcp_secret one, tcp_secret other)
     return ((one.words[0] ^ other.words[0]) | (one.words[1] ^ other.words[1])) == 0;
 }
 
+/* The peer's messages cannot arrive, unless on another socket, so waits for them must fail. */
+static void report_rejected(tcp_peer *peer)
+{
+    if (!LIST_EMPTY(&peer->handshakes))
+        return;
+    weft_set_message("cannot accept a TCP connection from %s: too many open files",
+                     weft_proc_label(peer->proc));
+    stop_connecting(peer);
+    tcp_lose(peer);
+}
+
 static bool authenticate_connector(tcp_handshake *self)
 {
     weft_proc proc;
@@ -260,6 +274,11 @@ static bool authenticate_connector(tcp_handshake *self)
         tcp_abort_out_of_memory();
     if (!peer || peer->state > CONNECTING) {
         close_handshake(self);
+        return false;
+    }
+    if (self->has_spare) {
+        close_handshake(self);
+        report_rejected(peer);
         return false;
     }
     self->peer = peer;
@@ -305,13 +324,19 @@ static bool on_handshake(tcp_handler *socket, uint32_t events)
         receive_hello(self);
     else if (self->stage == AWAITING_SELECTION && receive_bytes(self, &(char){0}, 1))
         establish(self);
-    return self->peer != NULL;
+    return self->peer || self->has_spare;
 }
 
-bool tcp_start_handshake(int socket)
+bool tcp_start_handshake(int socket, bool has_spare)
 {
-    return add_handshake(socket, NULL, INCOMING) == 0 &&
-           on_handshake(&LIST_FIRST(&unauthenticated)->socket, EPOLLIN);
+    if (add_handshake(socket, NULL, INCOMING) != 0) {
+        if (has_spare)
+            tcp_reserve_spare();
+        return false;
+    }
+    tcp_handshake *added = LIST_FIRST(&unauthenticated);
+    added->has_spare = has_spare;
+    return on_handshake(&added->socket, EPOLLIN);
 }
 
 int tcp_connect(tcp_peer *peer)

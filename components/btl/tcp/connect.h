@@ -30,8 +30,12 @@ static inline size_t tcp_card_bytes(const tcp_card *card)
 /* A nonblocking socket, or -1 with errno set. */
 int tcp_new_socket(int family);
 
-/* Takes over an incoming socket. Returns whether it has authenticated itself already. */
-bool tcp_start_handshake(int socket);
+/* Takes the descriptor that is kept for rejecting connections. Returns whether that worked. */
+bool tcp_reserve_spare(void);
+
+/* Takes over an incoming socket. Returns whether it has authenticated itself already. One that has
+   the spare descriptor is rejected as soon as its hello names the peer. */
+bool tcp_start_handshake(int socket, bool has_spare);
 
 /* Closes all but the newest `kept` of the incoming sockets that have not presented the secret.
    Returns whether it closed any. */

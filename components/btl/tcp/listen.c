@@ -33,9 +33,20 @@ int tcp_new_socket(int family)
     return made < 0 && raise_descriptor_limit() ? weft_descriptor(socket(family, type, 0)) : made;
 }
 
-/* A peer whose connection is never accepted would wait for ever. So we free a spare descriptor,
-   accept the connection with it, and close that at once. */
-static void reject_connection(int listener)
+bool tcp_reserve_spare(void)
+{
+    spare_descriptor = weft_descriptor(fcntl(listeners[0].descriptor, F_DUPFD_CLOEXEC, 0));
+    return spare_descriptor >= 0;
+}
+
+static int accept_socket(int listener)
+{
+    return weft_descriptor(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+/* If a connection were never accepted, both sides would wait for ever. So we free a spare
+   descriptor, and accept the connection with it for long enough to learn whose it is. */
+static bool reject_connection(int listener)
 {
     static bool has_warned;
     if (!has_warned)
@@ -44,22 +55,25 @@ static void reject_connection(int listener)
                  sysconf(_SC_OPEN_MAX));
     has_warned = true;
     close(spare_descriptor);
-    close(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
-    spare_descriptor = weft_descriptor(fcntl(listener, F_DUPFD_CLOEXEC, 0));
+    spare_descriptor = -1;
+    int socket = accept_socket(listener);
+    if (socket >= 0)
+        return tcp_start_handshake(socket, true);
+    tcp_reserve_spare();
+    return false;
 }
 
 static bool on_listener(tcp_handler *listener, uint32_t events)
 {
     (void)events;
-    int socket =
-        weft_descriptor(accept4(listener->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    int socket = accept_socket(listener->descriptor);
     if (socket >= 0) {
         /* Every rank of the job may have connected, and then left MPI before sending its hello. */
         tcp_close_unauthenticated(MAX_UNAUTHENTICATED + weft_our_job->size);
-        return tcp_start_handshake(socket);
+        return tcp_start_handshake(socket, false);
     }
     if (errno == EMFILE && !raise_descriptor_limit() && !tcp_close_unauthenticated(0))
-        reject_connection(listener->descriptor);
+        return reject_connection(listener->descriptor);
     return false;
 }
 
@@ -138,8 +152,7 @@ int tcp_listen(void)
         WEFT_TRY(add_listener(chosen.items[i]));
     if (tcp_our_card.addresses.count == 0)
         return weft_decline("there is no address to listen at");
-    if ((spare_descriptor = weft_descriptor(fcntl(listeners[0].descriptor, F_DUPFD_CLOEXEC, 0))) <
-        0)
+    if (!tcp_reserve_spare())
         return weft_error(WEFT_ERR_OTHER, "cannot listen on TCP: %m");
     if (getentropy(&tcp_our_card.secrets, sizeof tcp_our_card.secrets) != 0)
         return weft_error(WEFT_ERR_OTHER, "cannot get random bytes: %m");

@@ -141,6 +141,36 @@ long_test_no_descriptors_left() {
     run_out_of_descriptors 0 1 2 all
 }
 
+# The sender goes on living, so only the rejection can end the receive.
+test_a_receive_fails_when_its_connection_is_rejected() {
+    cat >rejected.c <<'END'
+#include <fcntl.h>
+#include <mpi.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    MPI_Init(NULL, NULL);
+    if (argc > 1) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
+        while (open("/dev/null", O_RDONLY) >= 0) {}
+        mkdir("exhausted", 0700);
+        return MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    while (access("exhausted", F_OK) != 0)
+        usleep(1000);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Ssend(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    return pause();
+}
+END
+    mpicc rejected.c -o rejected
+    fails mpiexec --timeout 20 --mca btl self,tcp ./rejected : ./rejected 1
+    expect_contains "$err" "MPI_Recv"
+    expect_contains "$err" "cannot accept a TCP connection from rank 0"
+}
+
 test_mpiexec_has_no_descriptors_left() {
     local limit
     need prlimit
